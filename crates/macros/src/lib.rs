@@ -1,1 +1,36 @@
+//! Tickwire's derive macros. Use them through the `tickwire` crate.
 
+mod attributes;
+mod data;
+mod game;
+mod kind;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, Error, ItemImpl, parse_macro_input};
+
+/// Makes a struct or an enum sendable and savable.
+///
+/// Fields take `#[net(step = 0.01)]`, `#[net(angle)]`, `#[net(min = 0, max = 1)]`, `#[net(limit = 40)]` and
+/// `#[net(server_only)]`. `#[net(default_step = 0.01)]` is a `step` that a field holding the whole struct can override.
+#[proc_macro_derive(Data, attributes(net))]
+pub fn derive_data(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    data::expand(&input, attributes::Context::Data).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes a struct a kind of entity.
+///
+/// Besides the attributes of `Data`, fields take `position`, `extent`, `rewind`, `owner_only`, `team_only`, `predicted`,
+/// `owner_writes`, `in_step` and `snap`.
+#[proc_macro_derive(Replicate, attributes(net))]
+pub fn derive_replicate(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    kind::expand(&input).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Goes above `impl Game`, or a client's `impl Contract`. It sets the associated types left out to `()`, and makes using
+/// a kind that is not in `Kinds` a compile error.
+#[proc_macro_attribute]
+pub fn game(_arguments: TokenStream, input: TokenStream) -> TokenStream {
+    game::expand(parse_macro_input!(input as ItemImpl)).into()
+}

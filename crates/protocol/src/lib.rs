@@ -1,1 +1,43 @@
+//! Tickwire's schema, codecs and frames. It does no I/O; `docs/protocol.md` specifies the bytes.
+//!
+//! Games depend on the `tickwire` crate, which re-exports what they need from here.
 
+// The derives name this crate as `::tickwire::__protocol`, which is how games reach it.
+extern crate self as tickwire;
+#[doc(hidden)]
+pub use crate as __protocol;
+
+mod animation;
+mod bits;
+mod bytes;
+mod data;
+mod error;
+mod frame;
+mod handshake;
+mod ids;
+pub mod json;
+mod kind;
+mod lane;
+pub mod packet;
+pub mod patch;
+mod schema;
+mod transform;
+mod types;
+
+pub use animation::{Animator, Trigger};
+pub use bits::{BitReader, BitWriter};
+pub use bytes::{Put, Reader};
+#[doc(hidden)]
+pub use data::derive_support;
+pub use data::{Capture, Data, Form, Key, Shape};
+pub use error::DecodeError;
+pub use frame::{Header, PartKey, Record};
+pub use glam::{Quat, Vec2, Vec3};
+pub use handshake::{Close, CloseCode, Control, Hello, PROTOCOL, Queue, Resume, Welcome};
+pub use ids::{EntityId, Id, PlayerId, Tick};
+pub use kind::{Bounds, Contract, Has, Kind, KindVisitor, Kinds, Point, Position, Rewind};
+pub use lane::{Lane, LaneType};
+pub use schema::{Flags, KindField, KindSchema, Layout, Leaf, Part, Schema};
+pub use tickwire_macros::{Data, Replicate, game};
+pub use transform::{Transform2, Transform3};
+pub use types::{Field, Range, Type, Variant};

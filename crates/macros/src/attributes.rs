@@ -1,0 +1,197 @@
+//! A type's fields, with their `#[net(...)]` attributes read and checked.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, Fields, Ident, LitInt, Member, Result, Token, Type};
+
+/// Enough for a heading to look smooth across a screen: under a tenth of a degree.
+const DEFAULT_ANGLE_BITS: u8 = 12;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Data,
+    Entity,
+}
+
+enum Rounding {
+    Step(Expr),
+    DefaultStep(Expr),
+    Angle(u8),
+}
+
+/// Attributes without a value. All but the first need an entity.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    ServerOnly,
+    Position,
+    Extent,
+    Rewind,
+    OwnerOnly,
+    TeamOnly,
+    Predicted,
+    OwnerWrites,
+    InStep,
+    Snap,
+}
+
+const MARKS: [(&str, Mark); 10] = [
+    ("server_only", Mark::ServerOnly),
+    ("position", Mark::Position),
+    ("extent", Mark::Extent),
+    ("rewind", Mark::Rewind),
+    ("owner_only", Mark::OwnerOnly),
+    ("team_only", Mark::TeamOnly),
+    ("predicted", Mark::Predicted),
+    ("owner_writes", Mark::OwnerWrites),
+    ("in_step", Mark::InStep),
+    ("snap", Mark::Snap),
+];
+
+const CONFLICTS: [(Mark, Mark, &str); 6] = [
+    (Mark::ServerOnly, Mark::OwnerOnly, "a `server_only` field is not sent to its owner"),
+    (Mark::ServerOnly, Mark::TeamOnly, "a `server_only` field is not sent to its team"),
+    (Mark::ServerOnly, Mark::Predicted, "a predicted field must reach its owner: use `owner_only`"),
+    (Mark::ServerOnly, Mark::OwnerWrites, "a field that its owner writes must reach it: use `owner_only`"),
+    (Mark::OwnerOnly, Mark::TeamOnly, "choose one of `owner_only` and `team_only`"),
+    (Mark::Predicted, Mark::OwnerWrites, "a field is either predicted from inputs or written by its owner"),
+];
+
+pub struct Field {
+    /// The name on the wire and in checkpoints.
+    pub name: String,
+    pub member: Member,
+    /// A local variable to bind it to in a pattern.
+    pub binding: Ident,
+    pub ty: Type,
+    rounding: Option<Rounding>,
+    bounds: Vec<TokenStream>,
+    marks: Vec<Mark>,
+}
+
+impl Field {
+    pub fn all(fields: &Fields, context: Context) -> Result<Vec<Self>> {
+        let alone = fields.len() == 1;
+        let parse = |(index, (field, member)): (usize, (&syn::Field, Member))| {
+            let name = match &field.ident {
+                Some(ident) => ident.unraw().to_string(),
+                None if alone => "value".to_owned(),
+                None => index.to_string(),
+            };
+            let binding = format_ident!("field_{index}");
+            let mut parsed = Self {
+                name,
+                member,
+                binding,
+                ty: field.ty.clone(),
+                rounding: None,
+                bounds: vec![],
+                marks: vec![],
+            };
+            for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("net")) {
+                attribute.parse_nested_meta(|meta| parsed.read(&meta, context))?;
+            }
+            match CONFLICTS.iter().find(|(a, b, _)| parsed.is(*a) && parsed.is(*b)) {
+                Some((_, _, message)) => Err(parsed.error(message)),
+                None => Ok(parsed),
+            }
+        };
+        fields.iter().zip(fields.members()).enumerate().map(parse).collect()
+    }
+
+    fn read(&mut self, meta: &ParseNestedMeta<'_>, context: Context) -> Result<()> {
+        let key = meta.path.require_ident()?;
+        let value = || meta.value()?.parse::<Expr>();
+        let rounding = match key.to_string().as_str() {
+            "step" => Rounding::Step(value()?),
+            "default_step" => Rounding::DefaultStep(value()?),
+            "angle" if meta.input.peek(Token![=]) => match meta.value()?.parse::<LitInt>()?.base10_parse()? {
+                bits @ 2..=24 => Rounding::Angle(bits),
+                _ => return Err(meta.error("an angle has from 2 to 24 bits")),
+            },
+            "angle" => Rounding::Angle(DEFAULT_ANGLE_BITS),
+            "min" | "max" => {
+                return value().map(|value| self.bounds.push(quote!(#key = Some((#value) as f64))));
+            }
+            "limit" => return value().map(|value| self.bounds.push(quote!(#key = (#value) as u64))),
+            name => {
+                let Some(&(_, mark)) = MARKS.iter().find(|(known, _)| *known == name) else {
+                    let marks = MARKS.map(|(name, _)| name).join(", ");
+                    return Err(
+                        meta.error(format!("unknown attribute; use step, angle, min, max, limit, {marks}"))
+                    );
+                };
+                if mark != Mark::ServerOnly && context == Context::Data {
+                    return Err(
+                        meta.error(format!("`{name}` is for the fields of a `#[derive(Replicate)]` struct"))
+                    );
+                }
+                self.marks.push(mark);
+                return Ok(());
+            }
+        };
+        match self.rounding.replace(rounding) {
+            Some(_) => Err(meta.error("a field has one `step` or `angle`")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn is(&self, mark: Mark) -> bool {
+        self.marks.contains(&mark)
+    }
+
+    pub fn error(&self, message: &str) -> Error {
+        Error::new(self.member.span(), message)
+    }
+
+    /// The field's `Form`, given that of what holds it.
+    pub fn form(&self, outer: &TokenStream) -> TokenStream {
+        let step = |step: &Expr| {
+            let message = format!("the `step` of `{}` must be above zero", self.name);
+            quote!(const { assert!((#step) as f64 > 0.0, #message); __p::Form::Step((#step) as f64) })
+        };
+        let (method, rounding) = match &self.rounding {
+            None => return outer.clone(),
+            Some(Rounding::Step(size)) => (quote!(rounded), step(size)),
+            Some(Rounding::DefaultStep(size)) => (quote!(rounded_by_default), step(size)),
+            Some(Rounding::Angle(bits)) => (quote!(rounded), quote!(__p::Form::Angle(#bits))),
+        };
+        quote!(#outer.#method(#rounding))
+    }
+
+    /// The field's `Type`, given the `Shape` of what holds it.
+    pub fn wire_type(&self, outer: &TokenStream) -> TokenStream {
+        let Self { ty, bounds, name, .. } = self;
+        let form = self.form(&quote!(shape.form));
+        quote!({
+            let mut shape = #outer;
+            shape.form = #form;
+            #(shape.#bounds;)*
+            assert!(shape.min.zip(shape.max).is_none_or(|(min, max)| min <= max), "`{}` has min above max", #name);
+            <#ty as __p::Data>::ty(shape)
+        })
+    }
+
+    /// `statement`, left out of everything but checkpoints if the field is server-only.
+    pub fn if_included(&self, form: &TokenStream, statement: TokenStream) -> TokenStream {
+        if self.is(Mark::ServerOnly) {
+            quote!(if #form == __p::Form::Saved { #statement })
+        } else {
+            statement
+        }
+    }
+}
+
+/// Wraps generated items so that they can name the protocol crate as `__p`.
+pub fn scoped(items: TokenStream) -> TokenStream {
+    quote! {
+        #[allow(unused, clippy::all)]
+        const _: () = {
+            use ::tickwire::__protocol as __p;
+            use ::core::result::Result;
+            #items
+        };
+    }
+}

@@ -1,0 +1,149 @@
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{DataStruct, DeriveInput, Error, Fields, Result};
+
+use crate::attributes::{Context, Field, Mark, scoped};
+use crate::data;
+
+pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
+    let ident = &input.ident;
+    let fields = match &input.data {
+        syn::Data::Struct(DataStruct { fields: fields @ (Fields::Named(_) | Fields::Unit), .. })
+            if input.generics.params.is_empty() =>
+        {
+            Field::all(fields, Context::Entity)?
+        }
+        _ => return Err(Error::new(ident.span(), "an entity is a struct with named fields and no generics")),
+    };
+    check(&fields)?;
+    let name = ident.unraw().to_string();
+    let parts = parts(&fields);
+    let schemas = parts.iter().map(|part| {
+        let fields = part.iter().map(Sent::schema);
+        quote!(vec![#(#fields),*])
+    });
+    let captures =
+        parts.iter().map(|part| part.iter().map(|sent| sent.call(&quote!(capture))).collect::<TokenStream>());
+    let writes = parts.iter().flatten().filter(|sent| sent.field.is(Mark::OwnerWrites));
+    let writes = writes.map(|sent| sent.call(&quote!(encode)));
+    let part_names = [quote!(Public), quote!(Team), quote!(Owner)];
+    let bounds = bounds(&fields);
+    let rewind = fields.iter().find(|field| field.is(Mark::Rewind)).map(|Field { ty, .. }| {
+        quote!(impl __p::Rewind for #ident { type Point = <#ty as __p::Position>::Point; })
+    });
+    let rewinds = rewind.is_some();
+    let (pattern, read) = (data::pattern(&quote!(Self), &fields), data::read_field(&fields));
+    let kind = scoped(quote! {
+        impl __p::Kind for #ident {
+            const NAME: &'static str = #name;
+            const REWIND: bool = #rewinds;
+
+            fn schema() -> __p::KindSchema {
+                __p::KindSchema { name: #name.to_owned(), parts: [#(#schemas),*] }
+            }
+            #[inline]
+            fn capture_part(&self, part: __p::Part, out: &mut __p::Capture) {
+                match part {
+                    #(__p::Part::#part_names => { #captures })*
+                }
+            }
+            #[inline]
+            fn bounds(&self) -> Option<__p::Bounds> {
+                #bounds
+            }
+            fn encode_writes(&self, out: &mut Vec<u8>) {
+                #(#writes)*
+            }
+            fn decode_field(
+                &mut self,
+                name: &str,
+                ty: &__p::Type,
+                reader: &mut __p::Reader<'_>,
+            ) -> Result<(), __p::DecodeError> {
+                let #pattern = self;
+                #read
+            }
+        }
+        #rewind
+    });
+    let data = data::expand(input, Context::Entity)?;
+    Ok(quote!(#data #kind))
+}
+
+fn check(fields: &[Field]) -> Result<()> {
+    let marked = |mark| fields.iter().filter(move |field| field.is(mark));
+    let no_position = marked(Mark::Position).next().is_none();
+    let faults = [
+        (
+            fields.iter().find(|field| field.name == "net"),
+            "clients keep an entity's id and owner under `net`",
+        ),
+        (marked(Mark::Position).nth(1), "an entity has one position"),
+        (marked(Mark::Extent).nth(1), "an entity has one extent"),
+        (marked(Mark::Extent).find(|_| no_position), "an extent needs a `#[net(position)]` field"),
+        (marked(Mark::Rewind).find(|field| !field.is(Mark::Position)), "`rewind` goes on the position field"),
+    ];
+    faults
+        .into_iter()
+        .try_for_each(|(field, message)| field.map_or(Ok(()), |field| Err(field.error(message))))
+}
+
+/// A field as one part sends it.
+struct Sent<'a> {
+    field: &'a Field,
+    exact: bool,
+}
+
+/// The fields of the public, team and owner parts. A predicted field is in the owner's part as well as its own.
+fn parts(fields: &[Field]) -> [Vec<Sent<'_>>; 3] {
+    let [mut public, mut team, mut owner] = [vec![], vec![], vec![]];
+    for field in fields.iter().filter(|field| !field.is(Mark::ServerOnly)) {
+        if field.is(Mark::Predicted) || field.is(Mark::OwnerOnly) {
+            owner.push(Sent { field, exact: field.is(Mark::Predicted) });
+        }
+        if !field.is(Mark::OwnerOnly) {
+            if field.is(Mark::TeamOnly) { &mut team } else { &mut public }.push(Sent { field, exact: false });
+        }
+    }
+    [public, team, owner]
+}
+
+impl Sent<'_> {
+    fn schema(&self) -> TokenStream {
+        let Field { name, ty, .. } = self.field;
+        let wire_type = self.field.wire_type(&if self.exact {
+            quote!(__p::Shape::EXACT)
+        } else {
+            quote!(__p::Shape::WIRE)
+        });
+        let [position, predicted, owner_writes, in_step, snap] =
+            [Mark::Position, Mark::Predicted, Mark::OwnerWrites, Mark::InStep, Mark::Snap]
+                .map(|mark| self.field.is(mark));
+        quote!(__p::KindField {
+            name: #name.to_owned(),
+            flags: __p::Flags::default()
+                .with(__p::Flags::POSITION, #position)
+                .with(__p::Flags::PREDICTED, #predicted)
+                .with(__p::Flags::OWNER_WRITES, #owner_writes)
+                .with(__p::Flags::IN_STEP, #in_step || <#ty as __p::Data>::IN_STEP)
+                .with(__p::Flags::SNAP, #snap),
+            ty: #wire_type,
+        })
+    }
+
+    /// Calls `encode` or `capture` on the field.
+    fn call(&self, method: &TokenStream) -> TokenStream {
+        let Field { member, ty, .. } = self.field;
+        let form =
+            self.field.form(&if self.exact { quote!(__p::Form::Exact) } else { quote!(__p::Form::Wire) });
+        quote!(<#ty as __p::Data>::#method(&self.#member, #form, out);)
+    }
+}
+
+fn bounds(fields: &[Field]) -> TokenStream {
+    let marked = |mark| fields.iter().find(|field| field.is(mark));
+    let Some(Field { member, ty, .. }) = marked(Mark::Position) else { return quote!(None) };
+    let extent = marked(Mark::Extent).map_or(quote!(0.0), |Field { member, .. }| quote!(self.#member as f32));
+    quote!(Some(__p::Bounds { at: __p::Point::to_space(<#ty as __p::Position>::point(&self.#member)), extent: #extent }))
+}

@@ -1,0 +1,147 @@
+//! The one trait behind everything that is sent or saved.
+
+mod collections;
+pub mod derive_support;
+mod math;
+mod scalars;
+
+use crate::types::MAX_DEPTH;
+use crate::{DecodeError, LaneType, Range, Reader, Type};
+
+/// A value that can be sent and saved. Derive it.
+///
+/// Values are written in their own layout and read by a [`Type`], field names first, so bytes from another build can be
+/// read: a field that they lack keeps its [`blank`](Data::blank) value, and one that this build lacks is passed over.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent or saved",
+    note = "add `#[derive(Data)]` to your own types; use `BTreeMap` and `BTreeSet` in place of hash collections"
+)]
+pub trait Data: Sized + Send + 'static {
+    /// Whether clients show changes to such a field at render time.
+    const IN_STEP: bool = false;
+
+    fn ty(shape: Shape) -> Type;
+
+    /// The type's `Default` if it has one, and otherwise zeros and empties.
+    fn blank() -> Self;
+
+    fn encode(&self, form: Form, out: &mut Vec<u8>);
+
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError>;
+
+    /// Writes the value as leaves of an entity.
+    #[inline]
+    fn capture(&self, form: Form, out: &mut Capture) {
+        self.encode(form, &mut out.plain);
+    }
+}
+
+/// A type that can key a map or fill a set in every client's language.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key of a map or a member of a set",
+    note = "keys are integers, strings, bools, ids, and enums without fields"
+)]
+pub trait Key: Data + Ord {}
+
+/// How floats are written, and whether server-only fields are.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Form {
+    /// For the wire, with no rounding asked for yet.
+    Wire,
+    Step(f64),
+    Angle(u8),
+    /// For the wire, ignoring all rounding.
+    Exact,
+    /// For a checkpoint: exact, with server-only fields.
+    Saved,
+}
+
+impl Form {
+    /// The form of a field that asks for `rounding`.
+    #[inline]
+    #[must_use]
+    pub fn rounded(self, rounding: Self) -> Self {
+        if self.is_exact() { self } else { rounding }
+    }
+
+    /// The form of a field that asks for `rounding` only if nothing around it did.
+    #[inline]
+    #[must_use]
+    pub fn rounded_by_default(self, rounding: Self) -> Self {
+        if self == Self::Wire { rounding } else { self }
+    }
+
+    #[inline]
+    fn is_exact(self) -> bool {
+        matches!(self, Self::Exact | Self::Saved)
+    }
+
+    #[inline]
+    fn lane(self) -> Option<LaneType> {
+        match self {
+            Self::Step(step) => Some(LaneType::Fixed { step }),
+            Self::Angle(bits) => Some(LaneType::Angle { bits }),
+            _ => None,
+        }
+    }
+}
+
+/// A form, and the bounds that a field's attributes put on what clients send.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub form: Form,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub limit: u64,
+    depth: u8,
+}
+
+impl Shape {
+    pub const WIRE: Self = Self { form: Form::Wire, min: None, max: None, limit: 1024, depth: 0 };
+    pub const EXACT: Self = Self { form: Form::Exact, ..Self::WIRE };
+    pub const SAVED: Self = Self { form: Form::Saved, ..Self::WIRE };
+
+    /// The shape of what is inside the type called `name`.
+    ///
+    /// # Panics
+    /// If types nest too deep, as one that contains itself does.
+    #[must_use]
+    pub fn inside(self, name: &str) -> Self {
+        assert!(
+            self.depth < MAX_DEPTH,
+            "`{name}` contains itself, or nests more than {MAX_DEPTH} types deep"
+        );
+        Self { depth: self.depth + 1, ..self }
+    }
+
+    fn range(self, min: f64, max: f64) -> Range {
+        Range { min: self.min.unwrap_or(min), max: self.max.unwrap_or(max) }
+    }
+}
+
+/// One part of an entity, flattened as it would be sent.
+#[derive(Debug, Default)]
+pub struct Capture {
+    pub lanes: Vec<i32>,
+    pub plain: Vec<u8>,
+    /// A lane whose number could not be sent as it is.
+    pub unsendable: Option<usize>,
+}
+
+impl Capture {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.lanes.clear();
+        self.plain.clear();
+        self.unsendable = None;
+    }
+
+    #[inline]
+    fn lane(&mut self, ty: LaneType, number: f64) {
+        let value = ty.from_number(number).unwrap_or_else(|stand_in| {
+            self.unsendable = Some(self.lanes.len());
+            stand_in
+        });
+        self.lanes.push(value);
+    }
+}

@@ -1,0 +1,180 @@
+use std::time::Duration;
+
+use super::{Capture, Data, Form, Key, Shape};
+use crate::{DecodeError, LaneType, Put, Range, Reader, Type};
+
+/// The largest integer that every client's numbers hold exactly.
+const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
+
+/// The default bound on a client's floats: far beyond any game's world, yet squares and cubes of it stay finite.
+const FLOAT_BOUND: f64 = 1e9;
+
+impl Data for () {
+    fn ty(_: Shape) -> Type {
+        Type::Unit
+    }
+    fn blank() -> Self {}
+    fn encode(&self, _: Form, _: &mut Vec<u8>) {}
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        ty.skip(reader)
+    }
+}
+
+impl Data for bool {
+    fn ty(_: Shape) -> Type {
+        Type::Bool
+    }
+    fn blank() -> Self {
+        false
+    }
+    #[inline]
+    fn encode(&self, _: Form, out: &mut Vec<u8>) {
+        out.push(u8::from(*self));
+    }
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        if matches!(ty, Type::Bool) { reader.bool() } else { Err(ty.mismatch("a bool")) }
+    }
+}
+
+impl Key for bool {}
+
+macro_rules! integers {
+    ($($int:ty => $put:ident, $ranged:expr, $wide:expr;)*) => {$(
+        impl Data for $int {
+            fn ty(shape: Shape) -> Type {
+                // A range is held in floats, so a 64-bit field that declares one travels as an ordinary number.
+                let wide: Option<Type> = $wide;
+                let min = (<$int>::MIN as f64).max(-MAX_SAFE_INTEGER);
+                let max = (<$int>::MAX as f64).min(MAX_SAFE_INTEGER);
+                wide.filter(|_| shape.min.or(shape.max).is_none()).unwrap_or($ranged(shape.range(min, max)))
+            }
+            fn blank() -> Self {
+                0
+            }
+            #[inline]
+            fn encode(&self, _: Form, out: &mut Vec<u8>) {
+                out.$put(*self as _);
+            }
+            #[inline]
+            fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+                let value = ty.read_integer(reader)?;
+                Self::try_from(value)
+                    .map_err(|_| DecodeError::new(format!("{value} does not fit in {}", stringify!($int))))
+            }
+        }
+
+        impl Key for $int {}
+    )*};
+}
+
+integers! {
+    u8 => put_uint, Type::Unsigned, None;
+    u16 => put_uint, Type::Unsigned, None;
+    u32 => put_uint, Type::Unsigned, None;
+    usize => put_uint, Type::Unsigned, None;
+    u64 => put_uint, Type::Unsigned, Some(Type::U64);
+    i8 => put_int, Type::Signed, None;
+    i16 => put_int, Type::Signed, None;
+    i32 => put_int, Type::Signed, None;
+    i64 => put_int, Type::Signed, Some(Type::I64);
+}
+
+fn float_type(shape: Shape, unrounded: fn(Range) -> Type) -> Type {
+    let range = shape.range(-FLOAT_BOUND, FLOAT_BOUND);
+    match shape.form {
+        Form::Step(step) => Type::Fixed { step, range },
+        Form::Angle(bits) => Type::Angle { bits },
+        _ => unrounded(range),
+    }
+}
+
+impl Data for f32 {
+    fn ty(shape: Shape) -> Type {
+        float_type(shape, Type::F32)
+    }
+    fn blank() -> Self {
+        0.0
+    }
+    #[inline]
+    fn encode(&self, form: Form, out: &mut Vec<u8>) {
+        match form.lane() {
+            Some(lane) => out.put_int(lane.round((*self).into()).into()),
+            None => out.put_f32(*self),
+        }
+    }
+    #[inline]
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(ty.read_number(reader)? as f32)
+    }
+    #[inline]
+    fn capture(&self, form: Form, out: &mut Capture) {
+        out.lane(form.lane().unwrap_or(LaneType::Float), (*self).into());
+    }
+}
+
+impl Data for f64 {
+    fn ty(shape: Shape) -> Type {
+        float_type(shape, Type::F64)
+    }
+    fn blank() -> Self {
+        0.0
+    }
+    #[inline]
+    fn encode(&self, form: Form, out: &mut Vec<u8>) {
+        match form.lane() {
+            Some(lane) => out.put_int(lane.round(*self).into()),
+            None => out.put_f64(*self),
+        }
+    }
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        ty.read_number(reader)
+    }
+    #[inline]
+    fn capture(&self, form: Form, out: &mut Capture) {
+        match form.lane() {
+            Some(lane) => out.lane(lane, *self),
+            None => out.plain.put_f64(*self),
+        }
+    }
+}
+
+/// Travels as seconds.
+impl Data for Duration {
+    fn ty(shape: Shape) -> Type {
+        Type::F64(shape.range(0.0, FLOAT_BOUND))
+    }
+    fn blank() -> Self {
+        Self::ZERO
+    }
+    fn encode(&self, _: Form, out: &mut Vec<u8>) {
+        out.put_f64(self.as_secs_f64());
+    }
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        match ty.read_number(reader)? {
+            // The longest duration rounds up, out of range, as a float.
+            seconds if seconds == Self::MAX.as_secs_f64() => Ok(Self::MAX),
+            seconds => Self::try_from_secs_f64(seconds).map_err(|error| DecodeError::new(error.to_string())),
+        }
+    }
+}
+
+impl Data for String {
+    fn ty(shape: Shape) -> Type {
+        Type::String { limit: shape.limit }
+    }
+    fn blank() -> Self {
+        Self::new()
+    }
+    #[inline]
+    fn encode(&self, _: Form, out: &mut Vec<u8>) {
+        out.put_str(self);
+    }
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        match ty {
+            Type::String { limit } => reader.str_within(*limit).map(str::to_owned),
+            _ => Err(ty.mismatch("a string")),
+        }
+    }
+}
+
+impl Key for String {}

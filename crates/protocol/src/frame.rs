@@ -1,0 +1,111 @@
+//! A frame is the ticks since the last one, the motion bits of each page held, and then records.
+
+use crate::{DecodeError, Part, PlayerId, Put, Reader};
+
+/// The tag that starts a record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Record {
+    Patch,
+    State,
+    Enter,
+    Leave,
+    Destroy,
+    Watch,
+    Unwatch,
+    Reset,
+    Complete,
+    Scene,
+    Call,
+    Reply,
+    Applied,
+    Input,
+    Pong,
+    Prompt,
+}
+
+impl Record {
+    #[inline]
+    pub fn write(self, argument: u64, out: &mut Vec<u8>) {
+        out.put_uint(argument << 4 | self as u64);
+    }
+
+    /// Reads a record's tag and argument.
+    #[inline]
+    pub fn read(reader: &mut Reader<'_>) -> Result<(Self, u64), DecodeError> {
+        use Record::*;
+        const BY_TAG: [Record; 16] = [
+            Patch, State, Enter, Leave, Destroy, Watch, Unwatch, Reset, Complete, Scene, Call, Reply,
+            Applied, Input, Pong, Prompt,
+        ];
+        let head = reader.uint()?;
+        Ok((BY_TAG[(head & 15) as usize], head >> 4))
+    }
+}
+
+/// Names one part of the entity at an index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PartKey(u32);
+
+impl PartKey {
+    #[inline]
+    pub fn new(index: u32, part: Part) -> Self {
+        Self(index << 2 | part as u32)
+    }
+
+    #[inline]
+    pub fn index(self) -> u32 {
+        self.0 >> 2
+    }
+
+    #[inline]
+    pub fn part(self) -> Part {
+        match self.0 & 3 {
+            0 => Part::Public,
+            1 => Part::Team,
+            _ => Part::Owner,
+        }
+    }
+
+    #[inline]
+    pub fn to_wire(self) -> u64 {
+        self.0.into()
+    }
+
+    pub fn from_wire(key: u64) -> Result<Self, DecodeError> {
+        if key >> 2 < crate::EntityId::INDEXES.into() && key & 3 != 3 {
+            Ok(Self(key as u32))
+        } else {
+            Err(DecodeError::new(format!("{key} is not a part's key")))
+        }
+    }
+}
+
+/// What every viewer knows about an entity besides its fields.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Header<'a> {
+    pub owner: Option<PlayerId>,
+    /// Rises when the owner changes or is corrected.
+    pub authority: u32,
+    pub avatar: bool,
+    /// Counts teleports, in seven bits.
+    pub teleports: u8,
+    /// The id of the scene object that it stands for, or empty.
+    pub placed: &'a str,
+}
+
+impl<'a> Header<'a> {
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.put_uint(self.owner.map_or(0, |owner| owner.0.into()));
+        out.put_uint(self.authority.into());
+        out.push(self.teleports << 1 | u8::from(self.avatar));
+        out.put_str(self.placed);
+    }
+
+    pub fn read(reader: &mut Reader<'a>) -> Result<Self, DecodeError> {
+        let owner = Some(PlayerId(reader.narrow()?)).filter(|owner| owner.0 != 0);
+        let authority = reader.narrow()?;
+        let flags = reader.byte()?;
+        Ok(Self { owner, authority, avatar: flags & 1 == 1, teleports: flags >> 1, placed: reader.str()? })
+    }
+}

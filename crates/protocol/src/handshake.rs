@@ -1,0 +1,239 @@
+//! The messages that open and close a connection.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DecodeError, PlayerId, Put, Reader, Schema, Tick};
+
+/// The version of the protocol that this build speaks.
+pub const PROTOCOL: u32 = 1;
+
+/// A client's first message, sent as JSON.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    pub protocol: u32,
+    pub game: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub private: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub filter: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queue>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub spectate: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auth: Option<String>,
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub options: serde_json::Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resume: Option<Resume>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub redirected: bool,
+}
+
+impl Hello {
+    pub fn new(game: impl Into<String>) -> Self {
+        Self { protocol: PROTOCOL, game: game.into(), ..Self::default() }
+    }
+}
+
+/// Leaves out the tokens, so that none reaches a log.
+impl fmt::Debug for Hello {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hello").field("game", &self.game).field("room", &self.room).finish_non_exhaustive()
+    }
+}
+
+/// Asks to wait for a group.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    pub size: u32,
+    #[serde(default)]
+    pub rating: f64,
+}
+
+/// Asks for a seat back.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resume {
+    pub token: String,
+    #[serde(default)]
+    pub timeline: u64,
+    #[serde(default)]
+    pub calls: u64,
+}
+
+/// Seats a client, and tells it where the room's sequences stand.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Welcome {
+    pub room: String,
+    pub token: String,
+    pub player: PlayerId,
+    pub epoch: u64,
+    pub timeline: u64,
+    pub tick: Tick,
+    pub seconds_per_tick: f64,
+    pub commands_applied: u64,
+    pub calls_delivered: u64,
+    pub last_input: u64,
+    pub scene: u64,
+    pub scene_name: String,
+    pub schema: std::sync::Arc<Schema>,
+}
+
+macro_rules! close_codes {
+    ($($variant:ident = $code:literal, $name:literal;)*) => {
+        /// Why a connection ended. The number is also the WebSocket close code.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum CloseCode {
+            $($variant = $code,)*
+        }
+
+        impl CloseCode {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+close_codes! {
+    Left = 4000, "left";
+    Kicked = 4001, "kicked";
+    RoomClosed = 4002, "room_closed";
+    RoomFull = 4003, "room_full";
+    RoomLocked = 4004, "room_locked";
+    NotFound = 4005, "not_found";
+    Unauthorized = 4006, "unauthorized";
+    BadOptions = 4007, "bad_options";
+    BadMessage = 4008, "bad_message";
+    TooBig = 4009, "too_big";
+    Flood = 4010, "flood";
+    SeatGone = 4011, "seat_gone";
+    Replaced = 4012, "replaced";
+    Overflow = 4013, "overflow";
+    RoomFailed = 4014, "room_failed";
+    WrongProtocol = 4015, "wrong_protocol";
+    Moving = 4100, "moving";
+    Timeout = 4101, "timeout";
+    Unavailable = 4102, "unavailable";
+}
+
+impl CloseCode {
+    pub fn number(self) -> u16 {
+        self as u16
+    }
+
+    pub fn from_number(number: u64) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| u64::from(code.number()) == number)
+    }
+
+    /// Whether the client should connect again and ask for the same thing.
+    pub fn is_temporary(self) -> bool {
+        self.number() >= 4100
+    }
+}
+
+/// The end of a connection, or the refusal of one, with a reason fit to show a player.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{reason} ({})", code.name())]
+pub struct Close {
+    pub code: CloseCode,
+    pub reason: String,
+}
+
+impl Close {
+    pub fn new(code: CloseCode, reason: impl Into<String>) -> Self {
+        Self { code, reason: reason.into() }
+    }
+}
+
+/// A server message that is not a frame.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Control {
+    Welcome(Box<Welcome>),
+    Close(Close),
+    Redirect { url: String, room: String },
+    Waiting { players: u64 },
+}
+
+impl Control {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = vec![0];
+        match self {
+            Self::Welcome(welcome) => {
+                out.push(1);
+                out.put_str(&welcome.room);
+                out.put_str(&welcome.token);
+                out.put_uint(welcome.player.0.into());
+                out.put_uint(welcome.epoch);
+                out.put_uint(welcome.timeline);
+                out.put_uint(welcome.tick.0);
+                out.put_f64(welcome.seconds_per_tick);
+                out.put_uint(welcome.commands_applied);
+                out.put_uint(welcome.calls_delivered);
+                out.put_uint(welcome.last_input);
+                out.put_uint(welcome.scene);
+                out.put_str(&welcome.scene_name);
+                welcome.schema.write(&mut out);
+            }
+            Self::Close(close) => {
+                out.push(2);
+                out.put_uint(close.code.number().into());
+                out.put_str(&close.reason);
+            }
+            Self::Redirect { url, room } => {
+                out.push(3);
+                out.put_str(url);
+                out.put_str(room);
+            }
+            Self::Waiting { players } => {
+                out.push(4);
+                out.put_uint(*players);
+            }
+        }
+        out
+    }
+
+    /// Reads a server message. `None` means that it is a frame.
+    pub fn decode(message: &[u8]) -> Result<Option<Self>, DecodeError> {
+        let mut reader = Reader::new(message);
+        if reader.byte()? != 0 {
+            return Ok(None);
+        }
+        Ok(Some(match reader.byte()? {
+            1 => Self::Welcome(Box::new(Welcome {
+                room: reader.str()?.to_owned(),
+                token: reader.str()?.to_owned(),
+                player: PlayerId(reader.narrow()?),
+                epoch: reader.uint()?,
+                timeline: reader.uint()?,
+                tick: Tick(reader.uint()?),
+                seconds_per_tick: reader.f64()?,
+                commands_applied: reader.uint()?,
+                calls_delivered: reader.uint()?,
+                last_input: reader.uint()?,
+                scene: reader.uint()?,
+                scene_name: reader.str()?.to_owned(),
+                schema: Schema::read(&mut reader)?.into(),
+            })),
+            2 => {
+                let number = reader.uint()?;
+                let code = CloseCode::from_number(number)
+                    .ok_or_else(|| DecodeError::new(format!("{number} is not a close code")))?;
+                Self::Close(Close::new(code, reader.str()?))
+            }
+            3 => Self::Redirect { url: reader.str()?.to_owned(), room: reader.str()?.to_owned() },
+            4 => Self::Waiting { players: reader.uint()? },
+            other => return Err(DecodeError::new(format!("{other} is not a control message"))),
+        }))
+    }
+}

@@ -1,0 +1,203 @@
+use glam::{Vec2, Vec3, Vec3Swizzles};
+
+use crate::{Capture, Data, DecodeError, KindSchema, Part, Reader, Schema, Shape, Type};
+
+/// A struct that can be an entity. Derive `Replicate` to get it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an entity kind",
+    note = "add `#[derive(Replicate)]` to it"
+)]
+pub trait Kind: Data {
+    const NAME: &'static str;
+    /// Whether the room keeps a history of its position.
+    const REWIND: bool = false;
+
+    fn schema() -> KindSchema;
+
+    fn capture_part(&self, part: Part, out: &mut Capture);
+
+    fn bounds(&self) -> Option<Bounds>;
+
+    /// Writes the owner-writes fields, in schema order.
+    fn encode_writes(&self, out: &mut Vec<u8>);
+
+    /// Reads into the field called `name`, or passes over the value if there is none.
+    fn decode_field(&mut self, name: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError>;
+}
+
+/// The state of a room that has none.
+impl Kind for () {
+    const NAME: &'static str = "State";
+
+    fn schema() -> KindSchema {
+        KindSchema { name: Self::NAME.to_owned(), parts: Default::default() }
+    }
+    fn capture_part(&self, _: Part, _: &mut Capture) {}
+    fn bounds(&self) -> Option<Bounds> {
+        None
+    }
+    fn encode_writes(&self, _: &mut Vec<u8>) {}
+    fn decode_field(&mut self, _: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
+        ty.skip(reader)
+    }
+}
+
+/// Where an entity is, and how far it reaches.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Bounds {
+    pub at: Vec3,
+    pub extent: f32,
+}
+
+impl Bounds {
+    #[inline]
+    pub fn ground(self) -> Vec2 {
+        self.at.xz()
+    }
+}
+
+/// A point in 2D or 3D. A 2D point lies on the ground, so its y is the z of space.
+pub trait Point: Copy {
+    fn to_space(self) -> Vec3;
+    fn from_space(point: Vec3) -> Self;
+
+    #[inline]
+    fn ground(self) -> Vec2 {
+        self.to_space().xz()
+    }
+}
+
+impl Point for Vec2 {
+    #[inline]
+    fn to_space(self) -> Vec3 {
+        Vec3::new(self.x, 0.0, self.y)
+    }
+    fn from_space(point: Vec3) -> Self {
+        point.xz()
+    }
+}
+
+impl Point for Vec3 {
+    #[inline]
+    fn to_space(self) -> Vec3 {
+        self
+    }
+    fn from_space(point: Vec3) -> Self {
+        point
+    }
+}
+
+/// A type that a `#[net(position)]` field can have.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a position",
+    note = "a `#[net(position)]` field is a `Vec2`, `Vec3`, `Transform2` or `Transform3`"
+)]
+pub trait Position {
+    type Point: Point;
+    fn point(&self) -> Self::Point;
+}
+
+impl<P: Point> Position for P {
+    type Point = P;
+
+    #[inline]
+    fn point(&self) -> P {
+        *self
+    }
+}
+
+/// A kind whose past positions can be asked for.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` keeps no history of its position",
+    note = "mark its position field `#[net(position, rewind)]`"
+)]
+pub trait Rewind: Kind {
+    type Point: Point;
+}
+
+/// Something to do once for each kind of a game.
+pub trait KindVisitor {
+    fn visit<K: Kind>(&mut self);
+}
+
+/// A tuple of kinds.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a tuple of entity kinds")]
+pub trait Kinds {
+    fn visit_each(visitor: &mut impl KindVisitor);
+}
+
+macro_rules! kind_tuples {
+    () => {
+        impl Kinds for () {
+            fn visit_each(_: &mut impl KindVisitor) {}
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Kind, $($rest: Kind),*> Kinds for ($first, $($rest,)*) {
+            fn visit_each(visitor: &mut impl KindVisitor) {
+                visitor.visit::<$first>();
+                <($($rest,)*)>::visit_each(visitor);
+            }
+        }
+        kind_tuples!($($rest)*);
+    };
+}
+
+kind_tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z A2 B2 C2 D2 E2 F2 G2 H2 I2 J2 K2 L2 M2 N2 O2 P2 Q2 R2 S2 T2 U2 V2);
+
+/// The types that a game and its clients share. `#[game]` writes this from the types in `impl Game`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a game yet",
+    note = "put `#[game]` above its `impl Game`"
+)]
+pub trait Contract: 'static {
+    type Kinds: Kinds;
+    type State: Kind;
+    type Options: Data;
+    type Input: Data;
+    type Command: Data;
+    type EntityCommand: Data;
+    type Request: Data;
+    type Reply: Data;
+    type Call: Data;
+    /// What timers, topics and slow work carry. It never reaches a client.
+    type Event: Data + Clone;
+
+    /// Visits the state and then each kind, in schema order.
+    fn visit_kinds(visitor: &mut impl KindVisitor) {
+        visitor.visit::<Self::State>();
+        Self::Kinds::visit_each(visitor);
+    }
+
+    fn schema() -> Schema {
+        struct Collect(Vec<KindSchema>);
+        impl KindVisitor for Collect {
+            fn visit<K: Kind>(&mut self) {
+                assert!(self.0.iter().all(|kind| kind.name != K::NAME), "two kinds are named `{}`", K::NAME);
+                self.0.push(K::schema());
+            }
+        }
+        let mut kinds = Collect(Vec::new());
+        Self::visit_kinds(&mut kinds);
+        Schema {
+            kinds: kinds.0,
+            options: Self::Options::ty(Shape::WIRE),
+            input: Self::Input::ty(Shape::WIRE),
+            command: Self::Command::ty(Shape::WIRE),
+            entity_command: Self::EntityCommand::ty(Shape::WIRE),
+            request: Self::Request::ty(Shape::WIRE),
+            reply: Self::Reply::ty(Shape::WIRE),
+            call: Self::Call::ty(Shape::WIRE),
+        }
+    }
+}
+
+/// Says that `K` is one of a game's kinds.
+#[diagnostic::on_unimplemented(
+    message = "`{K}` is not one of `{Self}`'s kinds",
+    note = "add it to `type Kinds = (...)`"
+)]
+pub trait Has<K: Kind> {
+    /// Its place in the schema.
+    const INDEX: usize;
+}

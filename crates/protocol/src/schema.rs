@@ -1,0 +1,154 @@
+use crate::{DecodeError, LaneType, Put, Reader, Type};
+
+/// Who may hold some of an entity's fields.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    Public,
+    Team,
+    Owner,
+}
+
+impl Part {
+    pub const ALL: [Self; 3] = [Self::Public, Self::Team, Self::Owner];
+}
+
+/// How clients treat a field of an entity.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Flags(pub u8);
+
+impl Flags {
+    pub const POSITION: Self = Self(1);
+    pub const PREDICTED: Self = Self(2);
+    pub const OWNER_WRITES: Self = Self(4);
+    pub const IN_STEP: Self = Self(8);
+    pub const SNAP: Self = Self(16);
+
+    pub fn contains(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+
+    #[must_use]
+    pub fn with(self, flag: Self, on: bool) -> Self {
+        if on { Self(self.0 | flag.0) } else { self }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KindField {
+    pub name: String,
+    pub flags: Flags,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KindSchema {
+    pub name: String,
+    /// Indexed by [`Part`].
+    pub parts: [Vec<KindField>; 3],
+}
+
+impl KindSchema {
+    /// The fields of a write, in their order on the wire.
+    pub fn owner_writes(&self) -> impl Iterator<Item = &KindField> {
+        self.parts.iter().flatten().filter(|field| field.flags.contains(Flags::OWNER_WRITES))
+    }
+
+    pub fn layout(&self, part: Part) -> Layout {
+        let mut layout = Layout::default();
+        for (index, field) in self.parts[part as usize].iter().enumerate() {
+            layout.flatten(index, &field.ty);
+        }
+        layout
+    }
+}
+
+/// A leaf of a part, and the index of the field that it is in.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Leaf<T> {
+    pub field: usize,
+    pub ty: T,
+}
+
+/// A part's fields, flattened. The public part's header is not among the plain leaves here; it goes before them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Layout {
+    pub lanes: Vec<Leaf<LaneType>>,
+    pub plain: Vec<Leaf<Type>>,
+}
+
+impl Layout {
+    fn flatten(&mut self, field: usize, ty: &Type) {
+        let mut lane = |ty| self.lanes.push(Leaf { field, ty });
+        match *ty {
+            Type::F32(_) => lane(LaneType::Float),
+            Type::Fixed { step, .. } => lane(LaneType::Fixed { step }),
+            Type::Angle { bits } => lane(LaneType::Angle { bits }),
+            Type::Rotation => (0..4).for_each(|_| lane(LaneType::Rotation)),
+            Type::Struct { ref fields, .. } => fields.iter().for_each(|inner| self.flatten(field, &inner.ty)),
+            _ => self.plain.push(Leaf { field, ty: ty.clone() }),
+        }
+    }
+}
+
+/// Everything that a client needs to talk to one game.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Schema {
+    /// The room's state comes first.
+    pub kinds: Vec<KindSchema>,
+    pub options: Type,
+    pub input: Type,
+    pub command: Type,
+    pub entity_command: Type,
+    pub request: Type,
+    pub reply: Type,
+    pub call: Type,
+}
+
+impl Schema {
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.put_uint(self.kinds.len() as u64);
+        for kind in &self.kinds {
+            out.put_str(&kind.name);
+            for fields in &kind.parts {
+                out.put_uint(fields.len() as u64);
+                for field in fields {
+                    out.put_str(&field.name);
+                    out.push(field.flags.0);
+                    field.ty.write(out);
+                }
+            }
+        }
+        let Self { kinds: _, options, input, command, entity_command, request, reply, call } = self;
+        [options, input, command, entity_command, request, reply, call]
+            .into_iter()
+            .for_each(|ty| ty.write(out));
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        let part = |reader: &mut Reader<'_>| {
+            reader.list(|reader| {
+                Ok(KindField {
+                    name: reader.str()?.to_owned(),
+                    flags: Flags(reader.byte()?),
+                    ty: Type::read(reader)?,
+                })
+            })
+        };
+        let kinds = reader.list(|reader| {
+            Ok(KindSchema {
+                name: reader.str()?.to_owned(),
+                parts: [part(reader)?, part(reader)?, part(reader)?],
+            })
+        })?;
+        Ok(Self {
+            kinds,
+            options: Type::read(reader)?,
+            input: Type::read(reader)?,
+            command: Type::read(reader)?,
+            entity_command: Type::read(reader)?,
+            request: Type::read(reader)?,
+            reply: Type::read(reader)?,
+            call: Type::read(reader)?,
+        })
+    }
+}

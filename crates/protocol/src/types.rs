@@ -1,0 +1,306 @@
+use crate::{DecodeError, LaneType, Put, Reader};
+
+/// How deep types may nest. It bounds the recursion of every decoder.
+pub(crate) const MAX_DEPTH: u8 = 32;
+
+/// The numbers that a client may send for a field.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Range {
+    pub min: f64,
+    pub max: f64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Variant {
+    pub name: String,
+    pub fields: Vec<Field>,
+}
+
+/// Describes a value's bytes, so that a reader needs no compiled knowledge of it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Type {
+    Unit,
+    Bool,
+    Unsigned(Range),
+    Signed(Range),
+    U64,
+    I64,
+    F32(Range),
+    F64(Range),
+    Fixed { step: f64, range: Range },
+    Angle { bits: u8 },
+    Rotation,
+    String { limit: u64 },
+    Entity,
+    Player,
+    Option(Box<Type>),
+    List { limit: u64, item: Box<Type> },
+    Set { limit: u64, item: Box<Type> },
+    Map { limit: u64, key: Box<Type>, value: Box<Type> },
+    Struct { name: String, fields: Vec<Field> },
+    Enum { name: String, variants: Vec<Variant> },
+}
+
+impl Type {
+    fn tag_and_name(&self) -> (u8, &'static str) {
+        match self {
+            Self::Unit => (0, "nothing"),
+            Self::Bool => (1, "a bool"),
+            Self::Unsigned(_) => (2, "an integer"),
+            Self::Signed(_) => (3, "an integer"),
+            Self::U64 => (4, "an integer"),
+            Self::I64 => (5, "an integer"),
+            Self::F32(_) => (6, "a number"),
+            Self::F64(_) => (7, "a number"),
+            Self::Fixed { .. } => (8, "a number"),
+            Self::Angle { .. } => (9, "an angle"),
+            Self::Rotation => (10, "a rotation"),
+            Self::String { .. } => (11, "a string"),
+            Self::Entity => (12, "an entity id"),
+            Self::Player => (13, "a player id"),
+            Self::Option(_) => (14, "an option"),
+            Self::List { .. } => (15, "a list"),
+            Self::Set { .. } => (16, "a set"),
+            Self::Map { .. } => (17, "a map"),
+            Self::Struct { .. } => (18, "a struct"),
+            Self::Enum { .. } => (19, "an enum"),
+        }
+    }
+
+    /// The type in a few words, for messages.
+    pub fn describe(&self) -> &'static str {
+        self.tag_and_name().1
+    }
+
+    /// The error for finding this type where `wanted` is needed.
+    #[cold]
+    pub fn mismatch(&self, wanted: &str) -> DecodeError {
+        DecodeError::new(format!("found {}, but this build has {wanted}", self.describe()))
+    }
+
+    /// Whether a value takes no bytes, which an entry of a collection may not.
+    pub(crate) fn is_empty(&self) -> bool {
+        match self {
+            Self::Unit => true,
+            Self::Struct { fields, .. } => fields.iter().all(|field| field.ty.is_empty()),
+            _ => false,
+        }
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.push(self.tag_and_name().0);
+        match self {
+            Self::Unit
+            | Self::Bool
+            | Self::U64
+            | Self::I64
+            | Self::Rotation
+            | Self::Entity
+            | Self::Player => {}
+            Self::Unsigned(range) | Self::Signed(range) | Self::F32(range) | Self::F64(range) => {
+                range.write(out)
+            }
+            Self::Fixed { step, range } => {
+                out.put_f64(*step);
+                range.write(out);
+            }
+            Self::Angle { bits } => out.push(*bits),
+            Self::String { limit } => out.put_uint(*limit),
+            Self::Option(item) => item.write(out),
+            Self::List { limit, item } | Self::Set { limit, item } => {
+                out.put_uint(*limit);
+                item.write(out);
+            }
+            Self::Map { limit, key, value } => {
+                out.put_uint(*limit);
+                key.write(out);
+                value.write(out);
+            }
+            Self::Struct { name, fields } => write_fields(name, fields, out),
+            Self::Enum { name, variants } => {
+                out.put_str(name);
+                out.put_uint(variants.len() as u64);
+                variants.iter().for_each(|variant| write_fields(&variant.name, &variant.fields, out));
+            }
+        }
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Self::read_at(reader, 0)
+    }
+
+    fn read_at(reader: &mut Reader<'_>, depth: u8) -> Result<Self, DecodeError> {
+        if depth > MAX_DEPTH {
+            return Err(DecodeError::new(format!("types nest more than {MAX_DEPTH} deep")));
+        }
+        let inner = |reader: &mut Reader<'_>| Self::read_at(reader, depth + 1);
+        let entry = |reader: &mut Reader<'_>| match inner(reader)? {
+            ty if ty.is_empty() => Err(DecodeError::new("a collection's entries take no bytes")),
+            ty => Ok(Box::new(ty)),
+        };
+        let fields = |reader: &mut Reader<'_>| {
+            reader.list(|reader| Ok(Field { name: reader.str()?.to_owned(), ty: inner(reader)? }))
+        };
+        Ok(match reader.byte()? {
+            0 => Self::Unit,
+            1 => Self::Bool,
+            2 => Self::Unsigned(Range::read(reader)?),
+            3 => Self::Signed(Range::read(reader)?),
+            4 => Self::U64,
+            5 => Self::I64,
+            6 => Self::F32(Range::read(reader)?),
+            7 => Self::F64(Range::read(reader)?),
+            8 => Self::Fixed { step: reader.f64()?, range: Range::read(reader)? },
+            9 => match reader.byte()? {
+                bits @ 2..=24 => Self::Angle { bits },
+                bits => return Err(DecodeError::new(format!("an angle has {bits} bits"))),
+            },
+            10 => Self::Rotation,
+            11 => Self::String { limit: reader.uint()? },
+            12 => Self::Entity,
+            13 => Self::Player,
+            14 => Self::Option(Box::new(inner(reader)?)),
+            15 => Self::List { limit: reader.uint()?, item: entry(reader)? },
+            16 => Self::Set { limit: reader.uint()?, item: entry(reader)? },
+            17 => Self::Map { limit: reader.uint()?, key: entry(reader)?, value: Box::new(inner(reader)?) },
+            18 => Self::Struct { name: reader.str()?.to_owned(), fields: fields(reader)? },
+            19 => {
+                let name = reader.str()?.to_owned();
+                let variants = reader
+                    .list(|reader| Ok(Variant { name: reader.str()?.to_owned(), fields: fields(reader)? }))?;
+                if variants.is_empty() {
+                    return Err(DecodeError::new("an enum has no variants"));
+                }
+                Self::Enum { name, variants }
+            }
+            tag => return Err(DecodeError::new(format!("{tag} is not a type"))),
+        })
+    }
+
+    /// Passes over one value and returns its bytes.
+    #[inline]
+    pub fn take<'a>(&self, reader: &mut Reader<'a>) -> Result<&'a [u8], DecodeError> {
+        let before = reader.rest();
+        self.skip(reader)?;
+        Ok(&before[..before.len() - reader.rest().len()])
+    }
+
+    /// Passes over one value.
+    pub fn skip(&self, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
+        let skip_fields = |fields: &[Field], reader: &mut Reader<'_>| {
+            fields.iter().try_for_each(|field| field.ty.skip(reader))
+        };
+        match self {
+            Self::Unit => Ok(()),
+            Self::Bool => reader.bool().map(drop),
+            Self::Unsigned(_) | Self::Signed(_) | Self::U64 | Self::I64 => reader.uint().map(drop),
+            Self::Fixed { .. } | Self::Angle { .. } | Self::Entity | Self::Player => reader.uint().map(drop),
+            Self::F32(_) => reader.take(4).map(drop),
+            Self::F64(_) => reader.take(8).map(drop),
+            Self::Rotation => (0..4).try_for_each(|_| reader.uint().map(drop)),
+            Self::String { .. } => reader.bytes().map(drop),
+            Self::Option(item) => (0..u8::from(reader.bool()?)).try_for_each(|_| item.skip(reader)),
+            Self::List { item, .. } | Self::Set { item, .. } => {
+                (0..reader.count()?).try_for_each(|_| item.skip(reader))
+            }
+            Self::Map { key, value, .. } => {
+                (0..reader.count()?).try_for_each(|_| key.skip(reader).and_then(|()| value.skip(reader)))
+            }
+            Self::Struct { fields, .. } => skip_fields(fields, reader),
+            Self::Enum { variants, .. } => skip_fields(&Variant::read(variants, reader)?.fields, reader),
+        }
+    }
+
+    /// Reads a value of any integer type.
+    #[inline]
+    pub fn read_integer(&self, reader: &mut Reader<'_>) -> Result<i128, DecodeError> {
+        match self {
+            Self::Unsigned(range) => {
+                let value = reader.uint()?;
+                range.check(value as f64, 0.0, reader).map(|_| value.into())
+            }
+            Self::Signed(range) => {
+                let value = reader.int()?;
+                range.check(value as f64, 0.0, reader).map(|_| value.into())
+            }
+            Self::U64 => reader.uint().map(i128::from),
+            Self::I64 => reader.int().map(i128::from),
+            _ => Err(self.mismatch("an integer")),
+        }
+    }
+
+    /// Reads a value of any numeric type.
+    #[inline]
+    pub fn read_number(&self, reader: &mut Reader<'_>) -> Result<f64, DecodeError> {
+        match *self {
+            // The slack lets in a bound such as 0.1 after it has been rounded for the wire.
+            Self::F32(range) => {
+                let value = f64::from(reader.f32()?);
+                range.check(value, value.abs().min(f64::MAX) * f64::from(f32::EPSILON), reader)
+            }
+            Self::Fixed { step, range } => {
+                range.check(f64::from(reader.int32()?) * step, step * 0.51, reader)
+            }
+            Self::F64(range) => range.check(reader.f64()?, 0.0, reader),
+            Self::Angle { bits } => {
+                let half_turn = 1 << (bits - 1);
+                match reader.int32()? {
+                    value if (-half_turn..half_turn).contains(&value) => {
+                        Ok(LaneType::Angle { bits }.to_number(value))
+                    }
+                    _ => Err(DecodeError::new("an angle is beyond half a turn")),
+                }
+            }
+            Self::Unsigned(_) | Self::Signed(_) | Self::U64 | Self::I64 => {
+                Ok(self.read_integer(reader)? as f64)
+            }
+            _ => Err(self.mismatch("a number")),
+        }
+    }
+}
+
+fn write_fields(name: &str, fields: &[Field], out: &mut Vec<u8>) {
+    out.put_str(name);
+    out.put_uint(fields.len() as u64);
+    for field in fields {
+        out.put_str(&field.name);
+        field.ty.write(out);
+    }
+}
+
+impl Variant {
+    /// Reads an enum value's index and finds its variant.
+    #[inline]
+    pub fn read<'v>(variants: &'v [Self], reader: &mut Reader<'_>) -> Result<&'v Self, DecodeError> {
+        let index: usize = reader.narrow()?;
+        variants.get(index).ok_or_else(|| DecodeError::new(format!("there is no variant number {index}")))
+    }
+}
+
+impl Range {
+    fn write(self, out: &mut Vec<u8>) {
+        out.put_f64(self.min);
+        out.put_f64(self.max);
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(Self { min: reader.f64()?, max: reader.f64()? })
+    }
+
+    #[inline]
+    fn check(self, value: f64, slack: f64, reader: &Reader<'_>) -> Result<f64, DecodeError> {
+        if !reader.enforces_limits {
+            Ok(value)
+        } else if value >= self.min - slack && value <= self.max + slack {
+            Ok(value.clamp(self.min, self.max))
+        } else {
+            Err(DecodeError::new(format!("{value} is outside {} to {}", self.min, self.max)))
+        }
+    }
+}
