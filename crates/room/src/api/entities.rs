@@ -1,0 +1,307 @@
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use tickwire_protocol::packet::SEEN_PER_TICK;
+use tickwire_protocol::{Bounds, Contract, EntityId, Has, Id, Kind, PlayerId, Point, Rewind, Tick};
+
+use super::Room;
+use crate::Visibility;
+use crate::stage::Stage;
+use crate::world::{Entity, Traits};
+
+const STATE: usize = 0;
+
+impl<G: Contract> Room<G> {
+    /// Adds an entity. Clients get it with the values that it has at the end of the tick.
+    ///
+    /// # Panics
+    /// If the room is at its limit of entities.
+    pub fn spawn<K: Kind>(&mut self, value: K) -> EntityMut<'_, K>
+    where
+        G: Has<K>,
+    {
+        let id = self.stage.world.spawn(G::INDEX, value);
+        self.entity(id.of())
+    }
+
+    /// A handle for changing an entity's owner, visibility and the like. On a dead id it does nothing.
+    pub fn entity<K>(&mut self, id: Id<K>) -> EntityMut<'_, K> {
+        EntityMut { stage: &mut self.stage, id: id.entity(), kind: PhantomData }
+    }
+
+    /// Removes an entity. Returns whether it was there.
+    pub fn despawn(&mut self, id: impl Into<EntityId>) -> bool {
+        self.stage.despawn(id.into())
+    }
+
+    pub fn exists(&self, id: impl Into<EntityId>) -> bool {
+        self.stage.world.entity(id.into()).is_some()
+    }
+
+    pub fn get<K: Kind>(&self, id: Id<K>) -> Option<&K>
+    where
+        G: Has<K>,
+    {
+        self.stage.world.get(G::INDEX, id.entity())
+    }
+
+    pub fn get_mut<K: Kind>(&mut self, id: Id<K>) -> Option<&mut K>
+    where
+        G: Has<K>,
+    {
+        self.stage.world.get_mut(G::INDEX, id.entity())
+    }
+
+    /// Every entity of a kind. The order is the same in every run, and after a load.
+    pub fn all<K: Kind>(&self) -> impl ExactSizeIterator<Item = &K> + DoubleEndedIterator + Clone
+    where
+        G: Has<K>,
+    {
+        self.stage.world.column(G::INDEX).values.iter()
+    }
+
+    /// Each entity that this yields is compared with what was last sent, so prefer [`get_mut`](Self::get_mut) for changing
+    /// a few among very many.
+    pub fn all_mut<K: Kind>(&mut self) -> impl ExactSizeIterator<Item = &mut K>
+    where
+        G: Has<K>,
+    {
+        self.each_mut().map(|(_, value)| value)
+    }
+
+    /// As [`all`](Self::all), with ids.
+    pub fn each<K: Kind>(&self) -> impl ExactSizeIterator<Item = (Id<K>, &K)> + DoubleEndedIterator + Clone
+    where
+        G: Has<K>,
+    {
+        let column = self.stage.world.column(G::INDEX);
+        column.ids.iter().map(|id| id.of()).zip(&column.values)
+    }
+
+    /// As [`all_mut`](Self::all_mut), with ids.
+    pub fn each_mut<K: Kind>(&mut self) -> impl ExactSizeIterator<Item = (Id<K>, &mut K)>
+    where
+        G: Has<K>,
+    {
+        let (column, changes) = self.stage.world.column_mut(G::INDEX);
+        column.ids.iter().zip(&mut column.values).map(|(id, value)| {
+            changes.touch(id.index());
+            (id.of(), value)
+        })
+    }
+
+    /// A copy of a kind's ids, so that the room can change while you loop.
+    pub fn ids<K: Kind>(&self) -> Vec<Id<K>>
+    where
+        G: Has<K>,
+    {
+        self.each().map(|(id, _)| id).collect()
+    }
+
+    pub fn count<K: Kind>(&self) -> usize
+    where
+        G: Has<K>,
+    {
+        self.all::<K>().len()
+    }
+
+    /// The room-wide state, which everyone sees.
+    pub fn state(&self) -> &G::State {
+        self.stage.world.get(STATE, EntityId::ROOM).expect("the state cannot be despawned")
+    }
+
+    pub fn state_mut(&mut self) -> &mut G::State {
+        self.stage.world.get_mut(STATE, EntityId::ROOM).expect("the state cannot be despawned")
+    }
+
+    /// The player who has authority over an entity.
+    pub fn owner(&self, id: impl Into<EntityId>) -> Option<PlayerId> {
+        self.stage.world.entity(id.into())?.traits.owner
+    }
+
+    fn owned_of_kind(&self, player: PlayerId, kind: usize) -> impl Iterator<Item = &Entity> {
+        let world = &self.stage.world;
+        let owned = world.owned(player).iter().filter_map(|id| world.at(id.index()));
+        owned.filter(move |entity| usize::from(entity.kind) == kind)
+    }
+
+    pub fn owned<K: Kind>(&self, player: PlayerId) -> Vec<Id<K>>
+    where
+        G: Has<K>,
+    {
+        self.owned_of_kind(player, G::INDEX).map(|entity| entity.id.of()).collect()
+    }
+
+    /// The player's avatar of this kind. If they have several, [`owned`](Self::owned) lists them all.
+    pub fn avatar_id<K: Kind>(&self, player: PlayerId) -> Option<Id<K>>
+    where
+        G: Has<K>,
+    {
+        self.owned_of_kind(player, G::INDEX).find(|entity| entity.traits.avatar).map(|entity| entity.id.of())
+    }
+
+    pub fn avatar<K: Kind>(&self, player: PlayerId) -> Option<&K>
+    where
+        G: Has<K>,
+    {
+        self.get(self.avatar_id(player)?)
+    }
+
+    pub fn avatar_mut<K: Kind>(&mut self, player: PlayerId) -> Option<&mut K>
+    where
+        G: Has<K>,
+    {
+        self.get_mut(self.avatar_id(player)?)
+    }
+
+    /// The entity that stands for a scene object.
+    pub fn placed<K: Kind>(&self, name: &str) -> Option<Id<K>>
+    where
+        G: Has<K>,
+    {
+        Some(self.stage.world.placed(name)?.of()).filter(|&id| self.get(id).is_some())
+    }
+
+    /// The entities whose extent touches a circle on the ground, in id order. It sees moves made earlier in this tick, and
+    /// uses the interest grid if there is one.
+    pub fn near<K: Kind>(&mut self, centre: impl Point, radius: f32) -> Vec<Id<K>>
+    where
+        G: Has<K>,
+    {
+        let (centre, mut found) = (centre.ground(), Vec::new());
+        let touches =
+            |bounds: Bounds| bounds.ground().distance_squared(centre) <= (radius + bounds.extent).powi(2);
+        self.stage.world.find(G::INDEX as u16, centre - radius, centre + radius, touches, &mut found);
+        found.into_iter().map(EntityId::of).collect()
+    }
+
+    /// Where an entity was on a player's screen when they sent their latest input or command, looking back no further than
+    /// `Settings::max_rewind`. A player's own entities are where they are now.
+    pub fn position_seen_by<K: Rewind>(&self, player: PlayerId, id: Id<K>) -> Option<K::Point>
+    where
+        G: Has<K>,
+    {
+        let current = self.get(id)?.bounds()?.at;
+        let stage = &self.stage;
+        let past = stage.seat(player).filter(|_| self.owner(id) != Some(player)).and_then(|seat| {
+            let lag = seat.record.lag.min(stage.definition.pace.rewind * SEEN_PER_TICK);
+            let seen = (stage.record.now.0 * SEEN_PER_TICK).saturating_sub(lag);
+            let fraction = (seen % SEEN_PER_TICK) as f32 / SEEN_PER_TICK as f32;
+            stage.world.position_at(id.entity(), Tick(seen / SEEN_PER_TICK), fraction)
+        });
+        Some(Point::from_space(past.unwrap_or(current)))
+    }
+}
+
+impl<G: Contract + Has<K>, K: Kind> Index<Id<K>> for Room<G> {
+    type Output = K;
+
+    #[track_caller]
+    fn index(&self, id: Id<K>) -> &K {
+        let Some(value) = self.get(id) else { missing(K::NAME, id.entity()) };
+        value
+    }
+}
+
+impl<G: Contract + Has<K>, K: Kind> IndexMut<Id<K>> for Room<G> {
+    #[track_caller]
+    fn index_mut(&mut self, id: Id<K>) -> &mut K {
+        let Some(value) = self.get_mut(id) else { missing(K::NAME, id.entity()) };
+        value
+    }
+}
+
+#[cold]
+#[track_caller]
+fn missing(kind: &str, id: EntityId) -> ! {
+    panic!("{id:?} is not a living `{kind}`; use `room.get` where it may be gone")
+}
+
+/// Says what an entity is to the room. The methods chain: `room.spawn(ball).owned_by(player).stays().id()`.
+pub struct EntityMut<'a, K> {
+    stage: &'a mut Stage,
+    id: EntityId,
+    kind: PhantomData<fn() -> K>,
+}
+
+impl<K> EntityMut<'_, K> {
+    pub fn id(&self) -> Id<K> {
+        self.id.of()
+    }
+
+    fn edit(self, change: impl FnOnce(&mut Traits)) -> Self {
+        if self.id != EntityId::ROOM {
+            self.stage.world.edit(self.id, change);
+        }
+        self
+    }
+
+    fn give(self, player: Option<PlayerId>, avatar: bool) -> Self {
+        if self.id != EntityId::ROOM {
+            let player = player.filter(|&player| self.stage.seat(player).is_some());
+            self.stage.world.set_owner(self.id, player, avatar && player.is_some());
+        }
+        self
+    }
+
+    /// Gives a player authority: they always see it and its owner-only fields, and may command and write it. It is despawned
+    /// when they leave, unless it [`stays`](Self::stays). A player who has already left gets nothing.
+    pub fn owned_by(self, player: PlayerId) -> Self {
+        self.give(Some(player), false)
+    }
+
+    /// As [`owned_by`](Self::owned_by), and marks it as the player's own character.
+    pub fn avatar_of(self, player: PlayerId) -> Self {
+        self.give(Some(player), true)
+    }
+
+    /// Takes authority back. The old owner's commands and writes in flight are dropped.
+    pub fn unowned(self) -> Self {
+        self.give(None, false)
+    }
+
+    /// When its owner leaves, it remains with no owner.
+    pub fn stays(self) -> Self {
+        self.edit(|traits| traits.stays = true)
+    }
+
+    /// It survives changes of scene.
+    pub fn carried_over(self) -> Self {
+        self.edit(|traits| traits.carried_over = true)
+    }
+
+    /// Puts it on a team other than its owner's.
+    pub fn on_team(self, team: u8) -> Self {
+        self.edit(|traits| traits.team = Some(team))
+    }
+
+    pub fn visible_to(self, visibility: Visibility) -> Self {
+        self.edit(|traits| traits.visibility = visibility)
+    }
+
+    /// Binds it to the object with this id in the clients' scene.
+    ///
+    /// # Panics
+    /// If another living entity has that id.
+    pub fn placed_as(self, name: impl Into<String>) -> Self {
+        self.edit(|traits| traits.placed = name.into())
+    }
+
+    /// Its move in this tick is a jump, which clients do not smooth.
+    pub fn teleported(self) -> Self {
+        self.edit(|traits| traits.teleports = (traits.teleports + 1) % 128)
+    }
+
+    /// The game's `notice` hook runs for this entity whenever the topic is published to, until it is despawned.
+    pub fn subscribe(self, topic: impl Into<String>) -> Self {
+        if self.stage.world.entity(self.id).is_some() {
+            self.stage.record.topics.subscribe(self.id, topic.into());
+        }
+        self
+    }
+
+    pub fn unsubscribe(self, topic: &str) -> Self {
+        self.stage.record.topics.unsubscribe(self.id, topic);
+        self
+    }
+}

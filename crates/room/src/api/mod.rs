@@ -1,0 +1,96 @@
+//! What a game's hooks can do to their room.
+
+mod entities;
+mod messages;
+mod players;
+mod time;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use tickwire_protocol::{Contract, Data, EntityId};
+
+pub use self::entities::EntityMut;
+use crate::stage::Stage;
+use crate::timers::Timers;
+use crate::{Notice, Rng};
+
+/// The events that a room is holding for its game.
+#[derive(Data)]
+pub(crate) struct Pending<E> {
+    pub timers: Timers<E>,
+    /// Slow work in flight, with the event for if it is interrupted.
+    pub work: BTreeMap<u64, E>,
+    pub last_work: u64,
+    /// The results of slow work, for the next tick.
+    pub finished: VecDeque<E>,
+    /// What other rooms announced, by topic, for the next tick.
+    pub announced: VecDeque<(String, E)>,
+    pub notices: VecDeque<Notice<E>>,
+}
+
+/// One running match: its entities, players, messages and time. Every hook gets it.
+pub struct Room<G: Contract> {
+    pub(crate) stage: Stage,
+    pub(crate) pending: Pending<G::Event>,
+}
+
+impl<G: Contract> Room<G> {
+    /// The room's name, or the id that the server made up for it.
+    pub fn id(&self) -> &str {
+        &self.stage.record.id
+    }
+
+    pub fn rng(&mut self) -> &mut Rng {
+        &mut self.stage.rng
+    }
+
+    /// A new room starts with the filter of the player who caused it. That is the player's text, so check it.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.stage.record.metadata.get(key).map(String::as_str)
+    }
+
+    /// Metadata shows in the room list, and is what filters match.
+    pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        let value = value.into();
+        let old = self.stage.record.metadata.insert(key.into(), value.clone());
+        self.stage.listing_changed |= old != Some(value);
+    }
+
+    /// A locked room takes no new players. Spectators, and players coming back to their seats, still get in.
+    pub fn set_locked(&mut self, locked: bool) {
+        self.stage.listing_changed |= std::mem::replace(&mut self.stage.record.locked, locked) != locked;
+    }
+
+    /// A private room is not listed or matched: only those who know its id get in.
+    pub fn set_private(&mut self, private: bool) {
+        self.stage.listing_changed |= std::mem::replace(&mut self.stage.record.private, private) != private;
+    }
+
+    /// Changes the number of seats for players. Nobody loses one.
+    pub fn set_capacity(&mut self, capacity: u32) {
+        self.stage.listing_changed |= self.stage.record.capacity.replace(capacity) != Some(capacity);
+    }
+
+    /// Ends the room once this tick's changes and calls are sent. Everyone is told the reason.
+    pub fn close(&mut self, reason: impl Into<String>) {
+        self.stage.record.closing.get_or_insert_with(|| reason.into());
+    }
+
+    /// The current scene's name, which is empty until the first change.
+    pub fn scene(&self) -> &str {
+        &self.stage.record.scene_name
+    }
+
+    /// Despawns every entity that is not carried over, removes all zones, and has each client load the scene. A client gets
+    /// the new entities when it is ready, and what it sent from the old scene is dropped.
+    pub fn change_scene(&mut self, name: impl Into<String>) {
+        let stage = &mut self.stage;
+        let left_behind = stage.world.living().filter(|entity| !entity.traits.carried_over);
+        for id in left_behind.map(|entity| entity.id).collect::<Vec<EntityId>>() {
+            stage.despawn(id);
+        }
+        stage.record.topics.zones.clear();
+        stage.record.scene += 1;
+        stage.record.scene_name = name.into();
+    }
+}

@@ -1,0 +1,82 @@
+use std::time::Duration;
+
+use tickwire_protocol::{Close, CloseCode, Contract, PlayerId};
+
+use super::Room;
+use crate::seat::{Presence, Seat};
+use crate::{Identity, View};
+
+impl<G: Contract> Room<G> {
+    pub(super) fn seated(&self, wanted: impl Fn(&Seat) -> bool) -> Vec<PlayerId> {
+        let seats = self.stage.seats.iter().filter(|seat| seat.is_seated() && wanted(seat));
+        let mut players: Vec<PlayerId> = seats.map(|seat| seat.record.player).collect();
+        players.sort_unstable();
+        players
+    }
+
+    /// Everyone with a player's seat, connected or not, in the order that they joined. In `leave`, the one leaving is not
+    /// among them.
+    pub fn players(&self) -> Vec<PlayerId> {
+        self.seated(|seat| !seat.record.spectator)
+    }
+
+    pub fn spectators(&self) -> Vec<PlayerId> {
+        self.seated(|seat| seat.record.spectator)
+    }
+
+    pub fn is_spectator(&self, player: PlayerId) -> bool {
+        self.stage.seat(player).is_some_and(|seat| seat.record.spectator)
+    }
+
+    pub fn is_connected(&self, player: PlayerId) -> bool {
+        self.stage.seat(player).is_some_and(|seat| !matches!(seat.record.presence, Presence::Away { .. }))
+    }
+
+    /// Who the player is, for as long as they have a seat.
+    pub fn identity(&self, player: PlayerId) -> Option<&Identity> {
+        self.stage.seat(player).map(|seat| &seat.record.identity)
+    }
+
+    /// Room time since the player's last input, command or write, or since they joined.
+    pub fn idle_time(&self, player: PlayerId) -> Duration {
+        let ticks = self.stage.seat(player).map_or(0, |seat| self.now().since(seat.record.last_active));
+        self.stage.definition.settings.tick.mul_f64(ticks as f64)
+    }
+
+    /// Ends a player's seat. They get this tick's calls and then the reason. In `join`, this refuses the join.
+    pub fn kick(&mut self, player: PlayerId, reason: impl Into<String>) {
+        self.stage.end_seat(player, Close::new(CloseCode::Kicked, reason));
+    }
+
+    pub fn team(&self, player: PlayerId) -> Option<u8> {
+        self.stage.seat(player)?.record.team
+    }
+
+    /// The player's entities change team with them.
+    pub fn set_team(&mut self, player: PlayerId, team: Option<u8>) {
+        let Some(seat) = self.stage.seats.get_mut(player).filter(|seat| seat.record.team != team) else {
+            return;
+        };
+        seat.record.team = team;
+        seat.viewer.unsettle();
+        let world = &mut self.stage.world;
+        world.owned(player).to_vec().into_iter().for_each(|id| world.changes.regroup(id.index()));
+    }
+
+    /// Chooses what a player sees. With a grid and no view, they see only their own entities and those without a position.
+    ///
+    /// # Panics
+    /// If the game has no `Settings::grid`, since the player would then see everything.
+    #[track_caller]
+    pub fn set_view(&mut self, player: PlayerId, mut view: View) {
+        let world = &mut self.stage.world;
+        assert!(
+            world.grid.is_some(),
+            "`set_view` needs `Settings::grid`; without one, everyone sees everything"
+        );
+        view.follow(world);
+        if let Some(seat) = self.stage.seats.get_mut(player) {
+            seat.record.view = Some(view);
+        }
+    }
+}

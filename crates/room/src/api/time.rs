@@ -1,0 +1,67 @@
+use std::time::Duration;
+
+use tickwire_protocol::{Contract, Tick};
+
+use super::Room;
+use crate::Timer;
+use crate::host::{Effect, WorkOutput};
+
+impl<G: Contract> Room<G> {
+    /// Room time. It stands still while the room is stored or moving.
+    pub fn now(&self) -> Tick {
+        self.stage.record.now
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn delta(&self) -> f32 {
+        self.stage.definition.settings.tick.as_secs_f32()
+    }
+
+    /// A duration as the nearest whole number of ticks.
+    pub fn ticks(&self, duration: Duration) -> u64 {
+        self.stage.definition.settings.ticks(duration)
+    }
+
+    /// Passes `event` to the game's `event` hook after `delay`, and no sooner than the next tick.
+    ///
+    /// # Panics
+    /// If the room is at its limit of timers.
+    pub fn after(&mut self, delay: Duration, event: G::Event) -> Timer {
+        self.set_timer(delay, false, event)
+    }
+
+    /// As [`after`](Self::after), again and again until it is cancelled.
+    pub fn every(&mut self, period: Duration, event: G::Event) -> Timer {
+        self.set_timer(period, true, event)
+    }
+
+    fn set_timer(&mut self, delay: Duration, repeats: bool, event: G::Event) -> Timer {
+        let limit = self.stage.definition.settings.limits.timers;
+        assert!(
+            self.pending.timers.len() < limit as usize,
+            "the room has reached its limit of {limit} timers"
+        );
+        let ticks = self.ticks(delay).max(1);
+        self.pending.timers.set(self.now() + ticks, repeats.then_some(ticks), event)
+    }
+
+    /// Returns whether the timer was still to fire.
+    pub fn cancel(&mut self, timer: Timer) -> bool {
+        self.pending.timers.cancel(timer)
+    }
+
+    /// Runs a future, such as a database query, away from the tick. The game's `event` hook then gets exactly one event: the
+    /// future's output, or `interrupted` if it panicked, the room was loaded from a checkpoint meanwhile, or too much work
+    /// was in flight. Interrupted work may still have had its effect.
+    pub fn work(&mut self, future: impl Future<Output = G::Event> + Send + 'static, interrupted: G::Event) {
+        let pending = &mut self.pending;
+        if pending.work.len() >= self.stage.definition.settings.limits.work as usize {
+            self.stage.stats.refused_work += 1;
+            return pending.finished.push_back(interrupted);
+        }
+        pending.last_work += 1;
+        pending.work.insert(pending.last_work, interrupted);
+        let future = Box::pin(async { WorkOutput(Box::new(future.await)) });
+        self.stage.effects.push_back(Effect::Work { id: pending.last_work, future });
+    }
+}

@@ -1,0 +1,191 @@
+//! Reliable messages to clients, from the moment that the game makes one until each client acknowledges it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tickwire_protocol::{Data, DecodeError, EntityId, Form, PlayerId, Put, Reader, Record, Shape, Type};
+
+use crate::Limits;
+
+/// Who gets a call.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum To {
+    /// Players and spectators.
+    All,
+    One(PlayerId),
+    AllBut(PlayerId),
+    Team(u8),
+    Some(Vec<PlayerId>),
+}
+
+/// Who gets a call on an entity. Nobody who may not see the entity does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Observers,
+    Owner,
+    /// Its observers, less its owner.
+    Others,
+}
+
+/// The right to answer one request. It can be kept, or put in an event, until the answer is known.
+#[derive(Data, Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ticket {
+    pub(crate) player: PlayerId,
+    pub(crate) number: u64,
+}
+
+impl Ticket {
+    /// Who asked.
+    pub fn player(self) -> PlayerId {
+        self.player
+    }
+}
+
+/// Bytes that are saved as they are.
+#[derive(Clone, Default)]
+pub(crate) struct Blob(pub Arc<[u8]>);
+
+impl Data for Blob {
+    fn ty(shape: Shape) -> Type {
+        String::ty(shape)
+    }
+    fn blank() -> Self {
+        Self::default()
+    }
+    fn encode(&self, _: Form, out: &mut Vec<u8>) {
+        out.put_bytes(&self.0);
+    }
+    fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        match ty {
+            Type::String { .. } => Ok(Self(reader.bytes()?.into())),
+            _ => Err(ty.mismatch("bytes")),
+        }
+    }
+}
+
+/// A call or a reply, encoded once however many get it.
+#[derive(Data, Clone)]
+pub(crate) struct Message {
+    /// The whole record. Empty if a new build could not express it; it then only keeps its place in the count.
+    record: Blob,
+    /// A client gets it only once it has this scene.
+    scene: u64,
+}
+
+impl Message {
+    pub fn call(entity: EntityId, call: &impl Data, scene: u64) -> Self {
+        let mut body = Vec::new();
+        body.put_uint(entity.0);
+        call.encode(Form::Wire, &mut body);
+        Self::new(Record::Call, &body, scene)
+    }
+
+    pub fn reply<R: Data>(number: u64, reply: &Result<R, String>, scene: u64) -> Self {
+        let mut body = Vec::new();
+        body.put_uint(number);
+        body.push(reply.is_ok().into());
+        match reply {
+            Ok(reply) => reply.encode(Form::Wire, &mut body),
+            Err(error) => body.put_str(error),
+        }
+        Self::new(Record::Reply, &body, scene)
+    }
+
+    fn new(record: Record, body: &[u8], scene: u64) -> Self {
+        let mut bytes = Vec::with_capacity(body.len() + 4);
+        record.write(body.len() as u64, &mut bytes);
+        bytes.extend_from_slice(body);
+        Self { record: Blob(bytes.into()), scene }
+    }
+
+    /// Re-encodes a message that another build, with these types, had yet to deliver.
+    pub fn translate<C: Data, R: Data>(&mut self, call: &Type, reply: &Type) {
+        let translated = || -> Result<Self, DecodeError> {
+            let reader = &mut Reader::new(&self.record.0);
+            let (record, subject) = (Record::read(reader)?.0, reader.uint()?);
+            if record == Record::Call {
+                return Ok(Self::call(EntityId(subject), &C::decode(call, reader)?, self.scene));
+            }
+            let answer =
+                if reader.bool()? { Ok(R::decode(reply, reader)?) } else { Err(reader.str()?.to_owned()) };
+            Ok(Self::reply(subject, &answer, self.scene))
+        };
+        self.record = translated().map(|message| message.record).unwrap_or_default();
+    }
+}
+
+#[derive(Data)]
+pub(crate) enum Recipients {
+    /// Everyone who had joined by then.
+    Everyone {
+        through: PlayerId,
+        except: Option<PlayerId>,
+    },
+    One(PlayerId),
+    Some(Vec<PlayerId>),
+}
+
+/// A message waiting for the end of the tick, when it is known who can see its entity.
+#[derive(Data)]
+pub(crate) struct Outgoing {
+    pub to: Recipients,
+    pub observing: Option<EntityId>,
+    pub message: Message,
+}
+
+/// One seat's messages that are not yet acknowledged.
+#[derive(Data, Default)]
+pub(crate) struct CallLog {
+    acknowledged: u64,
+    pub messages: VecDeque<Message>,
+    /// How many of `messages` went out on the current connection.
+    sent: usize,
+    bytes: usize,
+    overflowed: bool,
+}
+
+impl CallLog {
+    /// Appends a message. Returns false for the first that does not fit; the log takes none after it, so has no gaps.
+    pub fn push(&mut self, message: &Message, limits: &Limits) -> bool {
+        if self.overflowed || message.record.0.is_empty() {
+            return true;
+        }
+        let bytes = self.bytes + message.record.0.len();
+        self.overflowed = self.messages.len() >= limits.calls as usize || bytes > limits.call_bytes as usize;
+        if !self.overflowed {
+            self.bytes = bytes;
+            self.messages.push_back(message.clone());
+        }
+        !self.overflowed
+    }
+
+    #[inline]
+    pub fn acknowledge(&mut self, count: u64) {
+        let done = count.saturating_sub(self.acknowledged).min(self.sent as u64) as usize;
+        if done > 0 {
+            let freed: usize = self.messages.drain(..done).map(|message| message.record.0.len()).sum();
+            self.bytes = self.bytes.saturating_sub(freed);
+            self.acknowledged += done as u64;
+            self.sent -= done;
+        }
+    }
+
+    /// Starts again, for a new connection, after the `handled` messages that the client says it has. Returns their number.
+    pub fn restart(&mut self, handled: u64) -> u64 {
+        self.sent = self.messages.len();
+        self.acknowledge(handled);
+        self.sent = 0;
+        self.messages.retain(|message| !message.record.0.is_empty());
+        self.bytes = self.messages.iter().map(|message| message.record.0.len()).sum();
+        self.acknowledged
+    }
+
+    /// Writes the unsent messages for a client that has `scene`.
+    #[inline]
+    pub fn write(&mut self, scene: u64, out: &mut Vec<u8>) {
+        while let Some(message) = self.messages.get(self.sent).filter(|message| message.scene <= scene) {
+            out.extend_from_slice(&message.record.0);
+            self.sent += 1;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+use std::any::Any;
+
+use tickwire_protocol::{Contract, Data, EntityId, Kind, PlayerId};
+
+use crate::{Notice, Room, Settings, Ticket};
+
+/// The rules of a game. Put `#[game]` above the `impl`, and write only the types and hooks that you need.
+///
+/// Each room has its own value of the type. It is saved with the room and never sent. Hooks run one at a time, and a panic
+/// in one ends that room alone.
+#[allow(unused_variables)]
+pub trait Game: Contract + Data {
+    fn settings() -> Settings {
+        Settings::default()
+    }
+
+    /// The room was made. It does not run again when the room is loaded.
+    fn create(&mut self, room: &mut Room<Self>) {}
+
+    /// A player or a spectator took a seat. Kick them here to refuse.
+    fn join(&mut self, room: &mut Room<Self>, player: PlayerId, options: Self::Options) {}
+
+    /// A seat ended. It runs once for each `join`, while the player's entities are still there.
+    fn leave(&mut self, room: &mut Room<Self>, player: PlayerId) {}
+
+    /// A player lost their connection and keeps their seat for now, or came back.
+    fn connection(&mut self, room: &mut Room<Self>, player: PlayerId, connected: bool) {}
+
+    /// A player has loaded the current scene. It runs once for each player and scene.
+    fn ready(&mut self, room: &mut Room<Self>, player: PlayerId) {}
+
+    /// One step of a player's continuous control. Move predicted entities here, and not in `tick`, so that a late input
+    /// delays the step and does not change it.
+    fn input(&mut self, room: &mut Room<Self>, player: PlayerId, input: Self::Input) {}
+
+    fn command(&mut self, room: &mut Room<Self>, player: PlayerId, command: Self::Command) {}
+
+    /// A command on a living entity that the player owns.
+    fn entity_command(
+        &mut self,
+        room: &mut Room<Self>,
+        player: PlayerId,
+        entity: EntityId,
+        command: Self::EntityCommand,
+    ) {
+    }
+
+    /// A command that awaits [`Room::reply`], now or later.
+    fn request(&mut self, room: &mut Room<Self>, ticket: Ticket, request: Self::Request) {
+        room.reply(ticket, Err("this game takes no requests".to_owned()));
+    }
+
+    /// An owner wrote to its entity. Amend the proposal, or return false to refuse it; either corrects the owner.
+    fn check_write(&mut self, room: &Room<Self>, write: Write<'_>) -> bool {
+        true
+    }
+
+    /// A timer fired, or slow work came back.
+    fn event(&mut self, room: &mut Room<Self>, event: Self::Event) {}
+
+    /// Something was published to a topic that the room or one of its entities subscribes to.
+    fn notice(&mut self, room: &mut Room<Self>, notice: Notice<Self::Event>) {}
+
+    fn tick(&mut self, room: &mut Room<Self>) {}
+
+    /// Whether `viewer` may see an entity with [`Visibility::Ruled`](crate::Visibility::Ruled) that is in their view and
+    /// not their own. Asked for each such pair on every tick.
+    fn sees(&self, room: &Room<Self>, viewer: PlayerId, entity: EntityId) -> bool {
+        false
+    }
+
+    /// The room is ending for good, and everyone has left. It does not run when the room moves.
+    fn close(&mut self, room: &mut Room<Self>) {}
+}
+
+/// An owner's proposed values for its entity's `owner_writes` fields.
+pub struct Write<'a> {
+    pub player: PlayerId,
+    pub entity: EntityId,
+    /// Seconds since the last accepted write or correction, at most one: the time in which the owner made this move.
+    pub elapsed: f32,
+    pub(crate) current: &'a dyn Any,
+    pub(crate) proposed: &'a mut dyn Any,
+}
+
+impl Write<'_> {
+    /// The entity as it is, and as the owner would have it, if it is a `K`.
+    pub fn get<K: Kind>(&mut self) -> Option<(&K, &mut K)> {
+        self.current.downcast_ref().zip(self.proposed.downcast_mut())
+    }
+}

@@ -1,0 +1,101 @@
+//! Encode once, copy many times.
+//!
+//! Each part of an entity is in the pages of one or more groups. A tick compares what the game touched with what was last
+//! sent, writes each page's changes once, and then builds each client's frame by copying from the pages that it watches.
+//! Motion and patches are against the pages as they stood after the last tick; entities change pages only after that.
+
+mod audience;
+mod pages;
+mod shadow;
+mod viewer;
+
+use std::sync::Arc;
+
+use tickwire_protocol::{BitWriter, Capture, EntityId, Part, PartKey, Tick};
+
+pub(crate) use self::audience::{Onlooker, candidates, team_of};
+use self::pages::Pages;
+use self::shadow::Shadows;
+pub(crate) use self::shadow::Traffic;
+pub(crate) use self::viewer::Viewer;
+use crate::host::Definition;
+use crate::seat::Seats;
+use crate::world::World;
+
+/// Buffers that one frame is built in. They are cleared before each, so no client's bytes reach another.
+#[derive(Default)]
+pub(crate) struct Frame {
+    pub motion: BitWriter,
+    pub records: Vec<u8>,
+    pub bytes: Vec<u8>,
+}
+
+pub(crate) struct Replicator {
+    definition: Arc<Definition>,
+    shadows: Shadows,
+    pages: Pages,
+    /// Each moved part's bits for this tick.
+    moves: BitWriter,
+    capture: Capture,
+    scratch: Vec<u8>,
+    /// The tick being sent.
+    now: Tick,
+    pub traffic: Traffic,
+}
+
+impl Replicator {
+    pub fn new(definition: Arc<Definition>) -> Self {
+        Self {
+            traffic: Traffic::new(&definition),
+            definition,
+            shadows: Shadows::default(),
+            pages: Pages::default(),
+            moves: BitWriter::default(),
+            capture: Capture::default(),
+            scratch: Vec::new(),
+            now: Tick::default(),
+        }
+    }
+
+    /// Encodes everything that changed in this tick into its pages.
+    pub fn encode(&mut self, world: &World, seats: &mut Seats, now: Tick) {
+        self.now = now;
+        let touched = || world.changes.touched.iter().filter_map(|&index| world.at(index));
+        touched()
+            .filter(|entity| world.changes.is_regrouped(entity.id.index()))
+            .for_each(|entity| self.mute_departures(entity, seats));
+        let ruled = !world.ruled.is_empty();
+        for seat in
+            seats.iter().take_while(|_| ruled).filter(|seat| seat.viewer.ruled != seat.viewer.ruled_before)
+        {
+            self.mute_rulings(seat.record.player, &seat.viewer, world);
+        }
+        for entity in touched() {
+            for part in Part::ALL {
+                if self.definition.kinds[usize::from(entity.kind)].has(part) {
+                    self.compare(world, entity, part);
+                }
+            }
+        }
+        self.pages.pack_motion(&self.shadows, &self.moves);
+        for &index in world.changes.touched.iter().filter(|&&index| world.changes.is_regrouped(index)) {
+            match world.at(index) {
+                Some(entity) if entity.is_alive() => self.regroup(entity, seats),
+                _ => Part::ALL.into_iter().for_each(|part| self.destroy(PartKey::new(index, part))),
+            }
+        }
+        for seat in seats.iter_mut().filter(|seat| seat.viewer.has_ruled()) {
+            self.apply_rulings(seat.record.player, &mut seat.viewer, world);
+        }
+    }
+
+    /// Whether an entity was there in an earlier tick's frames.
+    pub fn has_sent(&self, id: EntityId) -> bool {
+        self.shadows.contains(PartKey::new(id.index(), Part::Public))
+    }
+
+    pub fn finish_tick(&mut self) {
+        self.moves.clear();
+        self.pages.finish_tick();
+    }
+}

@@ -1,0 +1,194 @@
+//! What clients were last told about each part, and the difference from what it is now.
+
+use smallvec::SmallVec;
+use tickwire_protocol::{DecodeError, Header, Lane, Layout, Part, PartKey, Put, Reader, Record, Tick, patch};
+
+use super::Replicator;
+use super::pages::Home;
+use crate::host::Definition;
+use crate::world::{Entity, World};
+
+#[derive(Default)]
+pub(super) struct Shadow {
+    /// 0 while no entity has this index.
+    generation: u32,
+    kind: u16,
+    lanes: SmallVec<[Lane; 4]>,
+    plain: SmallVec<[u8; 24]>,
+    moved: Tick,
+    /// Where that move's bits start in the tick's moves, and how many there are.
+    pub motion: (u32, u32),
+    pub homes: SmallVec<[Home; 2]>,
+}
+
+impl Shadow {
+    /// The homes that hear of this tick's changes.
+    #[inline]
+    fn told(&self) -> impl Iterator<Item = Home> {
+        self.homes.iter().copied().filter(|home| !home.muted)
+    }
+
+    pub fn write_state(&self, now: Tick, out: &mut Vec<u8>) {
+        out.put_uint(self.generation.into());
+        out.put_uint(self.kind.into());
+        for &lane in &self.lanes {
+            Lane { step: if self.moved == now { lane.step } else { 0 }, ..lane }.write_state(out);
+        }
+        out.extend_from_slice(&self.plain);
+    }
+}
+
+/// By part, then by index.
+#[derive(Default)]
+pub(super) struct Shadows([Vec<Shadow>; 3]);
+
+impl Shadows {
+    #[inline]
+    pub fn get(&self, key: PartKey) -> &Shadow {
+        &self.0[key.part() as usize][key.index() as usize]
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: PartKey) -> &mut Shadow {
+        let (shadows, index) = (&mut self.0[key.part() as usize], key.index() as usize);
+        if shadows.len() <= index {
+            shadows.resize_with(index + 1, Shadow::default);
+        }
+        &mut shadows[index]
+    }
+
+    pub fn contains(&self, key: PartKey) -> bool {
+        self.0[key.part() as usize].get(key.index() as usize).is_some_and(|shadow| shadow.generation != 0)
+    }
+}
+
+/// Bits sent for changes to each field, counting every client that got them.
+pub(crate) struct Traffic {
+    /// By kind, part and field.
+    pub fields: Vec<[Vec<u64>; 3]>,
+    /// Bytes of whole states, for entities coming into view.
+    pub arrivals: u64,
+    warned_unsendable: Vec<u16>,
+}
+
+impl Traffic {
+    pub(super) fn new(definition: &Definition) -> Self {
+        let fields =
+            definition.schema.kinds.iter().map(|kind| kind.parts.each_ref().map(|part| vec![0; part.len()]));
+        Self { fields: fields.collect(), arrivals: 0, warned_unsendable: Vec::new() }
+    }
+}
+
+impl Replicator {
+    /// Brings a part's shadow up to date, and tells its pages of any difference.
+    #[inline]
+    pub(super) fn compare(&mut self, world: &World, entity: &Entity, part: Part) {
+        let kind = usize::from(entity.kind);
+        self.capture.clear();
+        if part == Part::Public {
+            entity.traits.header().write(&mut self.capture.plain);
+        }
+        world.columns[kind].capture(entity.row, part, &mut self.capture);
+        if let Some(lane) = self.capture.unsendable {
+            self.warn_unsendable(entity.kind, part, lane);
+        }
+        let Self { capture, pages, moves, scratch, now, .. } = self;
+        let key = PartKey::new(entity.id.index(), part);
+        let shadow = self.shadows.get_mut(key);
+        if shadow.generation == 0 {
+            (shadow.generation, shadow.kind) = (entity.id.generation() as u32, entity.kind);
+            shadow.lanes = capture.lanes.iter().map(|&value| Lane { value, ..Lane::default() }).collect();
+            shadow.plain = SmallVec::from_slice(&capture.plain);
+            return;
+        }
+        let layout = &self.definition.kinds[kind].layouts[part as usize];
+        let traffic = &mut self.traffic.fields[kind][part as usize];
+        if shadow.lanes.iter().zip(&capture.lanes).any(|(lane, &value)| lane.value != value) {
+            let watchers: u64 = shadow.told().map(|home| u64::from(pages.note_move(home))).sum();
+            let (start, rested) = (moves.position(), shadow.moved + 1 != *now);
+            for ((lane, &value), leaf) in shadow.lanes.iter_mut().zip(&capture.lanes).zip(&layout.lanes) {
+                let before = moves.position();
+                if rested {
+                    lane.step = 0;
+                }
+                lane.write_move(leaf.ty, value, moves);
+                traffic[leaf.field] += (moves.position() - before) as u64 * watchers;
+            }
+            (shadow.moved, shadow.motion) = (*now, (start as u32, (moves.position() - start) as u32));
+        }
+        if shadow.plain[..] != capture.plain[..] {
+            let watchers: u64 = shadow.told().map(|home| u64::from(pages.watchers(home.page))).sum();
+            if watchers > 0 {
+                scratch.clear();
+                let count = |field: usize, bytes: usize| traffic[field] += bytes as u64 * 8 * watchers;
+                write_changes(layout, part, &shadow.plain, &capture.plain, scratch, count)
+                    .expect("a value decodes by its own type");
+                for home in shadow.told() {
+                    if let Some(records) = pages.records(home.page) {
+                        Record::Patch.write(key.to_wire(), records);
+                        records.put_bytes(scratch);
+                    }
+                }
+            }
+            shadow.plain.clear();
+            shadow.plain.extend_from_slice(&capture.plain);
+        }
+    }
+
+    #[cold]
+    fn warn_unsendable(&mut self, kind: u16, part: Part, lane: usize) {
+        if !self.traffic.warned_unsendable.contains(&kind) {
+            self.traffic.warned_unsendable.push(kind);
+            let schema = &self.definition.schema.kinds[usize::from(kind)];
+            let field = self.definition.kinds[usize::from(kind)].layouts[part as usize].lanes[lane].field;
+            tracing::error!(
+                "`{}.{}` is NaN, infinite or over 2^31 times its step; clients get the nearest number that fits, or 0 for NaN",
+                schema.name,
+                schema.parts[part as usize][field].name
+            );
+        }
+    }
+}
+
+/// Writes a change for each plain leaf that differs, and tells `count` the field and size of each.
+fn write_changes(
+    layout: &Layout,
+    part: Part,
+    old: &[u8],
+    new: &[u8],
+    out: &mut Vec<u8>,
+    mut count: impl FnMut(usize, usize),
+) -> Result<(), DecodeError> {
+    let (mut old, mut new) = (Reader::new(old), Reader::new(new));
+    let has_header = part == Part::Public;
+    if has_header {
+        let header = Header::read(&mut new)?;
+        if Header::read(&mut old)? != header {
+            out.put_uint(0);
+            header.write(out);
+        }
+    }
+    for (position, leaf) in layout.plain.iter().enumerate() {
+        let (before, after) = if position + 1 == layout.plain.len() {
+            (old.rest(), new.rest())
+        } else {
+            let before = leaf.ty.take(&mut old)?;
+            // No value's bytes are a prefix of another's, so an unchanged leaf need not be walked twice.
+            (
+                before,
+                if new.rest().starts_with(before) {
+                    new.take(before.len())?
+                } else {
+                    leaf.ty.take(&mut new)?
+                },
+            )
+        };
+        if before != after {
+            let start = out.len();
+            out.put_uint(position as u64 + u64::from(has_header));
+            patch::diff(&leaf.ty, before, after, out)?;
+            count(leaf.field, out.len() - start);
+        }
+    }
+    Ok(())
+}

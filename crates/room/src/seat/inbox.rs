@@ -1,0 +1,97 @@
+//! What a player has sent and the game has not yet seen.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use smallvec::SmallVec;
+use tickwire_protocol::packet::{Claim, MAX_BYTES, Stamp, WINDOW_BYTES, WINDOW_COMMANDS};
+use tickwire_protocol::{EntityId, Tick};
+
+/// Inputs that may wait without being hurried. They absorb jitter, so that others see one step a tick.
+const INPUT_CUSHION: usize = 2;
+
+pub(crate) struct Input {
+    pub stamp: Stamp,
+    pub number: u64,
+    pub value: SmallVec<[u8; 16]>,
+}
+
+pub(crate) struct OwnerWrite {
+    pub scene: u64,
+    pub claim: Claim,
+    pub value: Vec<u8>,
+}
+
+pub(crate) struct Inbox {
+    /// Command items as they came, and the length of each.
+    commands: VecDeque<u8>,
+    lengths: VecDeque<u32>,
+    inputs: VecDeque<Input>,
+    /// Each input spends one tick of room time, and this is the last one spent. So no rate of sending moves a player faster.
+    spent: Tick,
+    /// The newest for each entity.
+    pub writes: BTreeMap<EntityId, OwnerWrite>,
+    /// A scene that the client says it has loaded.
+    pub ready: Option<u64>,
+}
+
+impl Inbox {
+    pub fn new(now: Tick) -> Self {
+        let (commands, lengths, inputs, writes) = Default::default();
+        Self { commands, lengths, inputs, spent: now, writes, ready: None }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.lengths.is_empty() && self.inputs.is_empty() && self.writes.is_empty() && self.ready.is_none()
+    }
+
+    /// Empties the inbox for a new connection, which sends its commands again.
+    pub fn clear(&mut self) {
+        *self = Self::new(self.spent);
+    }
+
+    /// Queues a command, unless the client has overrun its window.
+    #[inline]
+    pub fn push_command(&mut self, item: &[u8]) -> bool {
+        let fits = self.lengths.len() < WINDOW_COMMANDS
+            && self.commands.len() + item.len() <= WINDOW_BYTES + MAX_BYTES;
+        if fits {
+            self.commands.extend(item);
+            self.lengths.push_back(item.len() as u32);
+        }
+        fits
+    }
+
+    /// Replaces `out` with the next command, if there is one.
+    #[inline]
+    pub fn pop_command(&mut self, out: &mut Vec<u8>) -> bool {
+        let Some(length) = self.lengths.pop_front() else { return false };
+        out.clear();
+        out.extend(self.commands.drain(..length as usize));
+        true
+    }
+
+    /// The ticks that the player has not spent an input on, as of `now`.
+    fn credit(&mut self, now: Tick, catch_up: u32) -> usize {
+        self.spent = self.spent.max(now - (u64::from(catch_up) + 1));
+        now.since(self.spent) as usize
+    }
+
+    /// Queues an input for the tick `next`. Returns whether that pushed out a stale one: an input that could never be made
+    /// up for would only delay all those behind it.
+    pub fn push_input(&mut self, input: Input, next: Tick, catch_up: u32) -> bool {
+        self.inputs.push_back(input);
+        let stale = self.inputs.len() > self.credit(next, catch_up) + INPUT_CUSHION + 1;
+        stale && self.inputs.pop_front().is_some()
+    }
+
+    /// The next input for this tick, given how many it has had.
+    pub fn pop_input(&mut self, now: Tick, catch_up: u32, applied: usize) -> Option<Input> {
+        let wanted = applied == 0 || (applied == 1 && self.inputs.len() >= INPUT_CUSHION);
+        if self.inputs.is_empty() || !wanted || self.credit(now, catch_up) == 0 {
+            return None;
+        }
+        self.spent = self.spent + 1;
+        self.inputs.pop_front()
+    }
+}

@@ -1,0 +1,199 @@
+//! One connection to a seat: what it has been sent, how far behind it is, and its next frame.
+
+use std::time::Duration;
+
+use tickwire_protocol::{Put, Record, Tick};
+
+use super::Seat;
+use crate::host::{ConnectionId, Pace, Stats};
+use crate::replication::{Frame, Replicator};
+
+/// Bytes of snapshots that may be unacknowledged. A link of 1 Mbit/s carries them in about a second, well inside the time
+/// after which a client counts as stalled.
+const PAGING_BYTES: u32 = 128 * 1024;
+const MIN_PAGING_BYTES: u32 = 4 * 1024;
+
+/// Commands are acknowledged in batches of this many, or of this many bytes, or else with the heartbeat.
+const REPORT_COMMANDS: u64 = 16;
+const REPORT_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// Told of a scene, and not yet ready.
+    Loading,
+    /// Reset for falling behind. It starts again once it acknowledges this tick.
+    Stalled(Tick),
+    /// Getting its first pages.
+    Paging,
+    Live,
+}
+
+pub(crate) struct Link {
+    pub connection: ConnectionId,
+    phase: Phase,
+    /// The scene that the client was last told of.
+    scene: u64,
+    sent: Tick,
+    acknowledged: Tick,
+    pub heard: Tick,
+    /// Whether the last frame had motion, and so must be followed by one.
+    moving: bool,
+    paging_limit: u32,
+    /// Snapshot bytes that may be unacknowledged, and the last tick that had any.
+    paged: (u32, Tick),
+    reported_commands: u64,
+    pub unreported_bytes: usize,
+    reported_input: u64,
+    pub ping: Option<(u32, Duration)>,
+    /// The start of the current second, and the messages counted in it.
+    rate: (Tick, u32),
+}
+
+/// What every frame of one tick shares.
+pub(crate) struct Moment<'a> {
+    pub tick: Tick,
+    pub clock: Duration,
+    pub scene: u64,
+    pub scene_name: &'a str,
+    pub pace: &'a Pace,
+}
+
+impl Link {
+    pub fn new(connection: ConnectionId, now: Tick, scene: u64, commands_applied: u64) -> Self {
+        Self {
+            connection,
+            phase: Phase::Loading,
+            scene,
+            sent: now,
+            acknowledged: now,
+            heard: now,
+            moving: false,
+            paging_limit: PAGING_BYTES,
+            paged: (0, now),
+            reported_commands: commands_applied,
+            unreported_bytes: 0,
+            reported_input: 0,
+            ping: None,
+            rate: (now, 0),
+        }
+    }
+
+    #[inline]
+    pub fn acknowledge(&mut self, tick: Tick, now: Tick) {
+        self.acknowledged = self.acknowledged.max(tick.min(self.sent));
+        self.heard = now;
+    }
+
+    /// Counts messages, and returns the total for the current second.
+    #[inline]
+    pub fn count(&mut self, messages: u32, now: Tick, pace: &Pace) -> u32 {
+        if now.since(self.rate.0) >= pace.second {
+            self.rate = (now, 0);
+        }
+        self.rate.1 = self.rate.1.saturating_add(messages);
+        self.rate.1
+    }
+
+    /// Takes the client's word that it has loaded `scene`. Returns whether that is the one that it was waiting for.
+    pub fn make_ready(&mut self, scene: u64) -> bool {
+        let awaited = self.phase == Phase::Loading && scene == self.scene;
+        if awaited {
+            self.phase = Phase::Paging;
+        }
+        awaited
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.phase == Phase::Live
+    }
+}
+
+impl Seat {
+    /// Builds this tick's frame in `frame.bytes`. Returns where to send it, unless there is nothing to say.
+    #[inline]
+    pub fn write_frame(
+        &mut self,
+        moment: &Moment<'_>,
+        replicator: &mut Replicator,
+        frame: &mut Frame,
+        stats: &mut Stats,
+    ) -> Option<ConnectionId> {
+        let Self { link: Some(link), record, viewer, .. } = self else { return None };
+        let &Moment { tick, pace, .. } = moment;
+        let moved = replicator.write_news(viewer, record.team, frame);
+        let records = &mut frame.records;
+        // Kernel buffers hide a stall, so it is told from acknowledgements.
+        let behind = link.sent.since(link.acknowledged) > pace.stall;
+        if link.scene != moment.scene {
+            if link.is_live() {
+                record.calls.write(link.scene, records);
+            }
+            replicator.release(viewer);
+            Record::Scene.write(moment.scene, records);
+            records.put_str(moment.scene_name);
+            (link.scene, link.phase) = (moment.scene, Phase::Loading);
+        }
+        match link.phase {
+            Phase::Stalled(since) if link.acknowledged >= since && !behind => link.phase = Phase::Paging,
+            Phase::Paging | Phase::Live if behind => {
+                replicator.reset(viewer, records);
+                Record::Prompt.write(0, records);
+                // If it was the snapshots that choked the link, the next try must be gentler.
+                link.paging_limit = (link.paging_limit / 2).max(MIN_PAGING_BYTES);
+                link.phase = Phase::Stalled(tick);
+                stats.stalls += 1;
+            }
+            _ => {}
+        }
+        if matches!(link.phase, Phase::Paging | Phase::Live) && !replicator.is_synced(viewer) {
+            if link.acknowledged >= link.paged.1 {
+                link.paged.0 = 0;
+            }
+            let budget = link.paging_limit.saturating_sub(link.paged.0) as usize;
+            let spent = replicator.sync(record.player, record.team, viewer, budget, records);
+            if spent > 0 {
+                link.paged = (link.paged.0.saturating_add(spent as u32), tick);
+                if spent >= budget {
+                    Record::Prompt.write(0, records);
+                }
+            }
+            if link.phase == Phase::Paging && replicator.is_synced(viewer) {
+                Record::Complete.write(0, records);
+                (link.phase, link.reported_input) = (Phase::Live, 0);
+            }
+        }
+        // A call waits for every page in view, so that it never runs before the state that it speaks of.
+        if link.is_live() && replicator.is_synced(viewer) {
+            record.calls.write(link.scene, records);
+        }
+        if link.is_live() && link.reported_input != record.last_input {
+            Record::Input.write(record.last_input, records);
+            link.reported_input = record.last_input;
+        }
+        let unreported = record.commands_applied - link.reported_commands;
+        let batch_is_full = unreported >= REPORT_COMMANDS || link.unreported_bytes >= REPORT_BYTES;
+        if batch_is_full || (unreported > 0 && tick.0.is_multiple_of(pace.heartbeat)) {
+            Record::Applied.write(record.commands_applied, records);
+            (link.reported_commands, link.unreported_bytes) = (record.commands_applied, 0);
+        }
+        if let Some((id, received)) = link.ping.take() {
+            Record::Pong.write(id.into(), records);
+            records.put_uint(moment.clock.saturating_sub(received).as_millis() as u64);
+        }
+        let gap = tick.since(link.sent);
+        let was_moving = std::mem::replace(&mut link.moving, moved);
+        if !moved
+            && !was_moving
+            && records.is_empty()
+            && gap < if behind { pace.stall } else { pace.heartbeat }
+        {
+            return None;
+        }
+        link.sent = tick;
+        frame.bytes.clear();
+        frame.bytes.put_uint(gap);
+        frame.bytes.extend_from_slice(frame.motion.bytes());
+        frame.bytes.extend_from_slice(records);
+        Some(link.connection)
+    }
+}

@@ -1,0 +1,142 @@
+//! Publish and subscribe inside a room, and the zones that publish by themselves.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::Vec2;
+use tickwire_protocol::{Data, EntityId};
+
+use crate::world::World;
+
+/// One subscriber's copy of something published.
+#[derive(Data, Debug, Clone, PartialEq)]
+pub struct Notice<E> {
+    /// The subscribing entity, or [`EntityId::ROOM`] for the room's own subscription.
+    pub to: EntityId,
+    pub topic: String,
+    pub what: What<E>,
+}
+
+#[derive(Data, Debug, Clone, PartialEq)]
+pub enum What<E> {
+    Published(E),
+    /// The entity's centre came into the topic's zone.
+    Entered(EntityId),
+    /// It went out of the zone, or was despawned.
+    Left(EntityId),
+}
+
+/// An area of the ground.
+#[derive(Data, Debug, Clone, Copy, PartialEq)]
+pub enum Shape {
+    /// Includes `min` and not `max`, so rectangles that share an edge share no point.
+    Rect {
+        min: Vec2,
+        max: Vec2,
+    },
+    Circle {
+        centre: Vec2,
+        radius: f32,
+    },
+}
+
+impl Shape {
+    pub fn rect(min: Vec2, max: Vec2) -> Self {
+        Self::Rect { min, max }
+    }
+
+    pub fn circle(centre: Vec2, radius: f32) -> Self {
+        Self::Circle { centre, radius }
+    }
+
+    pub fn contains(self, point: Vec2) -> bool {
+        match self {
+            Self::Rect { min, max } => point.cmpge(min).all() && point.cmplt(max).all(),
+            Self::Circle { centre, radius } => point.distance_squared(centre) <= radius * radius,
+        }
+    }
+
+    fn corners(self) -> (Vec2, Vec2) {
+        match self {
+            Self::Rect { min, max } => (min, max),
+            Self::Circle { centre, radius } => (centre - radius, centre + radius),
+        }
+    }
+}
+
+#[derive(Data)]
+pub(crate) struct Zone {
+    /// By name, since a new build may number its kinds differently.
+    kind: String,
+    shape: Shape,
+    /// Sorted.
+    pub inside: Vec<EntityId>,
+}
+
+/// An entity going into or out of a zone.
+pub(crate) struct Crossing {
+    pub topic: String,
+    pub entity: EntityId,
+    pub entered: bool,
+}
+
+#[derive(Data, Default)]
+pub(crate) struct Topics {
+    subscribers: BTreeMap<String, BTreeSet<EntityId>>,
+    subscriptions: BTreeMap<EntityId, BTreeSet<String>>,
+    pub zones: BTreeMap<String, Zone>,
+}
+
+impl Topics {
+    pub fn subscribe(&mut self, entity: EntityId, topic: String) {
+        self.subscribers.entry(topic.clone()).or_default().insert(entity);
+        self.subscriptions.entry(entity).or_default().insert(topic);
+    }
+
+    pub fn unsubscribe(&mut self, entity: EntityId, topic: &str) {
+        if self.subscribers.get_mut(topic).is_some_and(|all| all.remove(&entity) && all.is_empty()) {
+            self.subscribers.remove(topic);
+        }
+        if self.subscriptions.get_mut(&entity).is_some_and(|all| all.remove(topic) && all.is_empty()) {
+            self.subscriptions.remove(&entity);
+        }
+    }
+
+    pub fn forget(&mut self, entity: EntityId) {
+        for topic in self.subscriptions.remove(&entity).unwrap_or_default() {
+            self.unsubscribe(entity, &topic);
+        }
+    }
+
+    pub fn subscribers(&self, topic: &str) -> impl Iterator<Item = EntityId> {
+        self.subscribers.get(topic).into_iter().flatten().copied()
+    }
+
+    /// Adds a zone, or moves one and keeps track of who was in it.
+    pub fn set_zone(&mut self, topic: String, kind: &str, shape: Shape) {
+        let inside = self.zones.remove(&topic).map(|zone| zone.inside).unwrap_or_default();
+        self.zones.insert(topic, Zone { kind: kind.to_owned(), shape, inside });
+    }
+
+    /// Who crossed a zone's edge since the last call. Exits come first, so a step between two zones is never in both.
+    pub fn crossings(&mut self, world: &mut World) -> Vec<Crossing> {
+        let mut crossings = Vec::new();
+        let mut inside = Vec::new();
+        for (topic, zone) in &mut self.zones {
+            inside.clear();
+            if let Some(kind) = world.kind_named(&zone.kind) {
+                let (min, max) = zone.shape.corners();
+                world.find(kind, min, max, |bounds| zone.shape.contains(bounds.ground()), &mut inside);
+            }
+            if inside == zone.inside {
+                continue;
+            }
+            for (from, to, entered) in [(&zone.inside, &inside, false), (&inside, &zone.inside, true)] {
+                let crossed = from.iter().filter(|entity| to.binary_search(entity).is_err());
+                crossings.extend(crossed.map(|&entity| Crossing { topic: topic.clone(), entity, entered }));
+            }
+            std::mem::swap(&mut zone.inside, &mut inside);
+        }
+        crossings.sort_by_key(|crossing| crossing.entered);
+        crossings
+    }
+}

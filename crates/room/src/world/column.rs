@@ -1,0 +1,128 @@
+use std::any::Any;
+
+use tickwire_protocol::{Bounds, Capture, DecodeError, EntityId, Form, Kind, KindSchema, Part, Reader, Type};
+
+/// Where an entity's value is in its column.
+#[derive(Clone, Copy)]
+pub(crate) enum Row {
+    Living(u32),
+    /// Despawned in this tick. The value is kept until its last changes are sent.
+    Dead(u32),
+}
+
+/// The entities of one kind, packed in the order that games iterate them.
+pub(crate) struct Column<K> {
+    pub ids: Vec<EntityId>,
+    pub values: Vec<K>,
+    dead: Vec<K>,
+}
+
+impl<K> Column<K> {
+    pub fn new() -> Self {
+        Self { ids: Vec::new(), values: Vec::new(), dead: Vec::new() }
+    }
+
+    #[inline]
+    fn at(&self, row: Row) -> &K {
+        match row {
+            Row::Living(row) => &self.values[row as usize],
+            Row::Dead(row) => &self.dead[row as usize],
+        }
+    }
+}
+
+/// What the room does with a column without knowing its kind.
+pub(crate) trait AnyColumn: Any + Send {
+    fn ids(&self) -> &[EntityId];
+    fn value(&self, row: Row) -> &dyn Any;
+    fn bounds(&self, row: Row) -> Option<Bounds>;
+    fn capture(&self, row: Row, part: Part, out: &mut Capture);
+    /// Moves a value among the dead, and the last living value into its row.
+    fn bury(&mut self, row: u32) -> Row;
+    fn drop_dead(&mut self);
+
+    fn save(&self, row: Row, out: &mut Vec<u8>);
+    fn load(&mut self, id: EntityId, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError>;
+
+    /// Writes the owner-writes fields of `value`, which must be of this kind.
+    fn encode_writes(&self, value: &dyn Any, out: &mut Vec<u8>);
+    /// A copy of an entity with an owner's write applied.
+    fn propose(
+        &self,
+        row: Row,
+        saved: &Type,
+        schema: &KindSchema,
+        write: &[u8],
+    ) -> Result<Box<dyn Any>, DecodeError>;
+    fn replace(&mut self, row: Row, value: Box<dyn Any>);
+}
+
+impl<K: Kind> AnyColumn for Column<K> {
+    fn ids(&self) -> &[EntityId] {
+        &self.ids
+    }
+
+    fn value(&self, row: Row) -> &dyn Any {
+        self.at(row)
+    }
+
+    fn bounds(&self, row: Row) -> Option<Bounds> {
+        self.at(row).bounds()
+    }
+
+    fn capture(&self, row: Row, part: Part, out: &mut Capture) {
+        self.at(row).capture_part(part, out);
+    }
+
+    fn bury(&mut self, row: u32) -> Row {
+        self.ids.swap_remove(row as usize);
+        self.dead.push(self.values.swap_remove(row as usize));
+        Row::Dead(self.dead.len() as u32 - 1)
+    }
+
+    fn drop_dead(&mut self) {
+        self.dead.clear();
+    }
+
+    fn save(&self, row: Row, out: &mut Vec<u8>) {
+        self.at(row).encode(Form::Saved, out);
+    }
+
+    fn load(&mut self, id: EntityId, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
+        self.values.push(K::decode(ty, reader)?);
+        self.ids.push(id);
+        Ok(())
+    }
+
+    fn encode_writes(&self, value: &dyn Any, out: &mut Vec<u8>) {
+        if let Some(value) = value.downcast_ref::<K>() {
+            value.encode_writes(out);
+        }
+    }
+
+    fn propose(
+        &self,
+        row: Row,
+        saved: &Type,
+        schema: &KindSchema,
+        write: &[u8],
+    ) -> Result<Box<dyn Any>, DecodeError> {
+        // Copying through the saved form spares every kind a `Clone` bound.
+        let mut bytes = Vec::new();
+        self.save(row, &mut bytes);
+        let mut copy = K::decode(saved, &mut Reader::new(&bytes))?;
+        let mut reader = Reader::untrusted(write);
+        for field in schema.owner_writes() {
+            copy.decode_field(&field.name, &field.ty, &mut reader)
+                .map_err(|error| error.within(&field.name))?;
+        }
+        reader.finish()?;
+        Ok(Box::new(copy))
+    }
+
+    fn replace(&mut self, row: Row, value: Box<dyn Any>) {
+        if let (Row::Living(row), Ok(value)) = (row, value.downcast()) {
+            self.values[row as usize] = *value;
+        }
+    }
+}

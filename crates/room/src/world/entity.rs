@@ -1,0 +1,67 @@
+use tickwire_protocol::{Bounds, Data, EntityId, Header, PlayerId};
+
+use super::Row;
+use crate::interest::Cell;
+
+/// Who may see an entity. Its owner always does, unless it is `Nobody`. What a player may not see is never sent to them.
+#[derive(Data, Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Visibility {
+    /// Everyone who has it in view.
+    #[default]
+    Everyone,
+    /// Everyone, whatever their view.
+    Always,
+    /// Its team, whatever their view.
+    Team,
+    Owner,
+    /// Those who have it in view, when the game's `sees` hook agrees.
+    Ruled,
+    Nobody,
+}
+
+/// What the game has said about an entity besides its fields.
+#[derive(Data, Default)]
+pub(crate) struct Traits {
+    pub owner: Option<PlayerId>,
+    pub avatar: bool,
+    pub stays: bool,
+    pub carried_over: bool,
+    pub team: Option<u8>,
+    pub visibility: Visibility,
+    /// Rises when the owner changes or is corrected. A write must carry the current value.
+    pub authority: u32,
+    /// `authority` when the owner last changed. A command may carry any value since.
+    pub granted: u32,
+    pub teleports: u8,
+    pub placed: String,
+}
+
+impl Traits {
+    #[inline]
+    pub fn header(&self) -> Header<'_> {
+        let Self { owner, authority, avatar, teleports, .. } = *self;
+        Header { owner, authority, avatar, teleports, placed: &self.placed }
+    }
+}
+
+pub(crate) struct Entity {
+    pub id: EntityId,
+    pub kind: u16,
+    pub row: Row,
+    pub traits: Traits,
+    /// As of the last reindexing, as is `cell`.
+    pub bounds: Option<Bounds>,
+    pub cell: Option<Cell>,
+    pub(super) place_in_cell: u32,
+}
+
+impl Entity {
+    pub(super) fn new(id: EntityId, kind: u16, row: usize, traits: Traits) -> Self {
+        Self { id, kind, row: Row::Living(row as u32), traits, bounds: None, cell: None, place_in_cell: 0 }
+    }
+
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        matches!(self.row, Row::Living(_))
+    }
+}
