@@ -1,0 +1,134 @@
+//! Bundles a game's web pages from its build script, so that `cargo run` is the only command.
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() {
+//!     tickwire_pages::build("web");
+//! }
+//! ```
+//!
+//! The binary then embeds them with `.site(include!(concat!(env!("OUT_DIR"), "/site.rs")))`.
+//!
+//! In the folder, at any depth:
+//!
+//! - each `main.ts` becomes a minified `main.js`, and the style sheets that it imports become `main.css`.
+//!   Code that several pages import is split off, so a page downloads only what it uses;
+//! - `import ... from "tickwire"` is the browser client of the same version as this crate;
+//! - pages, images, fonts and sounds are copied as they are.
+//!
+//! The folder's `package.json` lists `esbuild` and whatever the pages import. Everything is installed and
+//! written in Cargo's `OUT_DIR`, never beside the source.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+
+/// Files with these extensions are only for the bundler; all others are served.
+const SOURCES: [&str; 4] = ["ts", "css", "json", "md"];
+
+/// Bundles the pages in `folder`, relative to the package, and lists them in `$OUT_DIR/site.rs`.
+/// A failure fails the build with its cause.
+pub fn build(folder: impl AsRef<Path>) {
+    if let Err(error) = build_site(folder.as_ref()) {
+        for line in format!("could not build the web pages: {error}").lines() {
+            println!("cargo::error={line}");
+        }
+    }
+}
+
+fn build_site(web: &Path) -> io::Result<()> {
+    println!("cargo::rerun-if-changed={}", web.display());
+    println!("cargo::rerun-if-changed={CLIENT}");
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::Error::other("call this from a build script"))?);
+    let modules = install(web, &out.join("npm"))?;
+    let bundles = out.join("bundles");
+    if bundles.exists() {
+        fs::remove_dir_all(&bundles)?;
+    }
+    fs::create_dir(&bundles)?;
+
+    let sources = files(web)?;
+    run(Command::new("node")
+        .current_dir(web)
+        .env("NODE_PATH", &modules)
+        .arg(modules.join("esbuild/bin/esbuild"))
+        .args(sources.iter().filter(|file| file.ends_with("main.ts")))
+        .args(["--bundle", "--minify", "--splitting", "--format=esm", "--target=es2022", "--outbase=."])
+        .args(["--chunk-names=chunks/[hash]", "--log-level=warning", "--tsconfig-raw={}"])
+        .arg(format!("--alias:tickwire={CLIENT}/index.ts"))
+        .arg(format!("--outdir={}", bundles.display())))?;
+
+    let is_served = |file: &&PathBuf| !SOURCES.iter().any(|source| file.extension() == Some(source.as_ref()));
+    let mut site = String::from("&[\n");
+    for file in sources.iter().filter(is_served) {
+        list(&mut site, web, file)?;
+    }
+    for file in files(&bundles)? {
+        list(&mut site, &bundles, &file)?;
+    }
+    fs::write(out.join("site.rs"), site + "]\n")
+}
+
+fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {
+    let name = file.to_string_lossy().replace('\\', "/");
+    let path = std::path::absolute(root.join(file))?;
+    writeln!(site, "    ({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)
+}
+
+/// Installs the pages' dependencies in `npm`, unless they are there already.
+fn install(web: &Path, npm: &Path) -> io::Result<PathBuf> {
+    let manifest = fs::read(web.join("package.json"))
+        .map_err(|error| io::Error::other(format!("{}/package.json: {error}", web.display())))?;
+    let lock = fs::read(web.join("package-lock.json")).ok();
+    let wanted = [&manifest[..], lock.as_deref().unwrap_or_default()].concat();
+    let installed = npm.join("installed");
+    if fs::read(&installed).ok().as_ref() != Some(&wanted) {
+        fs::create_dir_all(npm)?;
+        fs::write(&installed, "")?;
+        fs::write(npm.join("package.json"), manifest)?;
+        if let Some(lock) = &lock {
+            fs::write(npm.join("package-lock.json"), lock)?;
+        }
+        run(Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+            .current_dir(npm)
+            .arg(if lock.is_some() { "ci" } else { "install" })
+            .args(["--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]))?;
+        fs::write(installed, wanted)?;
+    }
+    Ok(npm.join("node_modules"))
+}
+
+fn run(command: &mut Command) -> io::Result<()> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().map_err(|error| {
+        io::Error::other(format!(
+            "`{program}` did not start ({error}). Install Node.js 20 or later, with npm, from https://nodejs.org."
+        ))
+    })?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("`{program}` failed:\n{messages}")))
+    }
+}
+
+/// The files under `root`, relative to it and sorted, without hidden ones and installed packages.
+fn files(root: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder))? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if name != "node_modules" && !name.as_encoded_bytes().starts_with(b".") {
+                if entry.path().is_dir() { &mut folders } else { &mut found }.push(folder.join(name));
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}
