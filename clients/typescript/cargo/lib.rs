@@ -1,13 +1,11 @@
 //! Bundles a game's web pages from its build script, so that `cargo run` is the only command.
 //!
 //! ```no_run
-//! // build.rs
-//! fn main() {
-//!     tickwire_pages::build("web");
-//! }
+//! // In the `main` of build.rs:
+//! tickwire_pages::build("web");
 //! ```
 //!
-//! The binary then embeds them with `.site(include!(concat!(env!("OUT_DIR"), "/site.rs")))`.
+//! The binary then embeds them with `Site::embedded(include!(concat!(env!("OUT_DIR"), "/site.rs")))`.
 //!
 //! In the folder, at any depth:
 //!
