@@ -1,0 +1,118 @@
+//! The command line that every game's binary gets.
+
+mod cluster;
+mod config;
+mod serve;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Args, Command, FromArgMatches};
+
+use crate::{Server, ServerError};
+
+pub(crate) fn run(server: Server) -> ExitCode {
+    match dispatch(server, std::env::args_os().collect()) {
+        Ok(code) => code,
+        Err(Failure::Usage(error)) if !error.use_stderr() => {
+            let _ = error.print();
+            ExitCode::SUCCESS
+        }
+        Err(Failure::Usage(error)) => {
+            eprintln!("error: {}; see --help", one_line(&error));
+            ExitCode::from(2)
+        }
+        Err(Failure::Server(error)) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Usage(#[from] clap::Error),
+    #[error(transparent)]
+    Server(#[from] ServerError),
+}
+
+/// What is wrong and clap's tip, without the usage summary.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let line = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+    line.trim_start_matches("error: ").replace(" tip:", ";")
+}
+
+fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
+    let program =
+        arguments.first().and_then(|path| Path::new(path).file_stem()).unwrap_or("tickwire".as_ref());
+    let command = Command::new(program.to_string_lossy().into_owned())
+        .version(concat!("(Tickwire ", env!("CARGO_PKG_VERSION"), ")"))
+        .about("A Tickwire game server. Without a command it serves; `serve --help` lists the options.")
+        .subcommand(
+            cluster::Options::augment_args(Command::new("cluster"))
+                .about("Run several nodes on this machine"),
+        );
+
+    let names_command = |first: &OsString| {
+        let first = first.to_string_lossy();
+        !first.starts_with('-') || ["-h", "--help", "-V", "--version"].contains(&&*first)
+    };
+    if !arguments.get(1).is_some_and(names_command) {
+        arguments.insert(arguments.len().min(1), "serve".into());
+    }
+    let mut serve = serve::command(&server);
+    if arguments.get(1).is_some_and(|first| first == "serve") {
+        serve = config::apply(serve, &arguments[1..])?;
+    }
+
+    match command.subcommand(serve).try_get_matches_from(arguments)?.subcommand() {
+        Some(("cluster", matches)) => cluster::run(&cluster::Options::from_arg_matches(matches)?)?,
+        Some((_, matches)) => serve::run(server, matches)?,
+        None => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn start_logging(level: tracing::Level) {
+    let logger =
+        tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr);
+    // A game that has installed a subscriber of its own keeps it.
+    let _ = logger.with_ansi(std::io::stderr().is_terminal()).try_init();
+}
+
+/// Ctrl-C, and SIGTERM where there is one. They are caught from when this is made.
+struct StopSignals {
+    #[cfg(unix)]
+    streams: [tokio::signal::unix::Signal; 2],
+    #[cfg(windows)]
+    streams: [tokio::signal::windows::CtrlC; 2],
+}
+
+impl StopSignals {
+    fn new() -> Result<Self, ServerError> {
+        #[cfg(unix)]
+        let streams = {
+            use tokio::signal::unix::{SignalKind, signal};
+            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+        };
+        #[cfg(windows)]
+        let streams = [tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_c()?];
+        Ok(Self { streams })
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.streams;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv(), if cfg!(unix) => {}
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+
+use super::{Failure, StopSignals, start_logging};
+use crate::{Options, Server};
+
+/// Options that belong to the process, and not to a server that a program embeds.
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Process")]
+struct Process {
+    /// A TOML file of these options, which the environment and the command line override
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The least that is logged: error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+    /// Stop when standard input closes, which is how `cluster` stops its nodes
+    #[arg(long, hide = true)]
+    supervised: bool,
+}
+
+pub(super) fn command(server: &Server) -> Command {
+    let command =
+        Process::augment_args(server.add_task_options(Options::augment_args(Command::new("serve"))));
+    command.about("Serve the games (the default)").long_about(None).mut_args(|option| {
+        match option.get_long() {
+            Some(name) if option.get_env().is_none() => {
+                let variable = format!("TICKWIRE_{}", name.to_uppercase().replace('-', "_"));
+                option.env(variable).hide_env_values(true)
+            }
+            _ => option,
+        }
+    })
+}
+
+pub(super) fn run(server: Server, matches: &ArgMatches) -> Result<(), Failure> {
+    let (process, options) = (Process::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    start_logging(process.log_level);
+    let listen = options.listen;
+    let running = server.start_with(options, matches)?;
+
+    let handle = running.handle();
+    let mut signals = {
+        let _entered = handle.runtime.enter();
+        StopSignals::new()?
+    };
+    running.runtime.spawn(async move {
+        signals.next().await;
+        handle.drain();
+        signals.next().await;
+        eprintln!("error: stopped at once; rooms will go on from their last checkpoints");
+        std::process::exit(1);
+    });
+
+    let mut banner = format!("Tickwire is serving {}\n", running.url());
+    if process.supervised {
+        let handle = running.handle();
+        std::thread::spawn(move || {
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            handle.drain();
+        });
+    } else if listen.ip().is_loopback() {
+        let port = running.address().port();
+        banner += &format!(
+            "Only this machine can connect. To open it to your network, add --listen 0.0.0.0:{port}\n"
+        );
+    } else if listen.ip().is_unspecified() {
+        banner += "Other machines can connect too, at this machine's address and the same port.\n";
+    }
+    // Whoever started the server may have stopped reading.
+    let _ = std::io::stdout().write_all(banner.as_bytes());
+    Ok(running.wait()?)
+}

@@ -1,0 +1,104 @@
+//! Requests from one node to another, on the same port as players use.
+//!
+//! The caller sends a zero byte, which begins neither HTTP nor TLS, and a request; the callee sends
+//! one answer. Each is a 32-bit length and JSON. Builds differ during a deploy, so whatever a node does
+//! not understand it answers as unsupported, and no request needs more than one node.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::relay;
+use crate::rooms::{self, Wanted};
+use crate::server::{Node, Visitor};
+use crate::store::{NodeRecord, RoomKey, json};
+
+pub(crate) const MARK: u8 = 0;
+const VERSION: u32 = 1;
+const MAX_REQUEST: u32 = 1 << 20;
+const MAX_ANSWER: u32 = 64 << 20;
+const DEADLINE: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<R> {
+    version: u32,
+    secret: String,
+    request: R,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Request {
+    /// Seat this player. After `Ready` the stream carries their WebSocket frames.
+    Relay(Box<Visitor>),
+    /// Load a room that the caller has handed over, ahead of its players.
+    Adopt(RoomKey),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Ready,
+    /// The room is not on this node.
+    Elsewhere,
+    Denied,
+    #[serde(other)]
+    Unsupported,
+}
+
+/// Returns the stream too, for a request that goes on to use it.
+pub(crate) async fn ask(node: &NodeRecord, request: Request) -> io::Result<(Answer, TcpStream)> {
+    let exchange = async {
+        let mut stream = TcpStream::connect(&node.address).await?;
+        stream.set_nodelay(true)?;
+        write(&mut stream, &[MARK], &Envelope { version: VERSION, secret: node.secret.clone(), request })
+            .await?;
+        Ok((read(&mut stream, MAX_ANSWER).await?, stream))
+    };
+    timeout(DEADLINE, exchange).await?
+}
+
+pub(crate) async fn serve(node: Arc<Node>, mut stream: TcpStream) -> io::Result<()> {
+    let receive = async {
+        stream.read_u8().await?;
+        read::<Envelope<serde_json::Value>>(&mut stream, MAX_REQUEST).await
+    };
+    let envelope = timeout(DEADLINE, receive).await??;
+    if !bool::from(envelope.secret.as_bytes().ct_eq(node.secret.as_bytes())) {
+        return answer(&mut stream, &Answer::Denied).await;
+    }
+    match serde_json::from_value(envelope.request).ok().filter(|_| envelope.version == VERSION) {
+        Some(Request::Relay(visitor)) => relay::accept(node, stream, *visitor).await,
+        Some(Request::Adopt(key)) => {
+            rooms::open(&node, &Wanted::existing(key)).await;
+            answer(&mut stream, &Answer::Ready).await
+        }
+        None => answer(&mut stream, &Answer::Unsupported).await,
+    }
+}
+
+pub(super) async fn answer(stream: &mut TcpStream, answer: &Answer) -> io::Result<()> {
+    write(stream, &[], answer).await
+}
+
+async fn write(stream: &mut TcpStream, prefix: &[u8], message: &impl Serialize) -> io::Result<()> {
+    let body = json(message);
+    stream.write_all(&[prefix, &(body.len() as u32).to_be_bytes(), body.as_bytes()].concat()).await
+}
+
+async fn read<T: DeserializeOwned>(stream: &mut TcpStream, limit: u32) -> io::Result<T> {
+    let length = stream.read_u32().await?;
+    if length > limit {
+        return Err(io::Error::other("a node's message is too long"));
+    }
+    let mut body = Vec::new();
+    stream.take(length.into()).read_to_end(&mut body).await?;
+    Ok(serde_json::from_slice(&body)?)
+}

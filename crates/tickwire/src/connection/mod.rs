@@ -1,0 +1,274 @@
+//! One interface for a player's connection, whether it is a socket, a relay or a pair of channels.
+//!
+//! Nothing here blocks. Before a connection has a room, a task drives it through [`Connection::recv`];
+//! afterwards the room's worker does, through [`Connection::fill`] and [`Connection::next`].
+
+mod bridge;
+mod pipe;
+mod websocket;
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use tickwire_protocol::{Close, CloseCode, Control};
+use tokio::sync::mpsc;
+
+pub(crate) use self::bridge::{Lag, bridge};
+pub(crate) use self::pipe::Pipe;
+pub(crate) use self::websocket::{Role, WebSocket};
+use crate::server::Permit;
+
+/// The protocol's bound on a packet, which also serves for a hello.
+const MAX_MESSAGE: usize = 64 << 10;
+/// Counts pings and fragments, which rooms never see. A game sends a few dozen.
+const MAX_FRAMES_PER_SECOND: u32 = 10_000;
+/// Half a minute of frames at 30 Hz.
+const CHANNEL_CAPACITY: usize = 1024;
+/// How long a closed connection waits for its peer to read the reason.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// Why a connection has no more messages.
+#[derive(Debug)]
+pub(crate) enum Ended {
+    Gone,
+    /// The peer broke a rule, and is to be told which.
+    Fault(Close),
+}
+
+fn too_big() -> Ended {
+    Ended::Fault(Close::new(CloseCode::TooBig, format!("a message may have {MAX_MESSAGE} bytes at most")))
+}
+
+/// Read space that many connections share in turn.
+pub(crate) struct Inbox {
+    bytes: Vec<u8>,
+    unread: Range<usize>,
+    whole: Vec<u8>,
+    read_size: usize,
+}
+
+impl Inbox {
+    pub fn new(read_size: usize) -> Self {
+        Self { bytes: Vec::new(), unread: 0..0, whole: Vec::new(), read_size }
+    }
+
+    /// Starts over with `kept`, and returns the space after it.
+    fn begin(&mut self, kept: &[u8]) -> &mut [u8] {
+        let end = kept.len() + self.read_size;
+        self.bytes.resize(end.max(self.bytes.len()), 0);
+        self.bytes[..kept.len()].copy_from_slice(kept);
+        self.unread = 0..kept.len();
+        &mut self.bytes[kept.len()..end]
+    }
+}
+
+enum Received {
+    Nothing,
+    /// A frame that completes no message.
+    Frame,
+    InPlace(Range<usize>),
+    Whole(Vec<u8>),
+}
+
+struct Channel {
+    outgoing: mpsc::Sender<Vec<u8>>,
+    incoming: mpsc::Receiver<Vec<u8>>,
+    waker: Waker,
+}
+
+enum Transport {
+    Socket(WebSocket),
+    Channel(Channel),
+}
+
+pub(crate) struct Connection {
+    transport: Transport,
+    second_ends: Instant,
+    frames_this_second: u32,
+    /// Whether the far end is another node, piping a player's bytes.
+    pub relayed: bool,
+    /// Held for as long as the connection is open.
+    pub permit: Option<Permit>,
+}
+
+impl Connection {
+    pub fn socket(socket: WebSocket) -> Self {
+        Self::new(Transport::Socket(socket))
+    }
+
+    /// A connection inside the process, and the channels at its other end.
+    pub fn channel() -> (Self, mpsc::Sender<Vec<u8>>, mpsc::Receiver<Vec<u8>>) {
+        let (sender, incoming) = mpsc::channel(CHANNEL_CAPACITY);
+        let (outgoing, receiver) = mpsc::channel(CHANNEL_CAPACITY);
+        (Self::over(outgoing, incoming), sender, receiver)
+    }
+
+    fn over(outgoing: mpsc::Sender<Vec<u8>>, incoming: mpsc::Receiver<Vec<u8>>) -> Self {
+        Self::new(Transport::Channel(Channel { outgoing, incoming, waker: Waker::noop().clone() }))
+    }
+
+    fn new(transport: Transport) -> Self {
+        Self { transport, second_ends: Instant::now(), frames_this_second: 0, relayed: false, permit: None }
+    }
+
+    pub fn pipe(&mut self) -> Option<&mut Pipe> {
+        match &mut self.transport {
+            Transport::Socket(socket) => Some(&mut socket.pipe),
+            Transport::Channel(_) => None,
+        }
+    }
+
+    /// The WebSocket underneath, or the connection itself if it has none.
+    #[expect(clippy::result_large_err, reason = "the error is the value handed back")]
+    pub fn into_socket(self) -> Result<(WebSocket, Option<Permit>), Self> {
+        match self.transport {
+            Transport::Socket(socket) => Ok((socket, self.permit)),
+            Transport::Channel(_) => Err(self),
+        }
+    }
+
+    /// Has `waker` told when there is more to read.
+    pub fn wake_with(&mut self, waker: &Waker) {
+        match &mut self.transport {
+            Transport::Socket(socket) => socket.pipe.wake_with(waker),
+            Transport::Channel(channel) => channel.waker.clone_from(waker),
+        }
+    }
+
+    /// Reads once. The caller then takes [`Self::next`] until it gives `None`, and calls this again
+    /// if it returned `true`.
+    pub fn fill(&mut self, inbox: &mut Inbox) -> bool {
+        match &mut self.transport {
+            Transport::Socket(socket) => socket.fill(inbox),
+            Transport::Channel(_) => false,
+        }
+    }
+
+    pub fn next<'a>(&mut self, inbox: &'a mut Inbox, now: Instant) -> Result<Option<&'a [u8]>, Ended> {
+        loop {
+            let received = match &mut self.transport {
+                Transport::Socket(socket) => socket.next(inbox)?,
+                Transport::Channel(channel) => {
+                    match channel.incoming.poll_recv(&mut Context::from_waker(&channel.waker)) {
+                        Poll::Pending => Received::Nothing,
+                        Poll::Ready(message) => Received::Whole(message.ok_or(Ended::Gone)?),
+                    }
+                }
+            };
+            if !matches!(received, Received::Nothing) {
+                self.count_frame(now)?;
+            }
+            match received {
+                Received::Nothing => return Ok(None),
+                Received::Frame => {}
+                Received::InPlace(range) => return Ok(Some(&inbox.bytes[range])),
+                Received::Whole(message) => {
+                    inbox.whole = message;
+                    return Ok(Some(&inbox.whole));
+                }
+            }
+        }
+    }
+
+    fn count_frame(&mut self, now: Instant) -> Result<(), Ended> {
+        if now >= self.second_ends {
+            self.second_ends = now + Duration::from_secs(1);
+            self.frames_this_second = 0;
+        }
+        self.frames_this_second += 1;
+        if self.frames_this_second > MAX_FRAMES_PER_SECOND {
+            let reason = format!("more than {MAX_FRAMES_PER_SECOND} frames in a second");
+            return Err(Ended::Fault(Close::new(CloseCode::Flood, reason)));
+        }
+        Ok(())
+    }
+
+    /// The next message. Nothing is lost if the future is dropped.
+    pub async fn recv(&mut self) -> Result<Vec<u8>, Ended> {
+        let mut inbox = Inbox::new(2048);
+        poll_fn(|context| {
+            self.wake_with(context.waker());
+            loop {
+                let more = self.fill(&mut inbox);
+                let message = self.next(&mut inbox, Instant::now())?.map(<[u8]>::to_vec);
+                if let (Some(_), Transport::Socket(socket)) = (&message, &mut self.transport) {
+                    socket.keep(&inbox);
+                }
+                self.pipe().map_or(Ok(()), Pipe::flush).map_err(|_| Ended::Gone)?;
+                match message {
+                    Some(message) => return Poll::Ready(Ok(message)),
+                    None if more => {}
+                    None => return Poll::Pending,
+                }
+            }
+        })
+        .await
+    }
+
+    pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
+        match &mut self.transport {
+            Transport::Socket(socket) => socket.send(message),
+            Transport::Channel(channel) => {
+                channel.outgoing.try_send(message.to_vec()).map_err(|_| ErrorKind::BrokenPipe.into())
+            }
+        }
+    }
+
+    /// Says why, and closes.
+    pub fn close(mut self, close: &Close) {
+        let _ = self.send(&Control::Close(close.clone()).encode());
+        self.hang_up(close.code.number(), &close.reason);
+    }
+
+    /// Closes after [`Self::recv`] or [`Self::next`] failed.
+    pub fn end(self, ended: &Ended) {
+        match ended {
+            Ended::Fault(close) => self.close(close),
+            // A relaying node that is stopping closes its sending half; its player can still hear.
+            Ended::Gone if self.relayed => {
+                self.close(&Close::new(CloseCode::Moving, "the relay is stopping"))
+            }
+            Ended::Gone => self.hang_up(1001, ""),
+        }
+    }
+
+    /// Closes with a WebSocket code and no message of the protocol's.
+    pub fn hang_up(self, code: u16, reason: &str) {
+        if let Ok((mut socket, permit)) = self.into_socket() {
+            socket.close(code, reason);
+            tokio::spawn(async move {
+                linger(socket.pipe).await;
+                drop(permit);
+            });
+        }
+    }
+}
+
+/// Sends what is left and reads until the peer closes. Closing a socket that has unread bytes resets
+/// it, and the reset could overtake the reason.
+pub(crate) async fn linger(mut pipe: Pipe) {
+    let mut shut = false;
+    let finished = poll_fn(|context| {
+        pipe.wake_with(context.waker());
+        if pipe.flush().is_err() {
+            return Poll::Ready(());
+        }
+        if pipe.is_backed_up() {
+            return Poll::Pending;
+        }
+        if !std::mem::replace(&mut shut, true) {
+            pipe.shut_down();
+        }
+        loop {
+            match pipe.read(&mut [0; 4096]) {
+                Ok(1..) => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Poll::Pending,
+                Ok(0) | Err(_) => return Poll::Ready(()),
+            }
+        }
+    });
+    let _ = tokio::time::timeout(LINGER, finished).await;
+}

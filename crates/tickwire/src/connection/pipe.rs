@@ -1,0 +1,213 @@
+//! A TCP stream, with or without TLS, that never blocks and can pass between async tasks and workers.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use mio::{Interest, Registry, Token};
+use rustls::ServerConnection;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+/// Rooms stop sending to a client that is 2 s behind, so only a broken peer gets near this.
+const MAX_BACKLOG: usize = 32 << 20;
+
+enum Stream {
+    /// Driven by a task, whose waker is told when a refused read or write is worth retrying.
+    Task(tokio::net::TcpStream, Waker),
+    Worker(mio::net::TcpStream),
+    Lost,
+}
+
+impl Stream {
+    fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let sent = match self {
+            Self::Worker(stream) => stream.write(bytes),
+            Self::Task(stream, waker) => {
+                unless_pending(Pin::new(stream).poll_write(&mut Context::from_waker(waker), bytes))
+            }
+            Self::Lost => Err(ErrorKind::NotConnected.into()),
+        };
+        match sent {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
+            other => other,
+        }
+    }
+}
+
+fn unless_pending<T>(poll: Poll<io::Result<T>>) -> io::Result<T> {
+    match poll {
+        Poll::Ready(result) => result,
+        Poll::Pending => Err(ErrorKind::WouldBlock.into()),
+    }
+}
+
+struct Tcp {
+    stream: Stream,
+    /// Bytes that the kernel would not take yet.
+    backlog: VecDeque<u8>,
+    drained: bool,
+}
+
+impl Read for Tcp {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.drained = false;
+        match &mut self.stream {
+            Stream::Worker(stream) => {
+                let length = stream.read(buffer)?;
+                // With epoll and kqueue a short read proves the socket empty, which saves a second
+                // system call. Windows reports more data only after a refused read.
+                self.drained = cfg!(unix) && length < buffer.len();
+                Ok(length)
+            }
+            Stream::Task(stream, waker) => {
+                let mut buffer = ReadBuf::new(buffer);
+                unless_pending(Pin::new(stream).poll_read(&mut Context::from_waker(waker), &mut buffer))?;
+                Ok(buffer.filled().len())
+            }
+            Stream::Lost => Err(ErrorKind::NotConnected.into()),
+        }
+    }
+}
+
+impl Write for Tcp {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let sent = if self.backlog.is_empty() { self.stream.send(bytes)? } else { 0 };
+        if sent < bytes.len() {
+            if self.backlog.len() > MAX_BACKLOG {
+                return Err(io::Error::other("the peer has stopped reading"));
+            }
+            self.backlog.extend(&bytes[sent..]);
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        while !self.backlog.is_empty() {
+            match self.stream.send(self.backlog.as_slices().0)? {
+                0 => return Ok(()),
+                sent => drop(self.backlog.drain(..sent)),
+            }
+        }
+        self.backlog.shrink_to_fit();
+        Ok(())
+    }
+}
+
+pub(crate) struct Pipe {
+    tcp: Tcp,
+    tls: Option<Box<ServerConnection>>,
+}
+
+impl Pipe {
+    pub fn new(stream: tokio::net::TcpStream, tls: Option<ServerConnection>) -> Self {
+        let stream = Stream::Task(stream, Waker::noop().clone());
+        let mut tls = tls.map(Box::new);
+        if let Some(tls) = &mut tls {
+            tls.set_buffer_limit(None);
+        }
+        Self { tcp: Tcp { stream, backlog: VecDeque::new(), drained: false }, tls }
+    }
+
+    /// Like [`Read::read`] on a non-blocking socket.
+    pub fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else { return self.tcp.read(buffer) };
+        loop {
+            match tls.reader().read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                other => return other,
+            }
+            if tls.read_tls(&mut self.tcp)? == 0 {
+                return Ok(0);
+            }
+            tls.process_new_packets().map_err(io::Error::other)?;
+        }
+    }
+
+    /// Whether the last read took all that there was, so that anything newer raises an event.
+    pub fn is_drained(&self) -> bool {
+        self.tcp.drained && self.tls.as_ref().is_none_or(|tls| tls.wants_read())
+    }
+
+    /// Takes all of `bytes`, in one system call unless the kernel's buffer is full.
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(tls) = &mut self.tls else { return self.tcp.write_all(bytes) };
+        tls.writer().write_all(bytes)?;
+        self.write_records()
+    }
+
+    /// Marks the end of what this side will write.
+    pub fn finish(&mut self) -> io::Result<()> {
+        if let Some(tls) = &mut self.tls {
+            tls.send_close_notify();
+        }
+        self.write_records()
+    }
+
+    fn write_records(&mut self) -> io::Result<()> {
+        while let Some(tls) = self.tls.as_mut().filter(|tls| tls.wants_write()) {
+            tls.write_tls(&mut self.tcp)?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.tcp.flush()
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        !self.tcp.backlog.is_empty()
+    }
+
+    /// Closes the sending half, for a pipe that a task drives.
+    pub fn shut_down(&mut self) {
+        if let Stream::Task(stream, waker) = &mut self.tcp.stream {
+            let _ = Pin::new(stream).poll_shutdown(&mut Context::from_waker(waker));
+        }
+    }
+
+    /// Has the calling task drive this pipe. One that was on a worker must be deregistered first.
+    pub fn wake_with(&mut self, waker: &Waker) {
+        self.tcp.stream = match mem::replace(&mut self.tcp.stream, Stream::Lost) {
+            Stream::Task(stream, mut current) => {
+                current.clone_from(waker);
+                Stream::Task(stream, current)
+            }
+            Stream::Worker(stream) => tokio::net::TcpStream::from_std(stream.into())
+                .map_or(Stream::Lost, |stream| Stream::Task(stream, waker.clone())),
+            Stream::Lost => Stream::Lost,
+        };
+    }
+
+    /// Has a worker's poll drive this pipe.
+    pub fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
+        let mut stream = match mem::replace(&mut self.tcp.stream, Stream::Lost) {
+            Stream::Task(stream, _) => mio::net::TcpStream::from_std(stream.into_std()?),
+            Stream::Worker(stream) => stream,
+            Stream::Lost => return Err(ErrorKind::NotConnected.into()),
+        };
+        registry.register(&mut stream, token, self.interest())?;
+        self.tcp.stream = Stream::Worker(stream);
+        Ok(())
+    }
+
+    /// To be called when [`Self::is_backed_up`] changes.
+    pub fn reregister(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
+        let interest = self.interest();
+        match &mut self.tcp.stream {
+            Stream::Worker(stream) => registry.reregister(stream, token, interest),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn deregister(&mut self, registry: &Registry) {
+        if let Stream::Worker(stream) = &mut self.tcp.stream {
+            let _ = registry.deregister(stream);
+        }
+    }
+
+    fn interest(&self) -> Interest {
+        if self.is_backed_up() { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE }
+    }
+}

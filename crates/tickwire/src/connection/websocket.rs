@@ -1,0 +1,198 @@
+//! WebSocket messages over a [`Pipe`]. tungstenite reads and writes the frame headers; the buffers
+//! belong to the thread, so an idle connection holds none.
+
+use std::cell::RefCell;
+use std::io::{self, Cursor, ErrorKind};
+use std::mem;
+use std::ops::Range;
+
+use tickwire_protocol::{Close, CloseCode};
+use tungstenite::protocol::frame::FrameHeader;
+use tungstenite::protocol::frame::coding::{self, Control, Data, OpCode};
+
+use super::{Ended, Inbox, MAX_MESSAGE, Pipe, Received, too_big};
+
+const MAX_CONTROL_PAYLOAD: usize = 125;
+
+thread_local! {
+    static OUTGOING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Which end of the WebSocket this is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Server,
+    /// A node speaking to another on a player's behalf.
+    Client,
+}
+
+pub(crate) struct WebSocket {
+    pub pipe: Pipe,
+    role: Role,
+    /// Bytes read but not yet parsed.
+    kept: Vec<u8>,
+    /// Whether `kept` may hold a whole frame.
+    kept_is_unseen: bool,
+    fragments: Option<Box<(Data, Vec<u8>)>>,
+    at_end: bool,
+    close_sent: bool,
+}
+
+impl WebSocket {
+    /// `leftover` is what the HTTP server read past the handshake.
+    pub fn new(pipe: Pipe, role: Role, leftover: Vec<u8>) -> Self {
+        let kept_is_unseen = !leftover.is_empty();
+        Self { pipe, role, kept: leftover, kept_is_unseen, fragments: None, at_end: false, close_sent: false }
+    }
+
+    pub fn into_parts(self) -> (Pipe, Vec<u8>) {
+        (self.pipe, self.kept)
+    }
+
+    /// Reads once into `inbox`. Returns whether there may be more to read without a new event.
+    pub fn fill(&mut self, inbox: &mut Inbox) -> bool {
+        let room = inbox.begin(&mem::take(&mut self.kept));
+        if mem::take(&mut self.kept_is_unseen) {
+            return true;
+        }
+        match self.pipe.read(room) {
+            Ok(length @ 1..) => {
+                inbox.unread.end += length;
+                return !self.pipe.is_drained();
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Ok(0) | Err(_) => self.at_end = true,
+        }
+        false
+    }
+
+    /// Saves the rest of `inbox` for the next [`Self::fill`].
+    pub fn keep(&mut self, inbox: &Inbox) {
+        self.kept = inbox.bytes[inbox.unread.clone()].to_vec();
+        self.kept_is_unseen = !self.kept.is_empty();
+    }
+
+    /// Takes one frame from `inbox`.
+    pub(super) fn next(&mut self, inbox: &mut Inbox) -> Result<Received, Ended> {
+        let Some((header, payload)) = self.frame(inbox)? else {
+            self.keep(inbox);
+            self.kept_is_unseen = false;
+            return if self.at_end { Err(Ended::Gone) } else { Ok(Received::Nothing) };
+        };
+        let bytes = &inbox.bytes[payload.clone()];
+        let data = match header.opcode {
+            OpCode::Control(_) if !header.is_final => return Err(broken("a fragmented control frame")),
+            OpCode::Control(control) => return self.answer(control, bytes).map(|()| Received::Frame),
+            OpCode::Data(data) => data,
+        };
+        let (kind, message) = match (data, self.fragments.take()) {
+            (Data::Binary, None) if header.is_final => return Ok(Received::InPlace(payload)),
+            (Data::Continue, None) => return Err(broken("a continuation of no message")),
+            (Data::Continue, Some(mut fragments)) => {
+                fragments.1.extend_from_slice(bytes);
+                *fragments
+            }
+            (_, None) => (data, bytes.to_vec()),
+            (_, Some(_)) => return Err(broken("a new message inside a fragmented one")),
+        };
+        if !header.is_final {
+            self.fragments = Some(Box::new((kind, message)));
+            return Ok(Received::Frame);
+        }
+        if kind == Data::Text && str::from_utf8(&message).is_err() {
+            return Err(broken("text that is not UTF-8"));
+        }
+        Ok(Received::Whole(message))
+    }
+
+    /// The next complete frame, unmasked. Its length is judged before its payload arrives.
+    fn frame(&self, inbox: &mut Inbox) -> Result<Option<(FrameHeader, Range<usize>)>, Ended> {
+        let mut cursor = Cursor::new(&inbox.bytes[inbox.unread.clone()]);
+        let parsed = FrameHeader::parse(&mut cursor).map_err(|_| broken("an unknown opcode"))?;
+        let Some((header, length)) = parsed else { return Ok(None) };
+        if header.rsv1 || header.rsv2 || header.rsv3 {
+            return Err(broken("a reserved bit"));
+        }
+        if header.mask.is_some() != (self.role == Role::Server) {
+            return Err(broken("a frame without a mask"));
+        }
+        if cursor.position() != header.len(length) as u64 {
+            return Err(broken("a length that is not in its shortest form"));
+        }
+        let assembled = self.fragments.as_ref().map_or(0, |fragments| fragments.1.len());
+        match header.opcode {
+            OpCode::Control(_) if length > MAX_CONTROL_PAYLOAD as u64 => {
+                return Err(broken("an oversized control frame"));
+            }
+            OpCode::Data(_) if self.role == Role::Server && length > (MAX_MESSAGE - assembled) as u64 => {
+                return Err(too_big());
+            }
+            _ => {}
+        }
+        let start = inbox.unread.start + cursor.position() as usize;
+        if length > (inbox.unread.end - start) as u64 {
+            return Ok(None);
+        }
+        let payload = start..start + length as usize;
+        inbox.unread.start = payload.end;
+        if let Some(mask) = header.mask {
+            for (index, byte) in inbox.bytes[payload.clone()].iter_mut().enumerate() {
+                *byte ^= mask[index % 4];
+            }
+        }
+        Ok(Some((header, payload)))
+    }
+
+    fn answer(&mut self, control: Control, payload: &[u8]) -> Result<(), Ended> {
+        match control {
+            Control::Ping => self.write(OpCode::Control(Control::Pong), payload).map_err(|_| Ended::Gone),
+            Control::Close => {
+                let valid = payload.is_empty()
+                    || payload.split_first_chunk().is_some_and(|(code, reason)| {
+                        coding::CloseCode::from(u16::from_be_bytes(*code)).is_allowed()
+                            && str::from_utf8(reason).is_ok()
+                    });
+                if !valid {
+                    return Err(broken("a malformed close frame"));
+                }
+                self.write_close(payload);
+                Err(Ended::Gone)
+            }
+            Control::Pong | Control::Reserved(_) => Ok(()),
+        }
+    }
+
+    pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
+        self.write(OpCode::Data(Data::Binary), message)
+    }
+
+    pub fn close(&mut self, code: u16, reason: &str) {
+        let reason = &reason[..reason.floor_char_boundary(MAX_CONTROL_PAYLOAD - 2)];
+        self.write_close(&[&code.to_be_bytes(), reason.as_bytes()].concat());
+    }
+
+    fn write_close(&mut self, payload: &[u8]) {
+        // A peer that cannot be written to needs no goodbye.
+        let _ = self.write(OpCode::Control(Control::Close), payload).and_then(|()| self.pipe.finish());
+        self.close_sent = true;
+    }
+
+    fn write(&mut self, opcode: OpCode, payload: &[u8]) -> io::Result<()> {
+        if self.close_sent {
+            return Ok(());
+        }
+        // Masks protect HTTP proxies, and there are none between nodes.
+        let mask = (self.role == Role::Client).then_some([0; 4]);
+        OUTGOING.with_borrow_mut(|frame| {
+            frame.clear();
+            let header = FrameHeader { opcode, mask, ..FrameHeader::default() };
+            header.format(payload.len() as u64, frame).map_err(io::Error::other)?;
+            frame.extend_from_slice(payload);
+            self.pipe.write(frame)
+        })
+    }
+}
+
+fn broken(what: &str) -> Ended {
+    Ended::Fault(Close::new(CloseCode::BadMessage, format!("the WebSocket carried {what}")))
+}

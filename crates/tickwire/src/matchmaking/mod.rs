@@ -1,0 +1,26 @@
+//! Chooses a room for a player who names none.
+//!
+//! Every node runs the same matchmaker over the store's listings. What they must agree on is in one
+//! shared note for each game: a node reads it, decides for all who are waiting, and swaps it back, or
+//! starts again if another node got there first.
+
+mod queue;
+mod seats;
+
+use std::collections::BTreeMap;
+
+pub(crate) use self::queue::{Progress, Queue};
+pub(crate) use self::seats::{Seat, Seating, Wish};
+use crate::server::random;
+
+type Metadata = BTreeMap<String, String>;
+
+pub(crate) fn matches(filter: &Metadata, metadata: &Metadata) -> bool {
+    filter.iter().all(|(key, value)| metadata.get(key) == Some(value))
+}
+
+/// 60 random bits, so that a private room cannot be guessed, in letters that are easy to read out.
+pub(crate) fn random_id() -> String {
+    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    random::<12>().iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+}

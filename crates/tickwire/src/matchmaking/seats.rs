@@ -1,0 +1,210 @@
+//! Join-or-create: fills the fullest open room, and makes another only when all are spoken for.
+//!
+//! A listing lags behind the players on their way to a room, so the note records the seats that have
+//! been promised. The room has the last word: a player who finds it full after all asks again.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Notify, oneshot};
+
+use super::{Metadata, matches, random_id};
+use crate::store::{self, Listed, Store, json};
+
+const PAGE: usize = 64;
+/// How long a promised seat is held for a player who does not turn up.
+const PROMISE_MILLISECONDS: u64 = 2000;
+/// Under load, this lets each round serve many players.
+const ROUND_PAUSE: Duration = Duration::from_millis(4);
+
+pub(crate) struct Wish {
+    pub filter: Metadata,
+    pub spectate: bool,
+    /// Rooms that have turned this player away.
+    pub refused_by: Vec<String>,
+}
+
+impl Wish {
+    pub fn suits(&self, room: &Listed) -> bool {
+        matches(&self.filter, &room.metadata) && !self.refused_by.contains(&room.id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Seat {
+    pub room: String,
+    /// Whether the room may not have been made yet.
+    pub fresh: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Promise {
+    /// The room's count of arrivals once everyone who was sent there has come.
+    arrivals: u64,
+    epoch: u64,
+    until: u64,
+    /// The metadata of a room that has not been seen in the listings yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unlisted: Option<Metadata>,
+}
+
+struct Round<'a> {
+    promises: BTreeMap<String, Promise>,
+    until: u64,
+    wishes: &'a [Wish],
+    seats: Vec<Option<Seat>>,
+    unseated: Vec<usize>,
+}
+
+impl<'a> Round<'a> {
+    fn new(mut promises: BTreeMap<String, Promise>, now: u64, wishes: &'a [Wish]) -> Self {
+        promises.retain(|_, promise| promise.until > now);
+        for room in wishes.iter().flat_map(|wish| &wish.refused_by) {
+            promises.remove(room);
+        }
+        let (seats, unseated) = (vec![None; wishes.len()], (0..wishes.len()).collect());
+        Self { promises, until: now + PROMISE_MILLISECONDS, wishes, seats, unseated }
+    }
+
+    /// Gives a room's free seats to the first wishes that it suits. Epoch 0 marks an unlisted room.
+    fn offer(&mut self, room: &Listed) {
+        let fresh = room.epoch == 0;
+        let promise =
+            self.promises.get_mut(&room.id).filter(|promise| [0, room.epoch].contains(&promise.epoch));
+        let promised = promise.map_or(0, |promise| {
+            promise.unlisted.take_if(|_| !fresh);
+            promise.arrivals.saturating_sub(room.arrivals)
+        });
+        let mut coming = promised;
+        self.unseated.retain(|&index| {
+            let wish = &self.wishes[index];
+            let seated = wish.suits(room) && (wish.spectate || coming < u64::from(room.free_seats()));
+            if seated {
+                coming += u64::from(!wish.spectate);
+                self.seats[index] = Some(Seat { room: room.id.clone(), fresh });
+            }
+            !seated
+        });
+        if coming > promised {
+            let unlisted = fresh.then(|| room.metadata.clone());
+            let promise =
+                Promise { arrivals: room.arrivals + coming, epoch: room.epoch, until: self.until, unlisted };
+            self.promises.insert(room.id.clone(), promise);
+        }
+    }
+
+    /// Seats the rest in rooms that are being made, or else in new ones.
+    fn finish(&mut self, capacity: u32) {
+        let unlisted = |id: String, metadata| Listed { id, capacity, metadata, ..Listed::default() };
+        let being_made = self.promises.iter().filter_map(|(id, promise)| {
+            (promise.arrivals < u64::from(capacity)).then_some(())?;
+            Some(unlisted(id.clone(), promise.unlisted.clone()?))
+        });
+        for room in being_made.collect::<Vec<_>>() {
+            self.offer(&room);
+        }
+        while let Some(&index) = self.unseated.first() {
+            self.offer(&unlisted(random_id(), self.wishes[index].filter.clone()));
+        }
+    }
+}
+
+/// One game's players who are waiting to be told a room.
+#[derive(Default)]
+pub(crate) struct Seating {
+    waiting: Mutex<Vec<(Wish, oneshot::Sender<Seat>)>>,
+    arrived: Notify,
+}
+
+impl Seating {
+    /// `None` if the store is down.
+    pub async fn find(&self, wish: Wish) -> Option<Seat> {
+        let (sender, receiver) = oneshot::channel();
+        self.waiting.lock().push((wish, sender));
+        self.arrived.notify_one();
+        receiver.await.ok()
+    }
+
+    pub async fn run(&self, store: &dyn Store, game: &str, capacity: u32) {
+        loop {
+            self.arrived.notified().await;
+            let (wishes, senders): (Vec<_>, Vec<_>) = self.waiting.lock().drain(..).unzip();
+            if wishes.is_empty() {
+                continue;
+            }
+            match seat_all(store, game, capacity.max(1), &wishes).await {
+                Ok(seats) => {
+                    senders.into_iter().zip(seats).for_each(|(sender, seat)| drop(sender.send(seat)))
+                }
+                Err(error) => tracing::warn!(game, "cannot match players: {error}"),
+            }
+            tokio::time::sleep(ROUND_PAUSE).await;
+        }
+    }
+}
+
+async fn seat_all(store: &dyn Store, game: &str, capacity: u32, wishes: &[Wish]) -> store::Result<Vec<Seat>> {
+    let name = format!("seats:{game}");
+    loop {
+        let note = store.read_note(&name).await?;
+        let mut round = Round::new(note.parse(), note.now, wishes);
+        let mut next = Some(0);
+        while let Some(offset) = next {
+            let page = store.listings(game, offset, PAGE).await?;
+            page.rooms.iter().for_each(|room| round.offer(room));
+            let more_are_open = page.rooms.last().is_none_or(|room| room.free_seats() > 0);
+            next = page
+                .next
+                .filter(|_| round.unseated.iter().any(|&index| more_are_open || wishes[index].spectate));
+        }
+        round.finish(capacity);
+        if store.swap_note(&name, note.version, json(&round.promises)).await? {
+            return Ok(round.seats.into_iter().flatten().collect());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wishes(count: usize) -> Vec<Wish> {
+        (0..count)
+            .map(|_| Wish { filter: Metadata::new(), spectate: false, refused_by: Vec::new() })
+            .collect()
+    }
+
+    /// The rooms given to `count` players at `now`, when the store lists `room`.
+    fn seat(promises: &mut BTreeMap<String, Promise>, now: u64, room: &Listed, count: usize) -> Vec<String> {
+        let wishes = wishes(count);
+        let mut round = Round::new(std::mem::take(promises), now, &wishes);
+        round.offer(room);
+        round.finish(room.capacity);
+        *promises = round.promises;
+        round.seats.into_iter().map(|seat| seat.unwrap().room).collect()
+    }
+
+    fn half_full() -> Listed {
+        Listed { id: "a".into(), players: 1, capacity: 2, epoch: 5, arrivals: 1, ..Listed::default() }
+    }
+
+    #[test]
+    fn a_promised_seat_is_not_given_twice_and_an_unlisted_room_is_shared() {
+        let mut promises = BTreeMap::new();
+        let first = seat(&mut promises, 0, &half_full(), 2);
+        let second = seat(&mut promises, 1, &half_full(), 2);
+        assert_eq!(first[0], "a");
+        assert_eq!(first[1], second[0]);
+        assert!(!["a", &first[1]].contains(&second[1].as_str()));
+    }
+
+    #[test]
+    fn a_seat_is_free_again_when_its_player_never_comes_or_comes_and_goes() {
+        let mut promises = BTreeMap::new();
+        assert_eq!(seat(&mut promises, 0, &half_full(), 1), ["a"]);
+        assert_eq!(seat(&mut promises, 2000, &half_full(), 1), ["a"]);
+        assert_eq!(seat(&mut promises, 2001, &Listed { arrivals: 2, ..half_full() }, 1), ["a"]);
+    }
+}

@@ -1,0 +1,137 @@
+//! The rooms of this node: which are running, how one comes to be, and how the store hears of them.
+
+mod journal;
+mod open;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tickwire_room::host::Listing;
+use tokio::sync::watch;
+
+pub(crate) use self::journal::Journal;
+pub(crate) use self::open::{Place, Wanted, open};
+use crate::store::{Change, Listed, Population, RoomKey};
+
+/// One run of a room on this node. The room itself is on a worker.
+pub(crate) struct RoomHandle {
+    pub key: RoomKey,
+    pub epoch: u64,
+    pub persistent: bool,
+    /// Unique in this process.
+    pub serial: u64,
+    /// `None` once the room has stopped.
+    pub worker: Mutex<Option<usize>>,
+    published: Mutex<Published>,
+}
+
+#[derive(Default)]
+struct Published {
+    players: usize,
+    listed: Option<Listed>,
+}
+
+impl RoomHandle {
+    pub fn is_running(&self) -> bool {
+        self.worker.lock().is_some()
+    }
+
+    pub fn players(&self) -> usize {
+        self.published.lock().players
+    }
+
+    pub fn listed(&self) -> Option<Listed> {
+        self.published.lock().listed.clone()
+    }
+}
+
+enum Entry {
+    /// Someone is asking the store; whoever else wants the room shares the answer.
+    Opening(watch::Receiver<Option<Place>>),
+    /// A room that has stopped stays here until the store knows, so that it is not opened too soon.
+    Open(Arc<RoomHandle>),
+}
+
+impl Entry {
+    fn is(&self, room: &RoomHandle) -> bool {
+        matches!(self, Self::Open(open) if open.serial == room.serial)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Rooms {
+    entries: Mutex<HashMap<RoomKey, Entry>>,
+    populations: Mutex<HashMap<String, Population>>,
+    pub listings: Journal,
+    /// Kept apart from listings, which must not wait behind a large write.
+    pub checkpoints: Journal,
+}
+
+impl Rooms {
+    /// Counts those that are opening or stopping too.
+    pub fn len(&self) -> usize {
+        self.entries.lock().len()
+    }
+
+    pub fn running(&self) -> Vec<Arc<RoomHandle>> {
+        let entries = self.entries.lock();
+        let open = entries.values().filter_map(|entry| match entry {
+            Entry::Open(room) if room.is_running() => Some(room.clone()),
+            _ => None,
+        });
+        open.collect()
+    }
+
+    pub fn population(&self, game: &str) -> Population {
+        self.populations.lock().get(game).copied().unwrap_or_default()
+    }
+
+    fn count(&self, game: &str, change: impl FnOnce(&mut Population)) {
+        change(self.populations.lock().entry(game.to_owned()).or_default());
+    }
+
+    fn count_players(&self, room: &RoomHandle, players: usize) {
+        let before = std::mem::replace(&mut room.published.lock().players, players);
+        self.count(&room.key.game, |population| population.players = population.players + players - before);
+    }
+
+    pub fn list(&self, room: &Arc<RoomHandle>, listing: Listing, arrivals: u64) {
+        self.count_players(room, listing.connected as usize);
+        let Listing { id, players, capacity, spectators, locked, private, metadata, .. } = listing;
+        let listed =
+            Listed { id, players, capacity, spectators, locked, metadata, epoch: room.epoch, arrivals };
+        room.published.lock().listed = (!private).then_some(listed);
+        self.listings.put(room, Change::List(room.listed()));
+    }
+
+    /// Tells a store that may have forgotten them who owns these rooms. Checkpoints follow in turn.
+    pub fn republish(&self) {
+        for room in self.running() {
+            self.listings.put_unless_pending(&room, Change::List(room.listed()));
+        }
+    }
+
+    /// Records that a room has left its worker for good, and what the store is to be told.
+    pub fn stop(&self, room: &Arc<RoomHandle>, change: Option<Change>) {
+        *room.worker.lock() = None;
+        self.count_players(room, 0);
+        self.count(&room.key.game, |population| population.rooms -= 1);
+        match change {
+            Some(change) => self.checkpoints.put(room, change),
+            None => self.forget(room),
+        }
+    }
+
+    /// Whether the room is running, or has stopped and the store is yet to know.
+    pub fn holds(&self, room: &RoomHandle) -> bool {
+        self.entries.lock().get(&room.key).is_some_and(|entry| entry.is(room))
+    }
+
+    fn forget(&self, room: &RoomHandle) {
+        let mut entries = self.entries.lock();
+        if entries.get(&room.key).is_some_and(|entry| entry.is(room)) {
+            entries.remove(&room.key);
+        }
+    }
+}

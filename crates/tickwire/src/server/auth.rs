@@ -1,0 +1,143 @@
+//! Who a new player is. A resume is not asked again: its token is the credential, so a match outlasts
+//! the JWT that began it.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jsonwebtoken::Algorithm::*;
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{DecodingKey, Validation};
+use serde_json::Value;
+use subtle::ConstantTimeEq;
+use tickwire_protocol::{Close, CloseCode};
+use tickwire_room::Identity;
+
+use super::{BoxFuture, Options, ServerError};
+use crate::matchmaking::random_id;
+
+const HOOK_DEADLINE: Duration = Duration::from_secs(10);
+
+pub(super) type Hook = Arc<dyn Fn(Login) -> BoxFuture<Result<Identity, String>> + Send + Sync>;
+
+/// What the [authentication hook](super::Server::auth) is given.
+#[non_exhaustive]
+pub struct Login {
+    pub game: String,
+    /// The hello's `auth`.
+    pub token: Option<String>,
+    /// `None` for a player in the server's own process.
+    pub address: Option<IpAddr>,
+}
+
+enum Method {
+    Guests,
+    Jwt(Box<(DecodingKey, Validation)>),
+    Hook(Hook),
+}
+
+pub(super) struct Auth {
+    method: Method,
+    allow_guests: bool,
+    admin_token: Option<String>,
+}
+
+impl Auth {
+    pub fn new(hook: Option<Hook>, options: &Options) -> Result<Self, ServerError> {
+        let method = match (hook, jwt_rules(options)?) {
+            (Some(_), Some(_)) => {
+                return Err(ServerError(
+                    "this game authenticates players itself; remove the --jwt options".into(),
+                ));
+            }
+            (Some(hook), None) => Method::Hook(hook),
+            (None, Some(rules)) => Method::Jwt(Box::new(rules)),
+            (None, None) => Method::Guests,
+        };
+        Ok(Self { method, allow_guests: options.allow_guests, admin_token: options.admin_token.clone() })
+    }
+
+    pub async fn identify(&self, login: Login) -> Result<Identity, Close> {
+        if let (Some(token), Some(admin)) = (&login.token, &self.admin_token)
+            && bool::from(token.as_bytes().ct_eq(admin.as_bytes()))
+        {
+            return Ok(Identity { user: "admin".into(), admin: true, ..Identity::default() });
+        }
+        let identity = match (&self.method, &login.token) {
+            (Method::Guests, _) => Ok(guest()),
+            (Method::Jwt(rules), Some(token)) => verify(token, &rules.0, &rules.1),
+            // A player in the server's own process is its host, or a gateway that its operator chose.
+            (Method::Jwt(_), None) if self.allow_guests || login.address.is_none() => Ok(guest()),
+            (Method::Jwt(_), None) => Err("this server needs you to sign in".to_owned()),
+            (Method::Hook(hook), _) => {
+                let hook = hook.clone();
+                // A task of its own contains a panic.
+                let asking =
+                    tokio::spawn(async move { tokio::time::timeout(HOOK_DEADLINE, hook(login)).await });
+                let Ok(Ok(identity)) = asking.await else {
+                    tracing::error!("the authentication hook panicked or took more than {HOOK_DEADLINE:?}");
+                    return Err(Close::new(CloseCode::Unavailable, "signing in failed on the server"));
+                };
+                identity
+            }
+        };
+        identity.map_err(|reason| Close::new(CloseCode::Unauthorized, reason))
+    }
+}
+
+fn guest() -> Identity {
+    Identity { user: format!("guest-{}", random_id()), guest: true, ..Identity::default() }
+}
+
+fn jwt_rules(options: &Options) -> Result<Option<(DecodingKey, Validation)>, ServerError> {
+    let (key, algorithms) = match (&options.jwt_secret, &options.jwt_public_key) {
+        (None, None) if options.jwt_issuer.is_none() && options.jwt_audience.is_none() => return Ok(None),
+        (Some(secret), None) => (DecodingKey::from_secret(secret.as_bytes()), vec![HS256, HS384, HS512]),
+        (None, Some(path)) => {
+            let unusable =
+                |cause: String| ServerError(format!("--jwt-public-key {}: {cause}", path.display()));
+            let pem = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
+            (DecodingKey::from_rsa_pem(&pem).map(|key| (key, vec![RS256, RS384, RS512, PS256, PS384, PS512])))
+                .or_else(|_| DecodingKey::from_ec_pem(&pem).map(|key| (key, vec![ES256, ES384])))
+                .or_else(|_| DecodingKey::from_ed_pem(&pem).map(|key| (key, vec![EdDSA])))
+                .map_err(|_| unusable("it is not an RSA, EC or Ed25519 public key in PEM form".into()))?
+        }
+        _ => {
+            return Err(ServerError(
+                "to check JWTs, give exactly one of --jwt-secret and --jwt-public-key".into(),
+            ));
+        }
+    };
+    let mut validation = Validation::default();
+    validation.algorithms = algorithms;
+    validation.validate_nbf = true;
+    validation.required_spec_claims.insert("sub".into());
+    if let Some(issuer) = &options.jwt_issuer {
+        validation.set_issuer(&[issuer]);
+        validation.required_spec_claims.insert("iss".into());
+    }
+    if let Some(audience) = &options.jwt_audience {
+        validation.set_audience(&[audience]);
+        validation.required_spec_claims.insert("aud".into());
+    }
+    Ok(Some((key, validation)))
+}
+
+fn verify(token: &str, key: &DecodingKey, validation: &Validation) -> Result<Identity, String> {
+    let decoded = jsonwebtoken::decode::<serde_json::Map<String, Value>>(token, key, validation);
+    let claims = decoded.map(|token| token.claims).map_err(|error| match error.kind() {
+        ErrorKind::ExpiredSignature => "your sign-in has expired".to_owned(),
+        ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}`"),
+        ErrorKind::InvalidAudience | ErrorKind::InvalidIssuer => {
+            "the token is for another service".to_owned()
+        }
+        _ => "the token is not valid".to_owned(),
+    })?;
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(Identity {
+        user: claims.get("sub").map(text).unwrap_or_default(),
+        guest: false,
+        admin: claims.get("admin") == Some(&Value::Bool(true)),
+        claims: claims.iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+    })
+}

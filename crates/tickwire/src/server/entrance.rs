@@ -1,0 +1,402 @@
+//! From a hello to a seat: authentication, matchmaking, and then the room, a redirect or a relay.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tickwire_protocol::{Close, CloseCode, Control, Hello, PROTOCOL, Queue};
+use tickwire_room::Identity;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Login, Node, Phase, origin};
+use crate::cluster::relay::{self, Relay};
+use crate::connection::{Connection, Ended, Lag};
+use crate::matchmaking::{Progress, Seat, Wish, random_id};
+use crate::rooms::{self, Place, RoomHandle, Wanted};
+use crate::store::{Creation, NodeRecord, RoomKey};
+
+const HELLO_DEADLINE: Duration = Duration::from_secs(5);
+/// Well inside the 5 s after which a client gives up on a silent server.
+const WAITING_INTERVAL: Duration = Duration::from_secs(2);
+/// How long past a lease a player is held while their room changes hands.
+const HOLD: Duration = Duration::from_secs(3);
+const MAX_BOUNCES: usize = 8;
+const MAX_ROOM_ID: usize = 64;
+const MAX_FILTER_PAIRS: usize = 16;
+const MAX_FILTER_TEXT: usize = 128;
+
+/// How a player's room was chosen.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Via {
+    #[default]
+    Name,
+    /// If the room has no seat after all, another will do.
+    Match,
+    /// The room is for a group, and so private.
+    Queue,
+}
+
+/// What is known of a connection before its hello. The default is one from inside the process.
+#[derive(Default)]
+pub(super) struct Approach {
+    pub address: Option<IpAddr>,
+    pub origin: Option<String>,
+    /// Set by the node that redirected it.
+    pub via: Via,
+}
+
+/// An authenticated player on the way to a room.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Visitor {
+    hello: Hello,
+    #[serde(with = "IdentityFields")]
+    identity: Identity,
+    via: Via,
+    #[serde(skip)]
+    fresh: bool,
+    #[serde(skip)]
+    may_redirect: bool,
+    #[serde(skip)]
+    origin: Option<String>,
+    #[serde(skip)]
+    refused_by: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Identity")]
+struct IdentityFields {
+    user: String,
+    guest: bool,
+    admin: bool,
+    claims: BTreeMap<String, String>,
+}
+
+impl Visitor {
+    pub fn wanted(&self) -> Wanted {
+        let Hello { game, room, resume, private, filter, .. } = &self.hello;
+        let creation = match resume {
+            Some(_) => Creation::Never,
+            None if self.fresh => Creation::Fresh,
+            None => Creation::IfAbsent,
+        };
+        let key = RoomKey { game: game.clone(), id: room.clone().unwrap_or_default() };
+        Wanted { key, creation, private: *private || self.via == Via::Queue, metadata: filter.clone() }
+    }
+}
+
+enum Way {
+    Room(Arc<RoomHandle>),
+    Redirect(String),
+    Relay(Box<Relay>),
+}
+
+fn refuse<T>(code: CloseCode, reason: impl Into<String>) -> Result<T, Ended> {
+    Err(Ended::Fault(Close::new(code, reason)))
+}
+
+pub(super) async fn greet(node: Arc<Node>, mut connection: Connection, approach: Approach) {
+    match node.door.admit(approach.address) {
+        Ok(permit) => connection.permit = Some(permit),
+        Err(close) => return turn_away(connection, &Ended::Fault(close)),
+    }
+    let mut connection = Lag { delay: node.options.lag, jitter: node.options.jitter }.apply(connection);
+    match identify(&node, &mut connection, approach).await {
+        Ok(visitor) => seat(node, connection, visitor).await,
+        Err(ended) => turn_away(connection, &ended),
+    }
+}
+
+fn turn_away(connection: Connection, ended: &Ended) {
+    if let Ended::Fault(close) = ended {
+        tracing::info!(code = close.code.name(), reason = ?close.reason, "refused a connection");
+    }
+    connection.end(ended);
+}
+
+async fn identify(node: &Node, connection: &mut Connection, approach: Approach) -> Result<Visitor, Ended> {
+    let Ok(message) = timeout(HELLO_DEADLINE, connection.recv()).await else {
+        return refuse(CloseCode::Timeout, format!("no hello came in {HELLO_DEADLINE:?}"));
+    };
+    let mut hello = read_hello(node, &message?)?;
+    let login = Login { game: hello.game.clone(), token: hello.auth.take(), address: approach.address };
+    let identity = match hello.resume {
+        Some(_) => Identity::default(),
+        None => attend(connection, 0, node.auth.identify(login)).await?.map_err(Ended::Fault)?,
+    };
+    let via = if hello.redirected && hello.resume.is_none() { approach.via } else { Via::Name };
+    let may_redirect = !hello.redirected && approach.address.is_some();
+    Ok(Visitor {
+        hello,
+        identity,
+        via,
+        fresh: false,
+        may_redirect,
+        origin: approach.origin,
+        refused_by: Vec::new(),
+    })
+}
+
+fn read_hello(node: &Node, message: &[u8]) -> Result<Hello, Ended> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        protocol: u64,
+    }
+    if let Ok(Versioned { protocol }) = serde_json::from_slice(message)
+        && protocol != u64::from(PROTOCOL)
+    {
+        return refuse(
+            CloseCode::WrongProtocol,
+            format!("this server speaks protocol {PROTOCOL}, not {protocol}"),
+        );
+    }
+    // The parser's own message may quote the hello, tokens included, and reasons are logged.
+    let hello: Hello = serde_json::from_slice(message).or_else(|error| {
+        refuse(
+            CloseCode::BadMessage,
+            format!("the first message is not a valid hello, at column {}", error.column()),
+        )
+    })?;
+    let Some(game) = node.games.get(&hello.game) else {
+        let games = node.games.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        return refuse(CloseCode::NotFound, format!("there is no such game here; there is: {games}"));
+    };
+    let capacity = game.blueprint.settings().capacity;
+    let bad_id =
+        |id: &String| !(1..=MAX_ROOM_ID).contains(&id.chars().count()) || id.contains(char::is_control);
+    let long = |text: &String| text.len() > MAX_FILTER_TEXT;
+    let fault = if hello.room.as_ref().is_some_and(bad_id) {
+        format!("a room's name has 1 to {MAX_ROOM_ID} printable characters")
+    } else if hello.filter.len() > MAX_FILTER_PAIRS
+        || hello.filter.iter().any(|(key, value)| long(key) || long(value))
+    {
+        format!(
+            "a filter has up to {MAX_FILTER_PAIRS} keys, and each key or value up to {MAX_FILTER_TEXT} bytes"
+        )
+    } else if hello.queue.is_some_and(|queue| !(1..=capacity).contains(&queue.size)) {
+        format!("a group has 1 to {capacity} players")
+    } else if hello.resume.is_some() && hello.room.is_none() {
+        "a resume must name its room".to_owned()
+    } else {
+        return Ok(hello);
+    };
+    refuse(CloseCode::BadOptions, fault)
+}
+
+/// Waits for `future` while keeping the connection alive. A player who hangs up is never seated.
+async fn attend<T>(
+    connection: &mut Connection,
+    waiting: usize,
+    future: impl Future<Output = T>,
+) -> Result<T, Ended> {
+    let (mut future, mut reminder) = (pin!(future), pin!(sleep(WAITING_INTERVAL)));
+    loop {
+        tokio::select! {
+            biased;
+            output = &mut future => return Ok(output),
+            () = &mut reminder => {
+                say_waiting(connection, waiting)?;
+                reminder.set(sleep(WAITING_INTERVAL));
+            }
+            message = connection.recv() => drop(message?),
+        }
+    }
+}
+
+fn say_waiting(connection: &mut Connection, players: usize) -> Result<(), Ended> {
+    connection.send(&Control::Waiting { players: players as u64 }.encode()).map_err(|_| Ended::Gone)
+}
+
+pub(crate) async fn seat(node: Arc<Node>, mut connection: Connection, mut visitor: Visitor) {
+    loop {
+        let way = match choose_room(&node, &mut connection, &mut visitor).await {
+            Ok(()) => attend(&mut connection, 0, find_way(&node, &visitor)).await.flatten(),
+            Err(ended) => Err(ended),
+        };
+        match way {
+            Ok(Way::Room(room)) => match enter(&node, &room, connection, visitor).await {
+                Some(bounced) => (connection, visitor) = bounced,
+                None => return,
+            },
+            Ok(Way::Redirect(url)) => {
+                let room = visitor.hello.room.unwrap_or_default();
+                let _ = connection.send(&Control::Redirect { url, room }.encode());
+                return connection.hang_up(1000, "redirected");
+            }
+            Ok(Way::Relay(relay)) => {
+                // A task of its own, which is small, as it lasts as long as the player stays.
+                tokio::spawn(async move { relay.carry(&node, connection).await });
+                return;
+            }
+            Err(ended) => return turn_away(connection, &ended),
+        }
+    }
+}
+
+/// Hands the player to the room's worker, and gets them back if they should look again.
+async fn enter(
+    node: &Node,
+    room: &Arc<RoomHandle>,
+    connection: Connection,
+    mut visitor: Visitor,
+) -> Option<(Connection, Visitor)> {
+    let (bounce, bounced) = oneshot::channel();
+    let needs_open_room = visitor.via == Via::Match && !visitor.hello.spectate;
+    let visit = move |room: Option<&mut crate::worker::Hosted>| match room {
+        Some(room) if !needs_open_room || room.is_open() => {
+            room.admit(connection, &visitor.hello, visitor.identity)
+        }
+        room => {
+            if room.is_some() {
+                visitor.refused_by.extend(visitor.hello.room.take());
+            }
+            drop(bounce.send((connection, visitor)));
+        }
+    };
+    node.workers.send(room, Box::new(visit));
+    bounced.await.ok()
+}
+
+async fn choose_room(node: &Node, connection: &mut Connection, visitor: &mut Visitor) -> Result<(), Ended> {
+    let hello = &visitor.hello;
+    let (via, Seat { room, fresh }) = match hello.queue {
+        _ if hello.room.is_some() => return Ok(()),
+        Some(queue) => {
+            (Via::Queue, Seat { room: wait_for_group(node, connection, hello, queue).await?, fresh: true })
+        }
+        None if hello.private => (Via::Name, Seat { room: random_id(), fresh: true }),
+        None => (Via::Match, attend(connection, 0, match_room(node, visitor)).await??),
+    };
+    (visitor.via, visitor.hello.room, visitor.fresh) = (via, Some(room), fresh);
+    Ok(())
+}
+
+async fn match_room(node: &Node, Visitor { hello, refused_by, .. }: &Visitor) -> Result<Seat, Ended> {
+    let wish =
+        || Wish { filter: hello.filter.clone(), spectate: hello.spectate, refused_by: refused_by.clone() };
+    let Some(game) = node.games.get(&hello.game).filter(|_| refused_by.len() < MAX_BOUNCES) else {
+        return refuse(CloseCode::Unavailable, "every room that was tried had just filled");
+    };
+    if node.members.store_is_up()
+        && let Some(seat) = game.seating.find(wish()).await
+    {
+        return Ok(seat);
+    }
+    let (wish, running) = (wish(), node.rooms.running());
+    let listed = running.iter().filter(|room| room.key.game == hello.game).filter_map(|room| room.listed());
+    match listed.filter(|room| room.free_seats() > 0 && wish.suits(room)).min_by_key(|room| room.free_seats())
+    {
+        Some(room) => Ok(Seat { room: room.id, fresh: false }),
+        None => refuse(CloseCode::Unavailable, "no room can be started just now"),
+    }
+}
+
+async fn wait_for_group(
+    node: &Node,
+    connection: &mut Connection,
+    hello: &Hello,
+    queue: Queue,
+) -> Result<String, Ended> {
+    let game = node.games.get(&hello.game);
+    let entered = game
+        .and_then(|game| game.queue.enter(&node.id, queue.size as usize, queue.rating, hello.filter.clone()));
+    let Some(mut progress) = entered else { return refuse(CloseCode::Unavailable, "the queue is full") };
+    let mut waiting = 0;
+    loop {
+        tokio::select! {
+            changed = attend(connection, waiting, progress.changed()) => changed?.map_err(|_| Ended::Gone)?,
+            () = node.reach(Phase::Leaving) => return refuse(CloseCode::Unavailable, "the server is stopping"),
+        }
+        match progress.borrow_and_update().clone() {
+            Progress::Grouped(room) => return Ok(room),
+            Progress::Waiting(players) => waiting = players,
+        }
+        say_waiting(connection, waiting)?;
+    }
+}
+
+/// Holds the player while their room is changing hands, which is quicker than having them retry.
+async fn find_way(node: &Arc<Node>, visitor: &Visitor) -> Result<Way, Ended> {
+    let (wanted, deadline) = (visitor.wanted(), Instant::now() + node.options.lease + HOLD);
+    let mut pause = Duration::from_millis(4);
+    loop {
+        let place = rooms::open(node, &wanted).await;
+        let leaving = node.phase() >= Phase::Leaving;
+        match &place {
+            Place::Here(room) => return Ok(Way::Room(room.clone())),
+            Place::Absent => return refuse(CloseCode::SeatGone, "the room has ended"),
+            Place::Refused(close) => return Err(Ended::Fault(close.clone())),
+            Place::Elsewhere { owner, overdue } => {
+                // A node that is leaving relays nobody, but any public sibling can.
+                let direct = Some(owner.clone()).filter(|owner| !overdue && is_public(owner));
+                let target = direct.or_else(|| public_sibling(node).filter(|_| leaving));
+                if let Some(target) = target.filter(|_| visitor.may_redirect) {
+                    return Ok(Way::Redirect(redirect_url(&target, visitor)));
+                }
+                if leaving {
+                    let code = if visitor.may_redirect { CloseCode::Moving } else { CloseCode::Unavailable };
+                    return refuse(code, "the server is stopping");
+                }
+                if let Some(relay) = relay::open(owner, visitor).await {
+                    return Ok(Way::Relay(Box::new(relay)));
+                }
+            }
+            Place::Unknown => {
+                for sibling in node.members.siblings() {
+                    if let Some(relay) = relay::open(&sibling, visitor).await {
+                        return Ok(Way::Relay(Box::new(relay)));
+                    }
+                }
+                return refuse(CloseCode::Unavailable, "the server cannot reach its store");
+            }
+            Place::Wait if leaving && public_sibling(node).is_none() => {
+                return refuse(CloseCode::Unavailable, "the server is stopping");
+            }
+            Place::Wait => {}
+        }
+        if Instant::now() >= deadline {
+            if let Place::Elsewhere { owner, .. } = place {
+                tracing::warn!(
+                    "node {} does not answer at {}; if that is wrong, set its --advertise",
+                    owner.id,
+                    owner.address
+                );
+            }
+            return refuse(CloseCode::Unavailable, "the room's server does not answer");
+        }
+        sleep(pause).await;
+        pause = (pause * 3 / 2).min(Duration::from_millis(100));
+    }
+}
+
+fn is_public(node: &NodeRecord) -> bool {
+    node.public_url.is_some() && !node.draining
+}
+
+pub(super) fn public_sibling(node: &Node) -> Option<Arc<NodeRecord>> {
+    fastrand::choice(
+        node.members.siblings().into_iter().filter(|sibling| is_public(sibling)).collect::<Vec<_>>(),
+    )
+}
+
+fn redirect_url(target: &NodeRecord, visitor: &Visitor) -> String {
+    let via = match visitor.via {
+        Via::Name => None,
+        Via::Match => Some("via=match".to_owned()),
+        Via::Queue => Some("via=queue".to_owned()),
+    };
+    let pass = visitor.origin.as_ref().map(|origin| format!("pass={}", origin::pass(&target.secret, origin)));
+    let query: Vec<String> = via.into_iter().chain(pass).collect();
+    let url = socket_url(target.public_url.as_deref().unwrap_or_default());
+    if query.is_empty() { url } else { format!("{url}?{}", query.join("&")) }
+}
+
+pub(super) fn socket_url(base: &str) -> String {
+    let base = base.trim_end_matches('/');
+    let base = base.strip_suffix("/ws").unwrap_or(base);
+    base.strip_prefix("http").map_or_else(|| format!("{base}/ws"), |rest| format!("ws{rest}/ws"))
+}

@@ -1,0 +1,137 @@
+//! The HTTP paths.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::extract::{Query, Request, State};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tungstenite::handshake::derive_accept_key;
+
+use super::entrance::{self, Approach, Via};
+use super::{Node, Phase, Site, listener, origin};
+use crate::connection::Connection;
+use crate::store::Listed;
+
+const MAX_LISTED: usize = 1000;
+
+pub(super) fn router(node: &Arc<Node>, site: Option<Site>) -> Router {
+    let site = Arc::new(site.unwrap_or(Site::embedded(&[])));
+    let pages = get(async move |uri: Uri, headers: HeaderMap| site.respond(uri.path(), &headers).await);
+    Router::new()
+        .route("/ws", get(upgrade))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/api/games", get(games))
+        .route("/api/rooms", get(rooms))
+        .fallback_service(pages)
+        .with_state(node.clone())
+}
+
+/// A store that is down fails neither probe, since players must still be able to resume.
+async fn readiness(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
+    match node.phase() {
+        Phase::Serving => (StatusCode::OK, "ready\n"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+    }
+}
+
+/// These answers are public and use no cookies, so any page may read them.
+fn public(status: StatusCode, body: Value) -> Response {
+    let headers = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"), (header::CACHE_CONTROL, "no-store")];
+    (status, headers, Json(body)).into_response()
+}
+
+async fn games(State(node): State<Arc<Node>>) -> Response {
+    let siblings = node.members.siblings();
+    let games = node.games.keys().map(|name| {
+        let elsewhere = siblings.iter().filter_map(|sibling| sibling.games.get(name).copied());
+        let everywhere = elsewhere.chain([node.rooms.population(name)]);
+        let (players, rooms) =
+            everywhere.fold((0, 0), |sum, here| (sum.0 + here.players, sum.1 + here.rooms));
+        json!({ "name": name, "players": players, "rooms": rooms })
+    });
+    public(StatusCode::OK, games.collect())
+}
+
+#[derive(Deserialize)]
+struct RoomsQuery {
+    game: String,
+    #[serde(default)]
+    offset: u32,
+}
+
+async fn rooms(
+    State(node): State<Arc<Node>>,
+    Query(RoomsQuery { game, offset }): Query<RoomsQuery>,
+) -> Response {
+    if !node.games.contains_key(&game) {
+        return public(StatusCode::NOT_FOUND, json!({ "error": "there is no such game" }));
+    }
+    let Ok(page) = node.store.listings(&game, offset as usize, MAX_LISTED).await else {
+        return public(
+            StatusCode::SERVICE_UNAVAILABLE,
+            json!({ "error": "the server cannot reach its store" }),
+        );
+    };
+    let rooms = page.rooms.into_iter().map(
+        |Listed { id, players, capacity, spectators, locked, metadata, .. }| {
+            json!({
+                "id": id, "game": game, "players": players, "capacity": capacity,
+                "spectators": spectators, "locked": locked, "metadata": metadata,
+            })
+        },
+    );
+    public(StatusCode::OK, rooms.collect())
+}
+
+/// What a redirect adds to the URL.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Referral {
+    via: Via,
+    pass: String,
+}
+
+async fn upgrade(
+    State(node): State<Arc<Node>>,
+    Extension(peer): Extension<SocketAddr>,
+    Query(referral): Query<Referral>,
+    mut request: Request,
+) -> Response {
+    let headers = request.headers();
+    let has =
+        |name, token: &str| origin::values(headers, name).any(|value| value.eq_ignore_ascii_case(token));
+    let is_upgrade =
+        has("connection", "upgrade") && has("upgrade", "websocket") && has("sec-websocket-version", "13");
+    let Some(key) = headers.get(header::SEC_WEBSOCKET_KEY).filter(|_| is_upgrade) else {
+        let advice = "this path takes WebSockets; a proxy must pass on the Upgrade and Connection headers\n";
+        let headers = [(header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")];
+        return (StatusCode::UPGRADE_REQUIRED, headers, advice).into_response();
+    };
+    let page =
+        headers.get(header::ORIGIN).map(|origin| String::from_utf8_lossy(origin.as_bytes()).into_owned());
+    if let Some(page) =
+        page.as_ref().filter(|page| !origin::is_allowed(&node, page, headers, peer.ip(), &referral.pass))
+    {
+        tracing::warn!(origin = ?page, "refused a page from another site; if it is yours, add it to --allow-origin");
+        return (StatusCode::FORBIDDEN, "this server does not accept pages from that origin\n")
+            .into_response();
+    }
+    let address = origin::address(&node.options.trusted_proxy, headers, peer.ip());
+    let accept = derive_accept_key(key.as_bytes());
+
+    let upgraded = hyper::upgrade::on(&mut request);
+    tokio::spawn(async move {
+        if let Some(socket) = upgraded.await.ok().and_then(listener::reclaim) {
+            let approach = Approach { address: Some(address), origin: page, via: referral.via };
+            entrance::greet(node, Connection::socket(socket), approach).await;
+        }
+    });
+    let headers = [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket")];
+    (StatusCode::SWITCHING_PROTOCOLS, headers, [(header::SEC_WEBSOCKET_ACCEPT, accept)]).into_response()
+}

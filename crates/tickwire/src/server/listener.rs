@@ -1,0 +1,181 @@
+//! Accepts sockets and gives each to HTTP, TLS or another node's request.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+
+use super::{Node, Options, Phase, ServerError, entrance};
+use crate::cluster::peer;
+use crate::connection::{Pipe, Role, WebSocket};
+
+/// For each of a socket's first byte, its TLS handshake and a request's head.
+const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
+/// Sockets that are not yet, or will never be, a player's. Past this they wait in the kernel's queue.
+const MAX_HTTP_CONNECTIONS: usize = 10_000;
+const MAX_HTTP_LIFETIME: Duration = Duration::from_secs(600);
+const MAX_REQUEST_HEAD: usize = 64 << 10;
+/// Room for all the players of a node that has just died.
+const BACKLOG: u32 = 8192;
+
+pub(super) struct Listener {
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    pub address: SocketAddr,
+}
+
+impl Listener {
+    pub fn bind(options: &Options) -> Result<Self, ServerError> {
+        let tls = match (&options.tls_cert, &options.tls_key) {
+            (Some(certificate), Some(key)) => Some(acceptor(certificate, key)?),
+            (None, None) => None,
+            _ => return Err(ServerError("--tls-cert and --tls-key go together; give both".into())),
+        };
+        let address = options.listen;
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // On Unix this lets a restart bind at once; on Windows it would let two servers share a port.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(address)?;
+            let socket = socket.listen(BACKLOG)?;
+            Ok(Self { address: socket.local_addr()?, socket, tls })
+        };
+        bind().map_err(|error: io::Error| {
+            ServerError(match error.kind() {
+                ErrorKind::AddrInUse => {
+                    format!("{address} is in use; stop what is using it, or choose another with --listen")
+                }
+                _ => format!("cannot listen on {address}: {error}; choose another address with --listen"),
+            })
+        })
+    }
+
+    pub async fn run(self, node: Arc<Node>, router: Router) {
+        // A leaving node that cannot send players on refuses them, so that a load balancer, or the
+        // client itself, tries another node at once.
+        let closing = async {
+            node.reach(Phase::Leaving).await;
+            if entrance::public_sibling(&node).is_some() {
+                node.reach(Phase::Stopped).await;
+            }
+        };
+        tokio::select! {
+            () = self.accept(&node, router) => {}
+            () = closing => {}
+        }
+    }
+
+    async fn accept(&self, node: &Arc<Node>, router: Router) {
+        let slots = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            match self.socket.accept().await {
+                Ok((stream, peer)) => {
+                    let serving = serve(node.clone(), router.clone(), self.tls.clone(), stream, peer);
+                    tokio::spawn(async move {
+                        if let Ok(Err(error)) = timeout(MAX_HTTP_LIFETIME, serving).await {
+                            tracing::debug!(%peer, "a connection failed: {error}");
+                        }
+                        drop(slot);
+                    });
+                }
+                Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+                Err(error) => {
+                    tracing::error!("cannot accept a connection: {error}");
+                    sleep(Duration::from_millis(250)).await;
+                }
+            }
+        }
+    }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler to build")]
+pub(super) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, ServerError> {
+    let unusable = |option: &str, path: &Path, error: &dyn std::error::Error| {
+        ServerError(format!(
+            "{option} {}: {error}; give a certificate chain and its key, in PEM form",
+            path.display()
+        ))
+    };
+    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let chain = chain.map_err(|error| unusable("--tls-cert", certificate, &error))?;
+    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable("--tls-key", key, &error))?;
+    let config = rustls::ServerConfig::builder_with_provider(Arc::new(cryptography()))
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+        .map_err(|error| unusable("--tls-cert", certificate, &error))?;
+    Ok(TlsAcceptor::from(Arc::new(config)))
+}
+
+async fn serve(
+    node: Arc<Node>,
+    router: Router,
+    tls: Option<TlsAcceptor>,
+    stream: TcpStream,
+    peer: SocketAddr,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    if node.options.redis.is_some() {
+        let mut first = [!peer::MARK];
+        timeout(HANDSHAKE_DEADLINE, stream.peek(&mut first)).await??;
+        if first == [peer::MARK] {
+            return Box::pin(peer::serve(node, stream)).await;
+        }
+    }
+    match tls {
+        Some(tls) => {
+            let secure = async {
+                serve_http(router, timeout(HANDSHAKE_DEADLINE, tls.accept(stream)).await??, peer).await
+            };
+            Box::pin(secure).await
+        }
+        None => serve_http(router, stream, peer).await,
+    }
+}
+
+async fn serve_http(
+    router: Router,
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    peer: SocketAddr,
+) -> io::Result<()> {
+    let routes = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(peer);
+        routes.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_DEADLINE).max_buf_size(MAX_REQUEST_HEAD);
+    http.serve_connection(TokioIo::new(stream), service).with_upgrades().await.map_err(io::Error::other)
+}
+
+/// Takes the socket back from the HTTP server, with whatever it had read ahead.
+pub(super) fn reclaim(upgraded: Upgraded) -> Option<WebSocket> {
+    let (pipe, leftover) = match upgraded.downcast::<TokioIo<TcpStream>>() {
+        Ok(parts) => (Pipe::new(parts.io.into_inner(), None), parts.read_buf),
+        Err(upgraded) => {
+            let parts = upgraded.downcast::<TokioIo<TlsStream<TcpStream>>>().ok()?;
+            let (stream, tls) = parts.io.into_inner().into_inner();
+            (Pipe::new(stream, Some(tls)), parts.read_buf)
+        }
+    };
+    Some(WebSocket::new(pipe, Role::Server, leftover.to_vec()))
+}

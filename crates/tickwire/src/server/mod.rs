@@ -1,0 +1,157 @@
+//! The server: its builder, and the way from a new socket to a seat in a room.
+
+mod auth;
+mod door;
+mod drain;
+mod entrance;
+mod handle;
+mod http;
+mod listener;
+mod node;
+mod options;
+mod origin;
+mod site;
+mod start;
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{ArgMatches, Args, Command};
+use ring::rand::{SecureRandom, SystemRandom};
+use tickwire_room::host::Blueprint;
+use tickwire_room::{Game, Identity};
+
+pub use self::auth::Login;
+pub(crate) use self::door::Permit;
+pub(crate) use self::entrance::{Visitor, seat};
+pub use self::handle::{Handle, Running};
+pub(crate) use self::node::{Node, Phase};
+pub use self::options::Options;
+pub(crate) use self::options::parse_address;
+pub use self::site::Site;
+
+type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+
+/// What a [task](Server::task) returns. An error stops the server.
+pub type TaskResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
+type Task = Box<dyn FnOnce(Handle) -> BoxFuture<TaskResult> + Send>;
+type TaskMaker = Box<dyn FnOnce(&ArgMatches) -> Result<Task, clap::Error> + Send>;
+
+/// Why a server could not start or did not stop cleanly, in one line that names the cure.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct ServerError(pub(crate) String);
+
+/// A server for any number of games, with their pages.
+///
+/// ```
+/// use tickwire::prelude::*;
+///
+/// #[derive(Data, Default)]
+/// struct Lobby;
+///
+/// #[game]
+/// impl Game for Lobby {}
+///
+/// // A game's `main` ends in `.run()` instead, which reads the command line.
+/// let server = Server::new().game::<Lobby>("lobby").start(tickwire::Options::ephemeral())?;
+/// println!("clients connect to {}", server.socket_url());
+/// server.stop()?;
+/// # Ok::<(), tickwire::ServerError>(())
+/// ```
+#[derive(Default)]
+pub struct Server {
+    pub(crate) games: BTreeMap<String, Blueprint>,
+    site: Option<Site>,
+    hook: Option<auth::Hook>,
+    task_options: Vec<fn(Command) -> Command>,
+    tasks: Vec<TaskMaker>,
+}
+
+impl Server {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Hosts a game under `name`. Each room starts from `G::default()`.
+    pub fn game<G: Game + Default>(self, name: &str) -> Self {
+        self.game_with(name, G::default)
+    }
+
+    /// Hosts a game under `name`. Each room starts from what `make` returns.
+    ///
+    /// # Panics
+    /// If the name is taken, or is not made of ASCII letters, digits, `-` and `_`.
+    pub fn game_with<G: Game>(mut self, name: &str, make: impl Fn() -> G + Send + Sync + 'static) -> Self {
+        let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+        assert!(
+            !name.is_empty() && name.chars().all(plain),
+            "the game name {name:?} may use only a-z, A-Z, 0-9, - and _"
+        );
+        let taken = self.games.insert(name.to_owned(), Blueprint::new::<G>(name, make)).is_some();
+        assert!(!taken, "two games are named {name:?}");
+        self
+    }
+
+    /// Serves pages beside the games.
+    pub fn site(mut self, site: impl Into<Site>) -> Self {
+        self.site = Some(site.into());
+        self
+    }
+
+    /// Decides who each new player is, or refuses them with a reason that they will see. Without a
+    /// hook, players are guests, or are checked against `--jwt-secret` or `--jwt-public-key`.
+    pub fn auth<F>(mut self, hook: impl Fn(Login) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Identity, String>> + Send + 'static,
+    {
+        self.hook = Some(Arc::new(move |login| Box::pin(hook(login))));
+        self
+    }
+
+    /// Runs `task` on the server's async runtime once it is listening. The fields of `A` become options
+    /// of `serve`, and like the others can come from the environment or the configuration file. Use
+    /// `()` for none.
+    pub fn task<A, F>(mut self, task: impl FnOnce(A, Handle) -> F + Send + 'static) -> Self
+    where
+        A: Args + Send + 'static,
+        F: Future<Output = TaskResult> + Send + 'static,
+    {
+        self.task_options.push(A::augment_args);
+        self.tasks.push(Box::new(|matches| {
+            let options = A::from_arg_matches(matches)?;
+            Ok(Box::new(move |handle| Box::pin(task(options, handle))))
+        }));
+        self
+    }
+
+    /// Does what the command line says; by default, serves until Ctrl-C or SIGTERM.
+    pub fn run(self) -> ExitCode {
+        crate::cli::run(self)
+    }
+
+    /// Starts serving on threads of its own, for a program that does other things too. It reads no
+    /// command line, so [tasks](Self::task) get their options' defaults.
+    pub fn start(self, options: Options) -> Result<Running, ServerError> {
+        let defaults = self.add_task_options(Command::new("tickwire")).try_get_matches_from(["tickwire"]);
+        self.start_with(options, &defaults.map_err(|error| ServerError(error.to_string()))?)
+    }
+
+    pub(crate) fn add_task_options(&self, command: Command) -> Command {
+        self.task_options.iter().fold(command, |command, add| add(command))
+    }
+}
+
+/// Bytes from the operating system, fit for secrets.
+pub(crate) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).expect("the operating system gives random bytes");
+    bytes
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

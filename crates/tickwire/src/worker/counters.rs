@@ -1,0 +1,58 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// What a room, or all the rooms of a game, have done and cost. Every figure only rises.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Counters {
+    pub ticks: u64,
+    /// Ticks that began more than half a tick after their time.
+    pub late_ticks: u64,
+    /// Ticks given up because the worker could not catch up; the room's time slowed by as much.
+    pub skipped_ticks: u64,
+    /// Includes writing the frames.
+    pub tick_time: Duration,
+    /// Ticks by the first of [`Self::TICK_BUCKETS`] that they fit in; longer ones are in none.
+    pub tick_buckets: [u64; Self::TICK_BUCKETS.len()],
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    pub checkpoints: u64,
+    pub checkpoint_time: Duration,
+    /// Connections that rooms closed, by close code.
+    pub closes: BTreeMap<u16, u64>,
+}
+
+impl Counters {
+    pub const TICK_BUCKETS: [Duration; 6] = [
+        Duration::from_micros(100),
+        Duration::from_millis(1),
+        Duration::from_millis(4),
+        Duration::from_millis(16),
+        Duration::from_millis(33),
+        Duration::from_millis(100),
+    ];
+
+    pub fn count_tick(&mut self, took: Duration) {
+        self.ticks += 1;
+        self.tick_time += took;
+        if let Some(bucket) = Self::TICK_BUCKETS.iter().position(|&bound| took <= bound) {
+            self.tick_buckets[bucket] += 1;
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.ticks += other.ticks;
+        self.late_ticks += other.late_ticks;
+        self.skipped_ticks += other.skipped_ticks;
+        self.tick_time += other.tick_time;
+        for (bucket, count) in self.tick_buckets.iter_mut().zip(other.tick_buckets) {
+            *bucket += count;
+        }
+        self.bytes_in += other.bytes_in;
+        self.bytes_out += other.bytes_out;
+        self.checkpoints += other.checkpoints;
+        self.checkpoint_time += other.checkpoint_time;
+        for (&code, count) in &other.closes {
+            *self.closes.entry(code).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! A worker's thread: it reads its rooms' sockets and runs their ticks, which write straight back.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{io, mem, thread};
+
+use mio::{Events, Poll, Registry, Token};
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use super::connections::{self, Berth};
+use super::{Command, Hosted, Mailbox, pacing};
+use crate::connection::Inbox;
+use crate::server::Node;
+
+pub(super) const MAIL: Token = Token(usize::MAX);
+
+/// While there is traffic, the worker sleeps this long between reads instead of waking for each
+/// packet. It always reads just before a tick, so no input is applied later for it; a measured ping
+/// grows by half of this on average.
+const NAP: Duration = Duration::from_millis(5);
+const SURVEY_INTERVAL: Duration = Duration::from_secs(1);
+/// Rooms move when two workers' loads differ by more than this share of a core.
+const IMBALANCE: f64 = 0.15;
+/// Each move takes system calls for every connection, so only this many rooms go at a time.
+const MAX_MOVES: usize = 64;
+
+pub(crate) struct Worker {
+    node: Arc<Node>,
+    index: usize,
+    poll: Poll,
+    registry: Arc<Registry>,
+    commands: mpsc::Receiver<Command>,
+    rooms: Slab<Box<Hosted>>,
+    slots: FxHashMap<u64, usize>,
+    /// When each slot is due. An entry that disagrees with its room's `next_tick` is out of date.
+    schedule: BinaryHeap<Reverse<(Instant, usize)>>,
+    inbox: Inbox,
+    /// Connections to read on the next turn without waiting for an event.
+    unfinished: Vec<Token>,
+    turn: u32,
+    surveyed: Instant,
+    checkpoint_weight: f64,
+}
+
+impl Worker {
+    pub(super) fn new(
+        node: Arc<Node>,
+        index: usize,
+        poll: Poll,
+        commands: mpsc::Receiver<Command>,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            node,
+            index,
+            registry: Arc::new(poll.registry().try_clone()?),
+            poll,
+            commands,
+            rooms: Slab::new(),
+            slots: FxHashMap::default(),
+            schedule: BinaryHeap::new(),
+            inbox: Inbox::new(64 << 10),
+            unfinished: Vec::new(),
+            turn: 0,
+            surveyed: Instant::now(),
+            checkpoint_weight: 0.0,
+        })
+    }
+
+    pub(super) fn run(mut self) -> io::Result<()> {
+        let mut events = Events::with_capacity(4096);
+        let mut had_traffic = false;
+        loop {
+            let mut wait =
+                self.schedule.peek().map(|next| next.0.0.saturating_duration_since(Instant::now()));
+            if !self.unfinished.is_empty() {
+                wait = Some(Duration::ZERO);
+            } else if had_traffic {
+                thread::sleep(wait.map_or(NAP, |wait| wait.min(NAP)));
+                wait = Some(Duration::ZERO);
+            }
+            match self.poll.poll(&mut events, wait) {
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
+
+            let now = Instant::now();
+            for token in mem::take(&mut self.unfinished) {
+                self.read(token, now);
+            }
+            had_traffic = false;
+            for event in events.iter().filter(|event| event.token() != MAIL) {
+                had_traffic = true;
+                self.read(event.token(), now);
+                // The end of a stream can hide behind a short read.
+                if event.is_read_closed() || event.is_error() {
+                    self.unfinished.push(event.token());
+                }
+            }
+            if !self.obey(now) {
+                return Ok(());
+            }
+            self.tick();
+            if now >= self.surveyed + SURVEY_INTERVAL {
+                self.survey(now);
+            }
+        }
+    }
+
+    fn mailbox(&self) -> &Arc<Mailbox> {
+        &self.node.workers.mailboxes[self.index]
+    }
+
+    fn read(&mut self, token: Token, now: Instant) {
+        let (slot, connection) = connections::split(token);
+        let Some(room) = self.rooms.get_mut(slot) else { return };
+        if room.read(connection, &mut self.inbox, now, now - self.node.started) {
+            self.unfinished.push(token);
+        }
+        self.settle(slot);
+    }
+
+    /// Runs commands until there are none or a tick may be waiting. Returns whether to go on.
+    fn obey(&mut self, began: Instant) -> bool {
+        self.mailbox().rung.swap(false, std::sync::atomic::Ordering::AcqRel);
+        while let Ok(command) = self.commands.try_recv() {
+            match command {
+                Command::Adopt(room) => self.adopt(room),
+                Command::Read(token) => self.read(token, Instant::now()),
+                Command::Visit(handle, visit) => match self.slots.get(&handle.serial) {
+                    Some(&slot) => {
+                        visit(Some(&mut self.rooms[slot]));
+                        self.settle(slot);
+                    }
+                    None => self.node.workers.send(&handle, visit),
+                },
+                Command::Tour(tour) => tour(&mut self.rooms.iter_mut().map(|(_, room)| &mut **room)),
+                Command::Stop => return false,
+            }
+            if began.elapsed() > NAP {
+                self.mailbox().ring();
+                break;
+            }
+        }
+        true
+    }
+
+    /// Runs the ticks that are due, but breaks off in time to keep input fresh for the rest.
+    fn tick(&mut self) {
+        let began = Instant::now();
+        let mut now = began;
+        while let Some(&Reverse((due, slot))) = self.schedule.peek()
+            && due <= began
+            && now - began < NAP
+        {
+            self.schedule.pop();
+            let Some(room) = self.rooms.get_mut(slot).filter(|room| room.next_tick == Some(due)) else {
+                continue;
+            };
+            now = room.tick(&self.node, due, now, self.checkpoint_weight);
+            self.schedule.extend(room.next_tick.map(|next| Reverse((next, slot))));
+            self.settle(slot);
+        }
+    }
+
+    fn adopt(&mut self, mut room: Box<Hosted>) {
+        let slot = self.rooms.vacant_key();
+        let berth = Berth { registry: self.registry.clone(), mailbox: self.mailbox().clone(), room: slot };
+        room.connections.move_to(Some(berth));
+        self.turn = self.turn.wrapping_add(1);
+        let first = pacing::first_tick(self.node.started, Instant::now(), room.period, self.turn);
+        self.schedule.push(Reverse((*room.next_tick.get_or_insert(first), slot)));
+        self.slots.insert(room.handle.serial, slot);
+        self.rooms.insert(room);
+        self.settle(slot);
+    }
+
+    fn settle(&mut self, slot: usize) {
+        if !self.rooms[slot].settle(&self.node) {
+            self.remove(slot).end(&self.node);
+        }
+    }
+
+    fn remove(&mut self, slot: usize) -> Box<Hosted> {
+        let room = self.rooms.remove(slot);
+        self.slots.remove(&room.handle.serial);
+        self.mailbox().rooms.fetch_sub(1, Relaxed);
+        if self.rooms.is_empty() {
+            self.mailbox().set_load(0.0);
+        }
+        room
+    }
+
+    /// Publishes counters and load, and sheds rooms if another worker is much less busy.
+    fn survey(&mut self, now: Instant) {
+        let elapsed = now - mem::replace(&mut self.surveyed, now);
+        self.checkpoint_weight = self.rooms.iter().map(|(_, room)| room.checkpoints.weight()).sum();
+        let mut loads: Vec<(usize, f64)> = self
+            .rooms
+            .iter_mut()
+            .map(|(slot, room)| (slot, room.tally(&self.node).div_duration_f64(elapsed)))
+            .collect();
+        let mut load: f64 = loads.iter().map(|&(_, load)| load).sum();
+        self.mailbox().set_load(load);
+
+        let node = self.node.clone();
+        let target = node.workers.least_busy();
+        let mut target_load = node.workers.mailboxes[target].load();
+        if load - target_load < IMBALANCE {
+            return;
+        }
+        loads.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut moves = 0;
+        for (slot, room_load) in loads {
+            // A move must leave this worker the busier, or the room would come straight back.
+            if moves < MAX_MOVES && 2.0 * room_load <= load - target_load {
+                (load, target_load, moves) = (load - room_load, target_load + room_load, moves + 1);
+                let mut room = self.remove(slot);
+                tracing::debug!(room = %room.handle.key, from = self.index, to = target, "moved to another worker");
+                room.connections.move_to(None);
+                node.workers.hand_to(target, room);
+            }
+        }
+        if moves > 0 {
+            self.mailbox().set_load(load);
+            node.workers.mailboxes[target].set_load(target_load);
+        }
+    }
+}
