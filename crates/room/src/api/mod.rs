@@ -21,8 +21,8 @@ pub(crate) struct Pending<E> {
     /// Slow work in flight, with the event for if it is interrupted.
     pub work: BTreeMap<u64, E>,
     pub last_work: u64,
-    /// The results of slow work, for the next tick.
-    pub finished: VecDeque<E>,
+    /// The results of slow work, by number, for the next tick.
+    pub finished: VecDeque<(u64, E)>,
     /// What other rooms announced, by topic, for the next tick.
     pub announced: VecDeque<(String, E)>,
     pub notices: VecDeque<Notice<E>>,

@@ -57,7 +57,7 @@ impl<G: Contract> Room<G> {
         let pending = &mut self.pending;
         if pending.work.len() >= self.stage.definition.settings.limits.work as usize {
             self.stage.stats.refused_work += 1;
-            return pending.finished.push_back(interrupted);
+            return pending.finished.push_back((0, interrupted));
         }
         pending.last_work += 1;
         pending.work.insert(pending.last_work, interrupted);

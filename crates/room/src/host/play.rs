@@ -162,7 +162,7 @@ impl<G: Game> Play for Match<G> {
             room.publish(&topic, event);
             return true;
         }
-        room.pending.finished.pop_front().map(|event| game.event(room, event)).is_some()
+        room.pending.finished.pop_front().map(|(_, event)| game.event(room, event)).is_some()
     }
 
     fn next_timer(&mut self) -> bool {
@@ -191,7 +191,7 @@ impl<G: Game> Play for Match<G> {
         let pending = &mut self.room.pending;
         if let Some(interrupted) = pending.work.remove(&id) {
             let event = output.and_then(|output| output.0.downcast().ok());
-            pending.finished.push_back(event.map_or(interrupted, |event| *event));
+            pending.finished.push_back((id, event.map_or(interrupted, |event| *event)));
         }
     }
 
@@ -218,7 +218,7 @@ impl<G: Game> Play for Match<G> {
         match name {
             "game" => G::decode(ty, reader).map(|game| self.game = game),
             "pending" => Pending::decode(ty, reader).map(|mut pending: Pending<G::Event>| {
-                pending.finished.extend(std::mem::take(&mut pending.work).into_values());
+                pending.finished.extend(std::mem::take(&mut pending.work));
                 self.room.pending = pending;
             }),
             _ => ty.skip(reader),
