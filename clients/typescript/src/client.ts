@@ -1,0 +1,129 @@
+import { TickwireError } from "./error.ts";
+import type { AnyGame, Game, GameTypes, JoinSettings, RoomListing } from "./game.ts";
+import { Replica } from "./replica.ts";
+import { Room } from "./room.ts";
+import { SeatStore } from "./seat.ts";
+import { type Host, realTime, type Transport, type WebSocketClass, webSocketTransport } from "./transport.ts";
+import type { Value } from "./value.ts";
+
+export interface ClientSettings {
+  /** A token for the server's authentication hook, or a function that is asked before each connection. */
+  auth?: string | (() => string | undefined | Promise<string | undefined>);
+  /** For a runtime with no global `WebSocket`, such as Node 20. */
+  WebSocket?: WebSocketClass;
+  /** How many milliseconds to keep trying after a connection is lost. The default is five minutes. */
+  retryFor?: number;
+  /** Replaces the network. */
+  transport?: Transport;
+  /** Replaces the clock and the timers. */
+  host?: Host;
+}
+
+/** A game whose options are `()` can be joined without any. */
+type JoinArguments<Options> = null extends Options
+  ? [options?: Options, how?: JoinSettings]
+  : [options: Options, how?: JoinSettings];
+
+const LIST_TIMEOUT_MS = 5000;
+
+/** Knows where the servers are, and joins their rooms. */
+export class Client {
+  readonly #urls: string[];
+  readonly #settings: ClientSettings;
+  #room: Room<Value> | undefined;
+
+  constructor(url: string | string[] | undefined, settings: ClientSettings) {
+    this.#settings = settings;
+    this.#urls = [url ?? "/"].flat().map(socketUrl);
+    if (!this.#urls.length) throw new TickwireError("bad_value", "connect needs at least one URL.");
+  }
+
+  /** The room joined last. */
+  get room(): Room {
+    if (!this.#room) throw new TickwireError("not_joined", "No room is joined yet: await join first.");
+    return this.#room;
+  }
+
+  /** Joins a room, or takes back the seat that this tab had before a reload. Resolves once its state is here. */
+  join<G extends GameTypes = AnyGame>(
+    game: Game<G>,
+    ...[options, how = {}]: JoinArguments<G["options"]>
+  ): Promise<Room<G>> {
+    const { auth, retryFor = 300_000, host = realTime, transport, WebSocket } = this.#settings;
+    const { signal } = how;
+    return new Promise((resolve, reject) => {
+      const aborted = new TickwireError("aborted", "The join was cancelled.");
+      if (signal?.aborted) throw aborted;
+      const replica = new Replica({
+        urls: this.#urls,
+        game: game.name,
+        options,
+        how,
+        auth: typeof auth === "function" ? auth : () => auth,
+        retryFor,
+        transport: transport ?? webSocketTransport(WebSocket),
+        host,
+        store: this.#store(game, how),
+      });
+      const abort = (): void => {
+        replica.leave(aborted);
+        reject(aborted);
+      };
+      signal?.addEventListener("abort", abort);
+      const stop = replica.listeners.on("status", "", (status) => {
+        if (status !== "playing" && status !== "closed") return;
+        stop();
+        signal?.removeEventListener("abort", abort);
+        if (replica.error) return reject(replica.error);
+        this.#room = new Room(replica);
+        resolve(this.#room);
+      });
+    });
+  }
+
+  /** Whether `join` would take back a seat from before a reload. */
+  canResume(game: Game<Value>, how: JoinSettings = {}): boolean {
+    return !!this.#store(game, how).peek();
+  }
+
+  /** The public rooms of a game, or of all games. */
+  async rooms(game?: Game<Value>): Promise<RoomListing[]> {
+    let cause: unknown;
+    for (const socket of this.#urls) {
+      const url = new URL("api/rooms", socket.replace("ws", "http"));
+      if (game) url.searchParams.set("game", game.name);
+      try {
+        const response = await fetch(url, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+        if (response.ok) return await response.json();
+        cause = `status ${response.status}`;
+      } catch (error) {
+        cause = error;
+      }
+    }
+    throw new TickwireError("unreachable", `No server listed its rooms: ${cause}`, cause);
+  }
+
+  #store(game: Game<Value>, how: JoinSettings): SeatStore {
+    return new SeatStore(`tickwire ${this.#urls[0]} ${game.name} ${!!how.spectate}`, how.room);
+  }
+}
+
+function socketUrl(address: string): string {
+  try {
+    const url = new URL(address, globalThis.location?.href);
+    if (url.pathname === "/") url.pathname = "/ws";
+    url.hash = "";
+    if (/^(http|ws)s?:$/.test(url.protocol)) return url.href.replace(/^http/, "ws");
+  } catch {
+    // Reported below, with the other bad addresses.
+  }
+  throw new TickwireError(
+    "bad_value",
+    `connect needs a URL such as "http://localhost:3000", not "${address}".`,
+  );
+}
+
+/** Says where the server is; by default, where the page came from. Several URLs are tried in turn. */
+export function connect(url?: string | string[], settings: ClientSettings = {}): Client {
+  return new Client(url, settings);
+}

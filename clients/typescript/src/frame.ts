@@ -1,0 +1,174 @@
+import { BitReader } from "./bits.ts";
+import type { Reader } from "./bytes.ts";
+import { malformed } from "./error.ts";
+import type { Part } from "./part.ts";
+import type { Schema } from "./schema.ts";
+import { readValue, type Value } from "./value.ts";
+import type { World } from "./world.ts";
+
+// A frame is the ticks since the last one, the motion of each page as bits, and then records to its end.
+
+enum Record {
+  Patch,
+  State,
+  Enter,
+  Leave,
+  Destroy,
+  Watch,
+  Unwatch,
+  Reset,
+  Complete,
+  Scene,
+  Call,
+  Reply,
+  Applied,
+  Input,
+  Pong,
+  Prompt,
+}
+
+export type Message =
+  { entity: number; call: Value } | { command: number; reply: Value; error: string | undefined };
+
+export interface Scene {
+  number: number;
+  name: string;
+}
+
+const bits = new BitReader();
+
+/** Applies frames to a world, and holds what else the last one said. A number is -1 if it said nothing. */
+export class Frame {
+  readonly messages: Message[] = [];
+  scene: Scene | undefined = undefined;
+  complete = false;
+  prompt = false;
+  applied = -1;
+  input = -1;
+  pong = -1;
+  /** How many milliseconds the server held the ping. */
+  held = 0;
+
+  /** If this throws, the world holds half a frame and must be cleared. */
+  read(reader: Reader, world: World, schema: Schema): void {
+    if (this.messages.length) this.messages.length = 0;
+    this.scene = undefined;
+    this.complete = this.prompt = false;
+    this.applied = this.input = this.pong = -1;
+    world.tick += reader.uint() || malformed("a frame for no tick");
+    if (world.tick > Number.MAX_SAFE_INTEGER / 64) malformed("too large a tick");
+    world.motion = false;
+    bits.start(reader);
+    for (const page of world.pages) if (bits.bit()) readMotion(world, page);
+    bits.finish(reader);
+    while (reader.at < reader.end) this.#readRecord(reader, world, schema);
+  }
+
+  #readRecord(reader: Reader, world: World, schema: Schema): void {
+    const head = reader.uint();
+    const tag: Record = head % 16;
+    const argument = (head - tag) / 16;
+    const { end } = reader;
+    switch (tag) {
+      case Record.Patch: {
+        const part = world.part(argument);
+        narrow(reader, reader.uint());
+        if (part.written !== world.tick) world.readPatch(reader, part);
+        break;
+      }
+      case Record.State:
+        world.readState(reader, argument);
+        return;
+      case Record.Enter:
+        world.enter(pageAt(world, argument), world.part(reader.uint()));
+        return;
+      case Record.Leave:
+      case Record.Destroy: {
+        const page = pageAt(world, argument);
+        const slot = reader.uint();
+        const part = page[slot] ?? malformed("an unknown slot");
+        page[slot] = page[page.length - 1];
+        page.pop();
+        part.destroyed ||= tag === Record.Destroy;
+        world.leave(part);
+        return;
+      }
+      case Record.Watch: {
+        const page: Part[] = [];
+        world.pages.push(page);
+        for (let left = reader.count(); left > 0; left--)
+          world.enter(page, world.readState(reader, reader.uint()));
+        return;
+      }
+      case Record.Unwatch:
+        for (const part of pageAt(world, argument)) world.leave(part);
+        world.pages.splice(argument, 1);
+        return;
+      case Record.Scene:
+      case Record.Reset:
+        if (tag === Record.Scene) this.scene = { number: argument, name: reader.string() };
+        this.complete = false;
+        world.reset();
+        return;
+      case Record.Complete:
+        this.complete = true;
+        world.complete();
+        return;
+      case Record.Call:
+        narrow(reader, argument);
+        this.messages.push({ entity: reader.uint(), call: readValue(reader, schema.call) });
+        break;
+      case Record.Reply: {
+        narrow(reader, argument);
+        const command = reader.uint();
+        const ok = reader.bool();
+        const reply = ok ? readValue(reader, schema.reply) : undefined;
+        this.messages.push({ command, reply, error: ok ? undefined : reader.string() });
+        break;
+      }
+      case Record.Applied:
+        this.applied = argument;
+        return;
+      case Record.Input:
+        this.input = argument;
+        return;
+      case Record.Pong:
+        this.pong = argument;
+        this.held = reader.uint();
+        return;
+      case Record.Prompt:
+        this.prompt = true;
+        return;
+    }
+    reader.at = reader.end;
+    reader.end = end;
+  }
+}
+
+/** Ends the reader after a record's body. */
+function narrow(reader: Reader, length: number): void {
+  const start = reader.skip(length);
+  reader.end = reader.at;
+  reader.at = start;
+}
+
+function pageAt(world: World, index: number): Part[] {
+  return world.pages[index] ?? malformed("an unknown page");
+}
+
+function readMotion(world: World, page: Part[]): void {
+  const { tick, shown } = world;
+  const every = bits.bit();
+  world.motion = true;
+  for (let slot = 0; slot < page.length; slot++) {
+    if (!every) {
+      const skip = bits.magnitude(0);
+      if (skip > page.length - slot) malformed("an unknown slot");
+      slot += skip | 0;
+      if (slot === page.length) return;
+    }
+    const part = page[slot];
+    part.readMove(bits, tick, shown);
+    if (!part.moving) world.setMoving(part);
+  }
+}

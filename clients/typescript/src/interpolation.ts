@@ -1,0 +1,86 @@
+import { HISTORY, type Lanes } from "./lanes.ts";
+import { shortWay } from "./layout.ts";
+import type { Part } from "./part.ts";
+import { Flag } from "./schema.ts";
+import { normalize } from "./value.ts";
+import type { World } from "./world.ts";
+
+/**
+ * Shows the world as it was at a fractional tick. It visits only the parts whose last move is still being
+ * drawn. Past the last frame, what was moving carries on for at most `reach` ticks.
+ */
+export function interpolate(world: World, time: number, reach: number): void {
+  const { moving, lanes } = world;
+  const whole = Math.floor(time);
+  const late = world.motion && time > world.tick;
+  world.shown = whole;
+  world.showChanges(whole);
+  blend[0] = time - whole;
+  blend[1] = 1 + Math.min(time - world.tick, reach);
+  let kept = 0;
+  for (let i = 0; i < moving.length; i++) {
+    const part = moving[i];
+    const { moved, mirror } = part;
+    const since = Math.max(part.since, moved - HISTORY + 1);
+    const extrapolated = late && moved === world.tick && since < moved;
+    const settled = whole >= moved && !extrapolated;
+    const from = extrapolated ? moved - 1 : Math.min(Math.max(whole, since), moved);
+    const jumps = mirror !== undefined && from < mirror.lastJump && from + 1 >= mirror.firstJump;
+    const shown = extrapolated ? moved : from;
+    if (settled || whole < since || jumps) draw(part, lanes, shown, shown, 0);
+    else draw(part, lanes, from, from + 1, extrapolated ? 1 : 0);
+    if (settled) part.moving = false;
+    else moving[kept++] = part;
+  }
+  if (kept < moving.length) moving.length = kept;
+}
+
+/** The fractions for interpolating and extrapolating. As arguments they would be boxed for every part. */
+const blend = new Float64Array(2);
+
+function draw(part: Part, lanes: Lanes, from: number, to: number, mode: number): void {
+  const { holders, first } = part;
+  const { history, floatHistory } = lanes;
+  const layout = part.layout.lanes;
+  const fromRow = lanes.row(from) + first;
+  const toRow = lanes.row(to) + first;
+  const fraction = blend[mode];
+  let sign = 1;
+  let rotationEnd = -1;
+  for (let i = 0; i < holders.length; i++) {
+    const holder = holders[i];
+    if (holder === undefined) continue;
+    const lane = layout[i];
+    const { step } = lane;
+    let start = fromRow + i;
+    let end = toRow + i;
+    if (lane.snaps) {
+      start = end = lane.field.flags & Flag.InStep && !mode ? start : lanes.row(part.moved) + first + i;
+    }
+    if (lane.rotation) {
+      rotationEnd = i + 3;
+      sign = facesAway(step ? history : floatHistory, start, end) ? -1 : 1;
+    }
+    const a = step ? history[start] * step : floatHistory[start];
+    const b = step ? history[end] * step : floatHistory[end];
+    let value = a;
+    if (a !== b * sign) value += (lane.turns ? shortWay(b - a) : b * sign - a) * fraction;
+    // A store by computed name would box the number, and nearly every lane has one of these names.
+    if (lane.axis === 0) holder.x = value;
+    else if (lane.axis === 1) holder.y = value;
+    else if (lane.axis === 2) holder.z = value;
+    else if (lane.axis === 3) holder.w = value;
+    else holder[lane.name] = value;
+    if (i === rotationEnd) {
+      normalize(holder);
+      sign = 1;
+    }
+  }
+}
+
+/** A quaternion and its negation are one rotation, and only the nearer blends the short way. */
+function facesAway(values: Int32Array | Float32Array, a: number, b: number): boolean {
+  let dot = 0;
+  for (let i = 0; i < 4; i++) dot += values[a + i] * values[b + i];
+  return dot < 0;
+}

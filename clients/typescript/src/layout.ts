@@ -1,0 +1,120 @@
+import { type Field, Flag, type Kind, makeType, Tag, TURN, type Type } from "./schema.ts";
+import { hasFields, isLane, type Value } from "./value.ts";
+
+/** A leaf that moves. */
+export interface Lane {
+  field: PartField;
+  /** The names that lead from the entity to the struct that holds it. */
+  path: string[];
+  name: string;
+  /** 0 to 3 for x, y, z and w, and otherwise -1. */
+  axis: number;
+  /** What one wire unit is worth; 0 for an f32. */
+  step: number;
+  /** For an angle, the shift that wraps it; otherwise 0. */
+  wrap: number;
+  /** Whether it is an angle in any part: an owner's unrounded copy is a bare f32. */
+  turns: boolean;
+  /** Whether it is the first of a rotation's four, in any part. */
+  rotation: boolean;
+  snaps: boolean;
+}
+
+export interface PartField extends Field {
+  /** Its place among the kind's fields. Fields of one name in two parts share it. */
+  index: number;
+  firstLane: number;
+  firstLeaf: number;
+  moves: boolean;
+}
+
+/** One part of one kind, flattened into leaves. */
+export interface Layout {
+  kind: KindLayout;
+  fields: PartField[];
+  lanes: Lane[];
+  leaves: { type: Type; field?: PartField }[];
+}
+
+export interface KindLayout {
+  name: string;
+  parts: Layout[];
+  /** Each field once, as its highest part has it. */
+  fields: PartField[];
+}
+
+export interface Header {
+  owner: number;
+  epoch: number;
+  flags: number;
+  placed: string;
+}
+
+const HEADER = makeType(Tag.Struct, {
+  fields: Object.entries({
+    owner: Tag.Player,
+    epoch: Tag.Unsigned,
+    flags: Tag.Unsigned,
+    placed: Tag.String,
+  }).map(([name, tag]) => ({ name, flags: 0, type: makeType(tag) })),
+});
+
+export function layOut({ name, parts }: Kind): KindLayout {
+  const kind: KindLayout = { name, parts: [], fields: [] };
+  const earlier = new Map<string, Lane>();
+  for (const fields of parts) {
+    const layout: Layout = {
+      kind,
+      fields: [],
+      lanes: [],
+      leaves: kind.parts.length ? [] : [{ type: HEADER }],
+    };
+    const flatten = (field: PartField, path: string[], { name, type }: Field, inRotation: boolean): void => {
+      if (hasFields(type)) {
+        for (const inner of type.fields) flatten(field, [...path, name], inner, type.tag === Tag.Rotation);
+      } else if (isLane(type)) {
+        const key = [...path, name].join();
+        const lane: Lane = {
+          field,
+          path,
+          name,
+          axis: ["x", "y", "z", "w"].indexOf(name),
+          step: type.step,
+          wrap: type.bits && 32 - type.bits,
+          turns: type.tag === Tag.Angle || !!earlier.get(key)?.turns,
+          rotation: (inRotation && name === "x") || !!earlier.get(key)?.rotation,
+          snaps: !!(field.flags & Flag.Snap),
+        };
+        earlier.set(key, lane);
+        layout.lanes.push(lane);
+        field.moves = true;
+      } else {
+        layout.leaves.push({ type, field });
+      }
+    };
+    for (const source of fields) {
+      const known = kind.fields.findIndex((field) => field.name === source.name);
+      const field = {
+        ...source,
+        index: known < 0 ? kind.fields.length : known,
+        firstLane: layout.lanes.length,
+        firstLeaf: layout.leaves.length,
+        moves: false,
+      };
+      kind.fields[field.index] = field;
+      layout.fields.push(field);
+      flatten(field, [], field, false);
+    }
+    kind.parts.push(layout);
+  }
+  return kind;
+}
+
+/** The struct inside `fields` that holds this lane. */
+export function holderOf(fields: Value, lane: Lane): Value {
+  for (const name of lane.path) fields = fields[name];
+  return fields;
+}
+
+/** The same turn, the short way round. */
+export const shortWay = (radians: number): number => radians - TURN * Math.round(radians / TURN);

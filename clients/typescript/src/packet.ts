@@ -1,0 +1,128 @@
+import { Writer } from "./bytes.ts";
+import { TickwireError } from "./error.ts";
+import type { Schema } from "./schema.ts";
+import { decode, encode, type Value } from "./value.ts";
+
+// A packet is the last tick applied, the count of calls handled, and then items: a tag, a length and a body.
+
+export enum Item {
+  Input = 1,
+  Command,
+  EntityCommand,
+  Request,
+  Leave,
+  Write,
+  Ready,
+  Ping,
+}
+
+export type CommandType = "command" | "entityCommand" | "request";
+
+export interface Command {
+  item: Item;
+  /** The numbers that go before the value. */
+  head: Uint8Array;
+  type: CommandType | undefined;
+  value: Uint8Array;
+  /** 0 until it is sent on this connection. */
+  number: number;
+}
+
+/** A packet's 64 KiB, less room for its own header and an item's. */
+const MAX_BODY = 65536 - 32;
+const WINDOW = 256;
+const WINDOW_BYTES = 256 * 1024;
+const MAX_BACKLOG = 16384;
+const NOTHING = new Uint8Array(0);
+
+const writer = new Writer();
+const size = (command: Command): number => command.head.length + command.value.length;
+
+function build(item: Item, numbers: number[], value: Uint8Array, type?: CommandType): Command {
+  writer.clear();
+  for (const number of numbers) writer.uint(number);
+  const command = { item, head: writer.copy(), type, value, number: 0 };
+  if (size(command) > MAX_BODY) throw new TickwireError("bad_value", "A message must be under 64 KiB.");
+  return command;
+}
+
+/** What waits to be sent, and the commands that the server has not yet applied. */
+export class Outbox {
+  #applied = 0;
+  /** Oldest first. The first `#sent` are in flight. */
+  #commands: Command[] = [];
+  #sent = 0;
+  #bytesInFlight = 0;
+  /** Items that are sent once or lost with the connection. */
+  #items: Command[] = [];
+
+  addItem(item: Item, numbers: number[], value: Uint8Array = NOTHING): void {
+    this.#items.push(build(item, numbers, value));
+  }
+
+  addCommand(item: Item, numbers: number[], value: Uint8Array = NOTHING, type?: CommandType): Command {
+    if (type && this.#commands.length >= MAX_BACKLOG) {
+      throw new TickwireError("backlog", `${MAX_BACKLOG} commands are already waiting for the server.`);
+    }
+    const command = build(item, numbers, value, type);
+    this.#commands.push(command);
+    return command;
+  }
+
+  /** Forgets the commands up to this number. */
+  acknowledge(applied: number): void {
+    const done = this.#commands.splice(0, Math.min(applied - this.#applied, this.#sent));
+    for (const command of done) this.#bytesInFlight -= size(command);
+    this.#sent -= done.length;
+    this.#applied += done.length;
+  }
+
+  /** Starts on a new connection. Commands not yet applied go again, unless `forget` is set. */
+  resume(applied: number, forget: boolean): void {
+    this.acknowledge(applied);
+    if (forget) this.#commands = [];
+    for (const command of this.#commands) command.number = 0;
+    this.#applied = applied;
+    this.#sent = this.#bytesInFlight = 0;
+    this.#items = [];
+  }
+
+  /** Encodes the waiting commands for a server that has changed, and drops those that it cannot take. */
+  translate(from: Schema, to: Schema, dropped: (command: Command, error: Value) => void): void {
+    this.#commands = this.#commands.filter((command) => {
+      const { type, value } = command;
+      try {
+        if (type) command.value = encode(to[type], decode(from[type], value), type);
+        return true;
+      } catch (error) {
+        dropped(command, error);
+        return false;
+      }
+    });
+  }
+
+  /** The next command, if the window has room for it. */
+  #sendable(): Command | undefined {
+    const next = this.#sent < WINDOW ? this.#commands.at(this.#sent) : undefined;
+    return next && this.#bytesInFlight + size(next) <= WINDOW_BYTES ? next : undefined;
+  }
+
+  get waiting(): boolean {
+    return this.#items.length > 0 || this.#sendable() !== undefined;
+  }
+
+  /** A packet with as much as fits. */
+  nextPacket(tick: number, calls: number): Uint8Array<ArrayBuffer> {
+    writer.clear().uint(tick).uint(calls);
+    for (let used = 0; ; ) {
+      const next = this.#items[0] ?? this.#sendable();
+      if (!next || (used && writer.length + size(next) > MAX_BODY)) return writer.copy();
+      writer.byte(next.item).uint(size(next)).raw(next.head).raw(next.value);
+      used++;
+      if (!this.#items.shift()) {
+        next.number = this.#applied + ++this.#sent;
+        this.#bytesInFlight += size(next);
+      }
+    }
+  }
+}

@@ -1,0 +1,280 @@
+import { Authority } from "./authority.ts";
+import type { Reader } from "./bytes.ts";
+import { Clock } from "./clock.ts";
+import { TickwireError } from "./error.ts";
+import { Frame, type Message, type Scene } from "./frame.ts";
+import type { Status } from "./game.ts";
+import { interpolate } from "./interpolation.ts";
+import { Listeners } from "./listeners.ts";
+import { type Command, type CommandType, Item, Outbox } from "./packet.ts";
+import { Prediction } from "./prediction.ts";
+import type { Schema } from "./schema.ts";
+import { Session, type SessionEvents, type SessionPlan, type Welcome } from "./session.ts";
+import type { Host } from "./transport.ts";
+import { encode, equal, type Value } from "./value.ts";
+import { World } from "./world.ts";
+
+/** With no update for this long nothing is drawing, and entities show the latest values. */
+const IDLE_MS = 250;
+const EXTRAPOLATION_MS = 100;
+const ACKNOWLEDGE_MS = 250;
+const PING_MS = 1000;
+const MAX_UNHEARD_CALLS = 1024;
+
+/** Settles a request, with an error or a reply. */
+type Settle = (error: TickwireError | undefined, reply?: Value) => void;
+
+/** The working parts behind a `Room`: it turns the session's messages into state and callbacks. */
+export class Replica implements SessionEvents {
+  readonly listeners = new Listeners();
+  readonly world = new World(this.listeners);
+  readonly clock = new Clock();
+  readonly outbox = new Outbox();
+  readonly requests = new Map<Command, Settle>();
+  readonly prediction: Prediction;
+  readonly authority: Authority;
+  readonly session: Session;
+  readonly host: Host;
+  status: Status = "loading";
+  room = "";
+  scene: Scene = { number: -1, name: "" };
+  /** Why it closed, or is closing. */
+  error: TickwireError | undefined;
+  /** Calls that came before the page listened to any. */
+  unheard: [call: Value, entity: Value][] | undefined = [];
+
+  readonly #plan: SessionPlan;
+  readonly #frame = new Frame();
+  #schema!: Schema;
+  #loaded: Scene | undefined;
+  #loading = false;
+  #updatedAt = -Infinity;
+  #acknowledged = 0;
+  #pingId = 0;
+  #pingedAt = -Infinity;
+  #pinging = false;
+  #flushing = false;
+
+  constructor(plan: SessionPlan) {
+    this.#plan = plan;
+    this.host = plan.host;
+    this.prediction = new Prediction(this.world, (number, input) =>
+      this.outbox.addItem(Item.Input, [...this.#stamp(), number], input),
+    );
+    this.authority = new Authority(plan.host, ({ id, epoch }, values) => {
+      if (!this.session.seated) return;
+      this.outbox.addItem(Item.Write, [this.#stamp()[0], id, epoch], values);
+      this.flushSoon();
+    });
+    this.session = new Session(plan, this);
+  }
+
+  welcome(welcome: Welcome, fresh: boolean): void {
+    const { world, outbox } = this;
+    const { schema, scene, tick, tickSeconds } = welcome;
+    const old = this.#schema;
+    const changed = !equal(old, schema);
+    outbox.resume(welcome.applied, fresh);
+    this.#schema = schema;
+    if (fresh) {
+      this.#failRequests("The room went back to an earlier state.");
+      if (this.error) outbox.addCommand(Item.Leave, []);
+    } else if (changed) {
+      outbox.translate(old, schema, (command, error) => {
+        (this.requests.get(command) ?? ((unsent) => this.listeners.report(unsent)))(error);
+      });
+    }
+    if (fresh || changed) {
+      world.clear();
+      world.setSchema(schema);
+      this.clock.hold(tick);
+      world.shown = tick;
+    }
+    world.reset();
+    world.motion = false;
+    world.player = welcome.player;
+    world.tick = this.#acknowledged = tick;
+    this.room = welcome.room;
+    this.clock.sync(tick, tickSeconds, this.host.now());
+    this.prediction.resume(schema, tickSeconds, welcome.input);
+    this.authority.tickMs = this.clock.tickMs;
+    this.#pinging = false;
+    if (fresh || !equal(scene, this.scene)) this.scene = scene;
+    this.#loadScene();
+  }
+
+  frame(reader: Reader): void {
+    const { world, session, listeners, clock } = this;
+    const frame = this.#frame;
+    const now = this.host.now();
+    frame.read(reader, world, this.#schema);
+    session.stats.frames++;
+    if (session.seat) session.seat.calls += frame.messages.length;
+    clock.observe(world.tick, now);
+    if (frame.applied >= 0) this.outbox.acknowledge(frame.applied);
+    if (this.#pinging && frame.pong === this.#pingId) {
+      this.#pinging = false;
+      clock.observePing(now - this.#pingedAt - frame.held);
+    }
+
+    const idle = now - this.#updatedAt > IDLE_MS;
+    if (idle) {
+      clock.hold(world.tick);
+      interpolate(world, world.tick, 0);
+    }
+    world.commit();
+    if (idle) interpolate(world, world.tick, 0);
+    for (const message of frame.messages) this.#deliver(message);
+    world.sweep();
+    this.reconcile(frame.input);
+    if (idle) this.prediction.show(0, 0);
+    if (frame.scene) {
+      this.scene = frame.scene;
+      this.#setStatus("loading");
+      this.#loadScene();
+    } else if (frame.complete) {
+      session.settle();
+      this.authority.resend();
+      this.#setStatus("playing");
+      listeners.emit("complete", "");
+    }
+    this.flush(frame.prompt || (world.tick - this.#acknowledged) * clock.tickMs >= ACKNOWLEDGE_MS);
+  }
+
+  lost(damaged: boolean): void {
+    if (damaged) this.world.clear();
+    this.#setStatus("reconnecting");
+  }
+
+  ended(cause: TickwireError): void {
+    this.error ??= cause;
+    this.#failRequests(`The room closed first: ${this.error.message}`);
+    this.world.clear();
+    this.#setStatus("closed");
+    this.listeners.emit("close", "", this.error);
+  }
+
+  /** Moves everything to the present, and returns the seconds since the last time. */
+  update(): number {
+    const { world, clock } = this;
+    const now = this.host.now();
+    const elapsed = now - this.#updatedAt;
+    const seconds = elapsed < Infinity ? Math.min(elapsed, IDLE_MS) / 1000 : 0;
+    this.#updatedAt = now;
+    // Inputs go first: they answer the picture that the player has seen, and are stamped with its time.
+    this.listeners.run(this.#predict, seconds);
+    interpolate(world, clock.advance(now, world.tick), EXTRAPOLATION_MS / clock.tickMs);
+    this.flush(false);
+    this.listeners.emit("update", "", seconds);
+    return seconds;
+  }
+
+  readonly #predict = (seconds: number): void =>
+    this.prediction.advance(seconds, this.status === "playing" && !this.error && !this.#plan.how.spectate);
+
+  reconcile(input: number): void {
+    try {
+      this.session.stats.corrections += this.prediction.reconcile(input);
+    } catch (error) {
+      this.listeners.report(error);
+    }
+  }
+
+  /** Queues a command. `target` is an entity's id and authority epoch. */
+  command(item: Item, type: CommandType, value: Value, ...target: number[]): Command {
+    const bytes = encode(this.#schema[type], value, type);
+    // Writes made before a command must reach the server before it, such as the aim before a release.
+    this.authority.flush();
+    const command = this.outbox.addCommand(item, [...this.#stamp(), ...target], bytes, type);
+    this.flushSoon();
+    return command;
+  }
+
+  /** Sends once the running code is done, so that a burst shares packets. */
+  flushSoon(): void {
+    if (this.#flushing) return;
+    this.#flushing = true;
+    queueMicrotask(() => {
+      this.#flushing = false;
+      this.flush(false);
+    });
+  }
+
+  flush(evenIfEmpty: boolean): void {
+    const { session, outbox, world } = this;
+    if (!session.seated || !(evenIfEmpty || outbox.waiting)) return;
+    const now = this.host.now();
+    if (now - this.#pingedAt > (this.#pinging ? 5 * PING_MS : PING_MS)) {
+      this.#pinging = true;
+      this.#pingedAt = now;
+      outbox.addItem(Item.Ping, [++this.#pingId]);
+    }
+    this.#acknowledged = world.tick;
+    do session.send(outbox.nextPacket(world.tick, session.seat?.calls ?? 0));
+    while (outbox.waiting);
+  }
+
+  /** The scene that is loaded, and render time in 32nds of a tick. */
+  #stamp(): number[] {
+    return [this.#loaded?.number ?? 0, Math.round(this.clock.renderTick * 32)];
+  }
+
+  #deliver(message: Message): void {
+    if ("call" in message) {
+      const entity = message.entity ? this.world.mirrors.get(message.entity)?.entity : undefined;
+      if (!this.unheard) this.listeners.emit("call", "", message.call, entity);
+      else if (this.unheard.push([message.call, entity]) > MAX_UNHEARD_CALLS) this.unheard.shift();
+      return;
+    }
+    for (const [command, settle] of this.requests) {
+      if (command.number !== message.command) continue;
+      settle(
+        message.error === undefined ? undefined : new TickwireError("refused", message.error),
+        message.reply,
+      );
+      return;
+    }
+  }
+
+  /** Loads one scene at a time until the current one is loaded, and then says so. */
+  async #loadScene(): Promise<void> {
+    if (this.#loading) return;
+    this.#loading = true;
+    try {
+      while (this.#loaded !== this.scene && !this.error) {
+        const { scene } = this;
+        await this.#plan.how.loadScene?.(scene.name);
+        this.#loaded = scene;
+      }
+      this.prediction.forgetInputs();
+      if (this.session.seated) this.outbox.addItem(Item.Ready, [this.scene.number]);
+      this.flush(false);
+    } catch (cause) {
+      this.leave(
+        new TickwireError("scene_failed", `The scene "${this.scene.name}" did not load: ${cause}`, cause),
+      );
+    }
+    this.#loading = false;
+  }
+
+  /** Gives up the seat. If the server cannot be told soon, the seat is left to expire. */
+  leave(error: TickwireError): void {
+    if (this.error) return;
+    this.error = error;
+    this.session.leaving = true;
+    this.outbox.addCommand(Item.Leave, []);
+    this.flushSoon();
+    const cancel = this.host.after(this.session.seat ? 3000 : 0, () => this.session.end(error));
+    this.listeners.on("close", "", cancel);
+  }
+
+  #failRequests(why: string): void {
+    for (const settle of this.requests.values()) settle(new TickwireError("outcome_unknown", why));
+  }
+
+  #setStatus(status: Status): void {
+    if (this.status === status || this.status === "closed") return;
+    this.status = status;
+    this.listeners.emit("status", "", status);
+  }
+}

@@ -1,0 +1,352 @@
+import type { Mirror } from "./entity.ts";
+import { TickwireError } from "./error.ts";
+import type {
+  AnyGame,
+  Entity,
+  GameTypes,
+  KindName,
+  RemoveReason,
+  Status,
+  Step,
+  Variant,
+  VariantName,
+} from "./game.ts";
+import { Item } from "./packet.ts";
+import type { Replica } from "./replica.ts";
+import type { Session } from "./session.ts";
+import type { Value } from "./value.ts";
+import { bindViews, type ViewMakers, type Views } from "./views.ts";
+
+/** Removes a listener. */
+export type Stop = () => void;
+
+type Animator<State = unknown> = { state: State; since: number | bigint };
+type StateOf<T> = T extends Animator<infer State> ? State : never;
+
+/** A seat in a room, and this client's view of it. `join` makes one. */
+export class Room<G extends GameTypes = AnyGame> {
+  readonly #replica: Replica;
+  #looping = false;
+  /** When this client started each animation that it plays itself. */
+  readonly #started = new WeakMap<Animator, { since: unknown; at: number }>();
+
+  /** @internal */
+  constructor(replica: Replica) {
+    this.#replica = replica;
+  }
+
+  get id(): string {
+    return this.#replica.room;
+  }
+
+  /** This client's player. It changes if the seat is lost and a new one is taken. */
+  get player(): number {
+    return this.#replica.world.player;
+  }
+
+  get status(): Status {
+    return this.#replica.status;
+  }
+
+  get scene(): string {
+    return this.#replica.scene.name;
+  }
+
+  /** The room-wide state. */
+  get state(): Readonly<G["state"]> {
+    return this.#replica.world.state;
+  }
+
+  /** The last tick received. */
+  get tick(): number {
+    return this.#replica.world.tick;
+  }
+
+  get tickSeconds(): number {
+    return this.#replica.clock.tickMs / 1000;
+  }
+
+  /** The fractional tick being shown. */
+  get renderTick(): number {
+    return this.#replica.clock.renderTick;
+  }
+
+  /** An estimate of the server's tick at this moment. */
+  get serverTick(): number {
+    return this.#replica.clock.serverTick(this.#replica.host.now());
+  }
+
+  /** The round trip, in milliseconds. */
+  get ping(): number {
+    return this.#replica.clock.ping;
+  }
+
+  /** The interpolation delay, in milliseconds. */
+  get delay(): number {
+    return this.#replica.clock.delay;
+  }
+
+  get stats(): Readonly<Session["stats"]> {
+    return this.#replica.session.stats;
+  }
+
+  /** Every visible entity of a kind: a live array, in no set order. */
+  all<K extends KindName<G>>(kind: K): readonly Entity<G, K>[] {
+    return this.#replica.world.all(kind);
+  }
+
+  /** The entity with this id, if it is in view and of this kind. */
+  get<K extends KindName<G>>(id: number | null | undefined, kind?: K): Entity<G, K> | undefined {
+    return entityOf(id ? this.#replica.world.mirrors.get(id) : undefined, kind);
+  }
+
+  /** The entity with this scene-object id. */
+  placed<K extends KindName<G>>(name: string, kind?: K): Entity<G, K> | undefined {
+    return entityOf(this.#replica.world.placed.get(name), kind);
+  }
+
+  /** This client's avatar of a kind. */
+  avatar<K extends KindName<G>>(kind: K): Entity<G, K> | undefined {
+    for (const mirror of this.#replica.world.owned) {
+      if (mirror.avatar && mirror.kind === kind) return mirror.entity;
+    }
+    return undefined;
+  }
+
+  /** The entities of a kind that this client has authority over. */
+  mine<K extends KindName<G>>(kind: K): Entity<G, K>[] {
+    return [...this.#replica.world.owned].flatMap((mirror) => entityOf(mirror, kind) ?? []);
+  }
+
+  /** Hears of each entity that comes into view, starting with those already there. */
+  onAdd<K extends KindName<G>>(kind: K, listener: (entity: Entity<G, K>) => void): Stop {
+    const stop = this.#on("add", kind, listener);
+    for (const entity of [...this.all(kind)]) this.#replica.listeners.run(listener, entity);
+    return stop;
+  }
+
+  /** Hears of changes to a field, with unsmoothed values. An in-step field reports when it is shown. */
+  onChange<K extends KindName<G>, F extends keyof G["kinds"][K] & string>(
+    kind: K,
+    field: F,
+    listener: (value: G["kinds"][K][F], old: G["kinds"][K][F], entity: Entity<G, K>) => void,
+  ): Stop {
+    const { world, listeners } = this.#open();
+    world.watched.set(kind, (world.watched.get(kind) ?? new Set<string>()).add(field));
+    return listeners.watch(kind, field, world.all(kind), listener);
+  }
+
+  /** Hears a field of the room's state now, and whenever it changes. */
+  onState<F extends keyof G["state"] & string>(
+    field: F,
+    listener: (value: G["state"][F], old: G["state"][F] | undefined) => void,
+  ): Stop {
+    const stop = this.onChange("" as Value, field as Value, listener as Value);
+    this.#replica.listeners.run(listener, this.state[field]);
+    return stop;
+  }
+
+  onRemove<K extends KindName<G>>(
+    kind: K,
+    listener: (entity: Entity<G, K>, reason: RemoveReason) => void,
+  ): Stop {
+    return this.#on("remove", kind, listener);
+  }
+
+  /** Hears when an entity changes hands. */
+  onOwner<K extends KindName<G>>(kind: K, listener: (entity: Entity<G, K>, oldOwner: number) => void): Stop {
+    return this.#on("owner", kind, listener);
+  }
+
+  /** Maps kinds to the page's own objects. A kind that turns up with no entry is reported once. */
+  bind<Makers extends ViewMakers<G>>(makers: Makers & ViewMakers<G>): Views<Makers> {
+    const { world, listeners } = this.#loop();
+    return bindViews(world, listeners, makers) as Value;
+  }
+
+  /** Sends a command. It is applied once and in order, even across a reconnection. */
+  send(command: G["command"]): void {
+    this.#open().command(Item.Command, "command", command);
+  }
+
+  /** Sends a command on an entity. Returns false, and sends nothing, without authority. */
+  sendTo(entity: Entity<G>, command: G["entityCommand"]): boolean {
+    const mirror = this.#owned(entity);
+    if (mirror) this.#replica.command(Item.EntityCommand, "entityCommand", command, mirror.id, mirror.epoch);
+    return !!mirror;
+  }
+
+  /** Sends a request, and resolves with the game's reply. `timeout` is in milliseconds. */
+  request(request: G["request"], { timeout = 10_000 }: { timeout?: number } = {}): Promise<G["reply"]> {
+    return new Promise((resolve, reject) => {
+      const { requests, host } = this.#open();
+      const command = this.#replica.command(Item.Request, "request", request);
+      const settle = (error: TickwireError | undefined, reply?: Value): void => {
+        cancel();
+        requests.delete(command);
+        if (error) reject(error);
+        else resolve(reply);
+      };
+      const cancel = host.after(timeout, () =>
+        settle(new TickwireError("timeout", `No reply in ${timeout} ms.`)),
+      );
+      requests.set(command, settle);
+    });
+  }
+
+  /** Hears every call, or one variant. `entity` is set for a call on an entity. */
+  onCall(listener: (call: G["call"], entity: Entity<G> | undefined) => void): Stop;
+  onCall<Name extends VariantName<G["call"]>>(
+    variant: Name,
+    listener: (call: Variant<G["call"], Name>, entity: Entity<G> | undefined) => void,
+  ): Stop;
+  onCall(first: Value, second?: Value): Stop {
+    const replica = this.#replica;
+    // Waiting lets the listeners that are added together all hear the early calls.
+    queueMicrotask(() => {
+      const early = replica.unheard ?? [];
+      replica.unheard = undefined;
+      for (const [call, entity] of early) replica.listeners.emit("call", "", call, entity);
+    });
+    return this.#on("call", "", (call: Value, entity: Value) => {
+      if (!second) first(call, entity);
+      else if ((call?.type ?? call) === first) second(call, entity);
+    });
+  }
+
+  /** Runs on each animation frame, once the entities have moved. */
+  onFrame(listener: (seconds: number) => void): Stop {
+    return this.#loop().listeners.on("frame", "", listener);
+  }
+
+  /** Samples input and moves entities to the present. Only a page with a loop of its own needs to call it. */
+  update(): void {
+    if (this.status !== "closed") this.#replica.update();
+  }
+
+  /** Seconds from a tick to render time; negative for a tick still to come. */
+  secondsSince(tick: number | bigint): number {
+    return (this.renderTick - Number(tick)) * this.tickSeconds;
+  }
+
+  /** Sets where inputs come from. One is sent each tick. */
+  sampleInput(sampler: () => G["input"]): Stop {
+    const { prediction } = this.#loop();
+    prediction.sampler = sampler;
+    return () => {
+      if (prediction.sampler === sampler) prediction.sampler = undefined;
+    };
+  }
+
+  /** Runs this client's entities of a kind ahead of the server, with a copy of the game's `input` hook. */
+  predict<K extends KindName<G>>(kind: K, step: Step<Required<G["kinds"][K]>, G["input"]>): void {
+    const { world } = this.#loop();
+    world.predicted.set(kind, step);
+    for (const mirror of world.owned) world.bind(mirror);
+    this.#replica.reconcile(-1);
+  }
+
+  /** Sets owner-writes fields. Returns false, and does nothing, without authority. */
+  write<E extends Entity<G>>(entity: E, values: Partial<Omit<E, "net">>): boolean {
+    const mirror = this.#owned(entity);
+    if (mirror) this.#replica.authority.write(mirror, values);
+    return !!mirror;
+  }
+
+  /** Plays a state on an owner-writes animator. The state already playing carries on, unless `restart` is set. */
+  play<E extends Entity<G>, F extends keyof E>(
+    entity: E,
+    field: F,
+    state: StateOf<E[F]>,
+    restart = false,
+  ): boolean {
+    const { clock, host } = this.#replica;
+    const animator = entity[field] as Animator;
+    if (!restart && animator.state === state) return !!this.#owned(entity);
+    // Others see it start in the tick in which it reaches the server.
+    const since = Math.max(
+      Math.ceil(clock.serverTick(host.now(), clock.ping / 2)),
+      Number(animator.since) + 1,
+    );
+    const written = this.write(entity, { [field]: { state, since } } as Value);
+    if (written) this.#started.set(animator, { since: animator.since, at: host.now() });
+    return written;
+  }
+
+  /** Fires an owner-writes trigger. */
+  fire<E extends Entity<G>>(entity: E, field: keyof E): boolean {
+    const { layout } = entity.net as unknown as Mirror;
+    const [counter] = layout.fields.find(({ name }) => name === field)?.type.fields ?? [];
+    const count = counter && ((entity[field] as Value)[counter.name] + 1) % (counter.type.max + 1);
+    return this.write(entity, { [field]: { [counter?.name]: count } } as Value);
+  }
+
+  /** Seconds into an animator's state, in step with the entity's motion. */
+  animationTime(animator: Animator): number {
+    const own = this.#started.get(animator);
+    if (own?.since === animator.since) return (this.#replica.host.now() - own.at) / 1000;
+    return Math.max(this.secondsSince(animator.since), 0);
+  }
+
+  /** Hears each time that everything in view has arrived: after a change of scene, or a resume. */
+  onComplete(listener: () => void): Stop {
+    return this.#on("complete", "", listener);
+  }
+
+  onStatus(listener: (status: Status) => void): Stop {
+    return this.#on("status", "", listener);
+  }
+
+  /** Hears once why the room ended. */
+  onClose(listener: (error: TickwireError) => void): Stop {
+    return this.#on("close", "", listener);
+  }
+
+  /** Hears the errors that have no caller. Without a listener they go to the console. */
+  onError(listener: (error: Error) => void): Stop {
+    return this.#on("error", "", listener);
+  }
+
+  /** Gives up the seat, after any commands already sent. */
+  leave(): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.status === "closed") return resolve();
+      this.#replica.listeners.on("close", "", () => resolve());
+      this.#replica.leave(new TickwireError("left", "You left the room."));
+    });
+  }
+
+  #open(): Replica {
+    const { error } = this.#replica;
+    if (error)
+      throw new TickwireError("closed", `This room is closed (${error.code}): ${error.message}`, error);
+    return this.#replica;
+  }
+
+  #on(topic: string, kind: string, listener: Value): Stop {
+    return this.#open().listeners.on(topic, kind, listener);
+  }
+
+  #owned(entity: Entity<G>): Mirror | undefined {
+    const mirror = entity.net as unknown as Mirror;
+    return this.#open().world.owned.has(mirror) ? mirror : undefined;
+  }
+
+  /** Starts the frame loop, which runs until the room closes. */
+  #loop(): Replica {
+    const replica = this.#open();
+    if (this.#looping) return replica;
+    this.#looping = true;
+    const frame = (): void => {
+      cancel = replica.host.nextFrame(frame);
+      replica.listeners.emit("frame", "", replica.update());
+    };
+    let cancel = replica.host.nextFrame(frame);
+    replica.listeners.on("close", "", () => cancel());
+    return replica;
+  }
+}
+
+function entityOf(mirror: Mirror | undefined, kind: string | undefined): Value {
+  return mirror && (kind ?? mirror.kind) === mirror.kind ? mirror.entity : undefined;
+}

@@ -1,0 +1,151 @@
+import type { Reader } from "./bytes.ts";
+import { malformed } from "./error.ts";
+
+export enum Tag {
+  Unit,
+  Bool,
+  Unsigned,
+  Signed,
+  U64,
+  I64,
+  F32,
+  F64,
+  Fixed,
+  Angle,
+  Rotation,
+  String,
+  Entity,
+  Player,
+  Option,
+  List,
+  Set,
+  Map,
+  Struct,
+  Enum,
+}
+
+export enum Flag {
+  Predicted = 2,
+  OwnerWrites = 4,
+  InStep = 8,
+  Snap = 16,
+}
+
+/** A type, with every tag's parameters in one shape. Those that its tag lacks keep their defaults. */
+export interface Type {
+  tag: Tag;
+  /** A struct's, an enum's or a variant's. */
+  name: string;
+  min: number;
+  /** The greatest number, or the limit of a string or a collection. */
+  max: number;
+  /** What one wire unit is worth, for fixed numbers and angles. */
+  step: number;
+  /** An angle's. */
+  bits: number;
+  /** What an option or a collection holds (key, then value), or an enum's variants as structs. */
+  inner: Type[];
+  /** A struct's, or a rotation's four. */
+  fields: Field[];
+  /** An enum whose variants all lack fields, and whose values are therefore strings. */
+  bare: boolean;
+}
+
+export interface Field {
+  name: string;
+  flags: number;
+  type: Type;
+}
+
+export interface Kind {
+  name: string;
+  /** The fields of the public, team and owner parts. */
+  parts: Field[][];
+}
+
+export interface Schema {
+  kinds: Kind[];
+  input: Type;
+  command: Type;
+  entityCommand: Type;
+  request: Type;
+  reply: Type;
+  call: Type;
+}
+
+export const TURN = 2 * Math.PI;
+const MAX_DEPTH = 32;
+
+export function makeType(tag: Tag, parameters?: Partial<Type>): Type {
+  const defaults = { name: "", min: -Infinity, max: Infinity, step: 0, bits: 0, bare: false };
+  return { tag, ...defaults, inner: [], fields: [], ...parameters };
+}
+
+const ROTATION_FIELDS = [..."xyzw"].map((name) => ({
+  name,
+  flags: 0,
+  type: makeType(Tag.Fixed, { step: 1 / 2048 }),
+}));
+
+function readType(reader: Reader, depth: number): Type {
+  const tag: Tag = reader.byte();
+  if (tag > Tag.Enum || depth > MAX_DEPTH) malformed("a bad type");
+  const inner = (): Type => readType(reader, depth + 1);
+  const range = (): Partial<Type> => ({ min: reader.f64(), max: reader.f64() });
+  const struct = (): Type =>
+    makeType(Tag.Struct, {
+      name: reader.string(),
+      fields: reader.list(() => ({ name: reader.string(), flags: 0, type: inner() })),
+    });
+  switch (tag) {
+    case Tag.Unsigned:
+    case Tag.Signed:
+    case Tag.F32:
+    case Tag.F64:
+      return makeType(tag, range());
+    case Tag.Fixed:
+      return makeType(tag, { step: reader.f64(), ...range() });
+    case Tag.Angle: {
+      const bits = reader.byte();
+      if (bits < 2 || bits > 24) malformed("a bad type");
+      return makeType(tag, { bits, step: TURN / 2 ** bits });
+    }
+    case Tag.Rotation:
+      return makeType(tag, { fields: ROTATION_FIELDS });
+    case Tag.String:
+      return makeType(tag, { max: reader.uint() });
+    case Tag.Option:
+      return makeType(tag, { inner: [inner()] });
+    case Tag.List:
+    case Tag.Set:
+      return makeType(tag, { max: reader.uint(), inner: [inner()] });
+    case Tag.Map:
+      return makeType(tag, { max: reader.uint(), inner: [inner(), inner()] });
+    case Tag.Struct:
+      return struct();
+    case Tag.Enum: {
+      const name = reader.string();
+      const variants = reader.list(struct);
+      return makeType(tag, { name, inner: variants, bare: variants.every((v) => !v.fields.length) });
+    }
+    default:
+      return makeType(tag);
+  }
+}
+
+export function readSchema(reader: Reader): Schema {
+  const type = (): Type => readType(reader, 0);
+  const part = (): Field[] =>
+    reader.list(() => ({ name: reader.string(), flags: reader.byte(), type: type() }));
+  const kinds = reader.list(() => ({ name: reader.string(), parts: [part(), part(), part()] }));
+  type(); // Join options travel as JSON, before the schema is known.
+  return {
+    kinds,
+    input: type(),
+    command: type(),
+    entityCommand: type(),
+    request: type(),
+    reply: type(),
+    call: type(),
+  };
+}

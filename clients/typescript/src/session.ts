@@ -1,0 +1,317 @@
+import { encoder, Reader } from "./bytes.ts";
+import { FINAL_CODES, malformed, TickwireError } from "./error.ts";
+import type { Scene } from "./frame.ts";
+import type { JoinSettings } from "./game.ts";
+import { readSchema, type Schema } from "./schema.ts";
+import type { Seat, SeatStore } from "./seat.ts";
+import type { Host, Link, Transport } from "./transport.ts";
+import type { Value } from "./value.ts";
+
+enum Control {
+  Welcome = 1,
+  Close,
+  Redirect,
+  Waiting,
+}
+
+enum Close {
+  SeatGone = 4011,
+  Moving = 4100,
+  Timeout,
+  Unavailable,
+}
+
+export interface Welcome {
+  room: string;
+  token: string;
+  player: number;
+  epoch: number;
+  timeline: number;
+  tick: number;
+  tickSeconds: number;
+  applied: number;
+  calls: number;
+  input: number;
+  scene: Scene;
+  schema: Schema;
+}
+
+/** Reads a welcome's body. */
+export function readWelcome(reader: Reader): Welcome {
+  const welcome = {
+    room: reader.string(),
+    token: reader.string(),
+    player: reader.uint(),
+    epoch: reader.uint(),
+    timeline: reader.uint(),
+    tick: reader.uint(),
+    tickSeconds: reader.f64(),
+    applied: reader.uint(),
+    calls: reader.uint(),
+    input: reader.uint(),
+    scene: { number: reader.uint(), name: reader.string() },
+    schema: readSchema(reader),
+  };
+  return welcome.tickSeconds >= 1e-4 && welcome.tickSeconds < 1e6 ? welcome : malformed("a bad tick length");
+}
+
+export interface SessionPlan {
+  urls: string[];
+  game: string;
+  options: Value;
+  how: JoinSettings;
+  auth: () => string | undefined | Promise<string | undefined>;
+  retryFor: number;
+  transport: Transport;
+  host: Host;
+  store: SeatStore;
+}
+
+export interface SessionEvents {
+  /** `fresh` means that nothing from before carries on. */
+  welcome(welcome: Welcome, fresh: boolean): void;
+  /** Throws if the frame cannot be decoded. */
+  frame(reader: Reader): void;
+  /** The connection is gone and another will be tried. `damaged` means that a message could not be decoded. */
+  lost(damaged: boolean): void;
+  ended(error: TickwireError): void;
+}
+
+const FIRST_JOIN_MS = 5000;
+/** Seconds of silence after which a connection is dead: in a room, before any answer, and in a queue. */
+const SILENCE = { seated: 5, opening: 10, queued: 25 };
+const MAX_DECODE_FAILURES = 3;
+const nothing = (): void => {};
+
+/** Options go as JSON, which has none of these. */
+const toJson = (_key: string, value: Value): Value =>
+  typeof value === "bigint" ? `${value}` : value instanceof Map || value instanceof Set ? [...value] : value;
+
+/** Gets a seat and keeps it: hello, redirects, liveness, resuming and backing off. */
+export class Session {
+  readonly stats = { bytesIn: 0, bytesOut: 0, frames: 0, resumes: 0, decodeErrors: 0, corrections: 0 };
+  seat: Seat | undefined;
+  /** Whether the current connection has been welcomed. */
+  seated = false;
+  /** Once set, a seat that is gone is not replaced. */
+  leaving = false;
+  /** Messages that could not be decoded since the last complete. */
+  failures = 0;
+
+  readonly #plan: SessionPlan;
+  readonly #events: SessionEvents;
+  readonly #reader = new Reader();
+  #link: Link | undefined;
+  /** Rises whenever a connection is dropped, so that its late events are ignored. */
+  #connection = 0;
+  #cancelTimer = nothing;
+  #silentFor = 0;
+  #patience = 0;
+  #room: string | undefined;
+  #everSeated = false;
+  #ended = false;
+  #tries = 0;
+  #nextUrl = 0;
+  #failingSince: number | undefined;
+
+  constructor(plan: SessionPlan, events: SessionEvents) {
+    this.#plan = plan;
+    this.#events = events;
+    this.seat = plan.store.peek();
+    if (this.seat) plan.store.set();
+    this.#room = this.seat?.room;
+    globalThis.addEventListener?.("pagehide", this.#hide);
+    globalThis.addEventListener?.("pageshow", this.#show);
+    this.#dial();
+  }
+
+  send(packet: Uint8Array<ArrayBuffer>): void {
+    this.stats.bytesOut += packet.length;
+    this.#link?.send(packet);
+  }
+
+  end(error: TickwireError): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#drop();
+    globalThis.removeEventListener?.("pagehide", this.#hide);
+    globalThis.removeEventListener?.("pageshow", this.#show);
+    this.#events.ended(error);
+  }
+
+  // An open socket would keep the page out of the back/forward cache.
+  readonly #hide = (): void => {
+    if (!this.leaving) this.#plan.store.set(this.seat);
+    this.#drop();
+    this.#events.lost(false);
+  };
+
+  readonly #show = ({ persisted }: PageTransitionEvent): void => {
+    if (!persisted) return;
+    this.#plan.store.set();
+    this.#failingSince = undefined;
+    this.#dial();
+  };
+
+  #drop(): void {
+    this.#connection++;
+    this.#cancelTimer();
+    this.#link?.close();
+    this.#link = undefined;
+    this.seated = false;
+  }
+
+  async #dial(redirect?: { url: string; room: string }): Promise<void> {
+    this.#drop();
+    const { urls, auth, transport } = this.#plan;
+    const connection = this.#connection;
+    const current = (): boolean => connection === this.#connection;
+    const url = redirect?.url ?? urls[this.#nextUrl % urls.length];
+    this.#watch(SILENCE.opening);
+    let token: string | undefined;
+    try {
+      token = await auth();
+    } catch (cause) {
+      // Fetching a token is likely to fail during the very outage that is being ridden out.
+      const error = new TickwireError("unauthorized", `No token could be had: ${cause}`, cause);
+      if (current()) this.#everSeated ? this.#retry(error) : this.end(error);
+    }
+    if (!current()) return;
+    try {
+      const hello = this.#hello(token, redirect?.room);
+      this.#link = transport(url, {
+        open: () => current() && this.send(hello),
+        message: (message) => current() && this.#receive(message),
+        close: () => current() && this.#retry(),
+      });
+    } catch (cause) {
+      const error = new TickwireError("unreachable", `Cannot connect to ${url}: ${cause}`, cause);
+      redirect ? this.#retry(error) : this.end(error);
+    }
+  }
+
+  #hello(auth: string | undefined, redirectedTo: string | undefined): Uint8Array<ArrayBuffer> {
+    const { game, options, how } = this.#plan;
+    const { seat } = this;
+    const room = redirectedTo ?? this.#room;
+    const hello = {
+      protocol: 1,
+      game,
+      room: room ?? how.room,
+      private: how.private,
+      filter: how.filter,
+      queue: room ? undefined : how.queue,
+      spectate: how.spectate,
+      auth,
+      options: options ?? undefined,
+      resume: seat && { token: seat.token, timeline: seat.timeline, calls: seat.calls },
+      redirected: redirectedTo ? true : undefined,
+    };
+    return encoder.encode(JSON.stringify(hello, toJson));
+  }
+
+  /** Counts timer firings and not time, so a timer that a hidden tab runs late cannot end a live connection. */
+  #watch(patience: number): void {
+    this.#cancelTimer();
+    this.#patience = patience;
+    this.#silentFor = 0;
+    const check = (): void => {
+      if (++this.#silentFor > this.#patience) this.#retry();
+      else this.#cancelTimer = this.#plan.host.after(1000, check);
+    };
+    check();
+  }
+
+  #receive(message: Uint8Array): void {
+    const reader = this.#reader.load(message);
+    this.stats.bytesIn += message.length;
+    this.#silentFor = 0;
+    try {
+      if (message[0] === 0) this.#control(reader);
+      else if (this.seated) this.#events.frame(reader);
+      else malformed("a frame before its welcome");
+    } catch (cause) {
+      const error = new TickwireError("bad_frame", `A message could not be decoded: ${cause}`, cause);
+      this.stats.decodeErrors++;
+      if (++this.failures >= MAX_DECODE_FAILURES) this.end(error);
+      else this.#retry(error, true);
+    }
+  }
+
+  #control(reader: Reader): void {
+    reader.skip(1);
+    switch (reader.byte()) {
+      case Control.Welcome:
+        this.#welcome(readWelcome(reader));
+        break;
+      case Control.Close:
+        this.#close(reader.uint(), reader.string());
+        break;
+      case Control.Redirect:
+        this.#dial({ url: reader.string(), room: reader.string() });
+        break;
+      case Control.Waiting:
+        this.#patience = SILENCE.queued;
+        this.#failingSince = undefined;
+        this.#plan.how.onWaiting?.(reader.uint());
+        break;
+      default:
+        malformed("an unknown control message");
+    }
+  }
+
+  #welcome(welcome: Welcome): void {
+    const { seat } = this;
+    const { room, token, epoch, timeline, calls } = welcome;
+    if (seat && epoch < seat.epoch) {
+      this.#retry(new TickwireError("unavailable", "The server that answered no longer owns the room."));
+      return;
+    }
+    const fresh = !this.#everSeated || seat?.timeline !== timeline;
+    if (this.#everSeated) this.stats.resumes++;
+    this.seat = { room, token, epoch, timeline, calls };
+    this.#room = room;
+    this.seated = this.#everSeated = true;
+    this.#patience = SILENCE.seated;
+    this.#failingSince = undefined;
+    this.#events.welcome(welcome, fresh);
+  }
+
+  /** The connection has shown that it works, so the next loss starts with short pauses again. */
+  settle(): void {
+    this.failures = this.#tries = 0;
+  }
+
+  #close(code: number, reason: string): void {
+    const passing = code >= Close.Moving && code <= Close.Unavailable;
+    const name = passing ? "unavailable" : (FINAL_CODES[code - 4000] ?? "closed");
+    const error = new TickwireError(name, reason || name);
+    if (passing) {
+      this.#retry(error, false, code === Close.Moving && this.seated);
+    } else if (this.seat && !this.leaving && (code === Close.SeatGone || !this.#everSeated)) {
+      // A seat left over from before a reload must not stand in the way of the join that was asked for.
+      if (code !== Close.SeatGone) this.#room = undefined;
+      this.seat = undefined;
+      this.#retry(error, false, true);
+    } else {
+      this.end(error);
+    }
+  }
+
+  #retry(error?: TickwireError, damaged = false, atOnce = false): void {
+    const { host, urls, retryFor } = this.#plan;
+    if (!this.seated && !atOnce) this.#nextUrl++;
+    this.#drop();
+    this.#failingSince ??= host.now();
+    const expired = host.now() - this.#failingSince > (this.#everSeated ? retryFor : FIRST_JOIN_MS);
+    if (expired && this.#tries >= urls.length - 1) {
+      this.end(error ?? new TickwireError("unreachable", `No server answered at ${urls.join(", ")}.`));
+      return;
+    }
+    // The pause doubles with each round of the URLs. Its random part keeps a crowd from returning in step.
+    const longest = Math.min(50 * 2 ** Math.floor(this.#tries++ / urls.length), 1500);
+    if (atOnce) this.#dial();
+    else this.#cancelTimer = host.after((longest * (1 + Math.random())) / 2, () => this.#dial());
+    this.#events.lost(damaged);
+  }
+}

@@ -1,0 +1,228 @@
+import { encoder, Reader, Writer } from "./bytes.ts";
+import { malformed, TickwireError } from "./error.ts";
+import { Tag, type Type } from "./schema.ts";
+
+/** A value whose shape only the schema knows. */
+// biome-ignore lint/suspicious/noExplicitAny: generated bindings give these their types at the API
+export type Value = any;
+
+export const isLane = (type: Type): boolean =>
+  type.tag === Tag.F32 || type.tag === Tag.Fixed || type.tag === Tag.Angle;
+
+export const hasFields = (type: Type): boolean => type.tag === Tag.Struct || type.tag === Tag.Rotation;
+
+function readFields(reader: Reader, type: Type, into: Value): Value {
+  for (const field of type.fields) into[field.name] = readValue(reader, field.type);
+  return into;
+}
+
+const readAll = (reader: Reader, type: Type): Value[] => reader.list(() => readValue(reader, type));
+
+const readEntries = (reader: Reader, [key, value]: Type[]): [Value, Value][] =>
+  reader.list(() => [readValue(reader, key), readValue(reader, value)]);
+
+export function readValue(reader: Reader, type: Type): Value {
+  switch (type.tag) {
+    case Tag.Unit:
+      return null;
+    case Tag.Bool:
+      return reader.bool();
+    case Tag.Signed:
+      return reader.int();
+    case Tag.U64:
+      return reader.bigUint();
+    case Tag.I64: {
+      const zigzag = reader.bigUint();
+      return (zigzag >> 1n) ^ -(zigzag & 1n);
+    }
+    case Tag.F32:
+      return reader.f32();
+    case Tag.F64:
+      return reader.f64();
+    case Tag.Fixed:
+    case Tag.Angle:
+      return reader.int32() * type.step;
+    case Tag.String:
+      return reader.string();
+    case Tag.Option:
+      return reader.bool() ? readValue(reader, type.inner[0]) : null;
+    case Tag.List:
+      return readAll(reader, type.inner[0]);
+    case Tag.Set:
+      return new Set(readAll(reader, type.inner[0]));
+    case Tag.Map:
+      return new Map(readEntries(reader, type.inner));
+    case Tag.Rotation:
+    case Tag.Struct:
+      return readFields(reader, type, {});
+    case Tag.Enum: {
+      const variant = type.inner[reader.uint()] ?? malformed("an unknown variant");
+      return type.bare ? variant.name : readFields(reader, variant, { type: variant.name });
+    }
+    default:
+      return reader.uint();
+  }
+}
+
+/** Applies one change of a patch to `value`. A collection is edited in place. */
+export function readChange(reader: Reader, type: Type, value: Value): Value {
+  const [entry] = type.inner;
+  if (type.tag === Tag.List) {
+    for (let edits = reader.count(), at = 0; edits > 0; edits--) {
+      at += reader.uint();
+      const remove = reader.uint();
+      const insert = readAll(reader, entry);
+      if (at + remove > value.length) malformed("an edit beyond its list");
+      // Spreading a long list into splice's arguments would overflow the stack.
+      value.splice(at, remove, ...insert.slice(0, 4096));
+      for (let i = 4096; i < insert.length; i += 4096) value.splice(at + i, 0, ...insert.slice(i, i + 4096));
+      at += insert.length;
+    }
+  } else if (type.tag === Tag.Set || type.tag === Tag.Map) {
+    for (const key of readAll(reader, entry)) value.delete(key);
+    if (type.tag === Tag.Set) for (const key of readAll(reader, entry)) value.add(key);
+    else for (const [key, added] of readEntries(reader, type.inner)) value.set(key, added);
+  } else {
+    return readValue(reader, type);
+  }
+  return value;
+}
+
+function refuse(path: string, rule: string): never {
+  throw new TickwireError("bad_value", `${path} must be ${rule}.`);
+}
+
+function writeNumber(writer: Writer, type: Type, value: Value, path: string, clamp: boolean): Writer {
+  const { tag, step, max } = type;
+  const min = tag === Tag.Entity || tag === Tag.Player ? 0 : type.min;
+  if (!Number.isFinite(value)) refuse(path, "a finite number");
+  if (clamp) value = Math.min(Math.max(value, min), max);
+  if (value < min || value > max) refuse(path, `from ${min} to ${max}`);
+  // Halves round away from zero, as they do in Rust.
+  const units = Math.sign(value) * Math.round(Math.abs(value / step));
+  switch (tag) {
+    case Tag.F32:
+      return writer.f32(value);
+    case Tag.F64:
+      return writer.f64(value);
+    case Tag.Angle:
+      return writer.int((units << (32 - type.bits)) >> (32 - type.bits));
+    case Tag.Fixed:
+      return writer.int(units === (units | 0) ? units : refuse(path, "nearer to zero"));
+    default:
+      if (!Number.isSafeInteger(value)) refuse(path, "a whole number");
+      return tag === Tag.Signed ? writer.int(value) : writer.uint(value);
+  }
+}
+
+/**
+ * Encodes by the server's type, with a blank for anything missing. It throws at a value that the server would
+ * refuse, except that with `clamp` a number out of range becomes the nearest one in it.
+ */
+export function writeValue(writer: Writer, type: Type, value: Value, path: string, clamp = false): Writer {
+  const { tag, inner } = type;
+  const write = (part: Type, of: Value, name: string): Writer =>
+    writeValue(writer, part, of, `${path}.${name}`, clamp);
+  switch (tag) {
+    case Tag.Unit:
+      return writer;
+    case Tag.Bool:
+      return writer.byte(value ? 1 : 0);
+    case Tag.U64:
+    case Tag.I64: {
+      const big: bigint = Number.isSafeInteger(value ?? 0) ? BigInt(value ?? 0) : value;
+      const wire = tag === Tag.I64 && typeof big === "bigint" ? (big << 1n) ^ (big < 0n ? -1n : 0n) : big;
+      return writer.bigUint(
+        typeof wire !== "bigint" || wire >> 64n ? refuse(path, "a 64-bit integer") : wire,
+      );
+    }
+    case Tag.String: {
+      if (typeof (value ?? "") !== "string") refuse(path, "a string");
+      const bytes = encoder.encode(value ?? "");
+      return writer.sized(bytes.length > type.max ? refuse(path, `at most ${type.max} bytes`) : bytes);
+    }
+    case Tag.Option:
+      return (value ?? null) === null
+        ? writer.byte(0)
+        : writeValue(writer.byte(1), inner[0], value, path, clamp);
+    case Tag.List:
+    case Tag.Set:
+    case Tag.Map: {
+      const entries: Value[] = [...(value ?? [])];
+      writer.uint(entries.length > type.max ? refuse(path, `at most ${type.max} entries`) : entries.length);
+      entries.forEach((entry, i) => {
+        write(inner[0], tag === Tag.Map ? entry[0] : entry, `${i}`);
+        if (tag === Tag.Map) write(inner[1], entry[1], `${i}`);
+      });
+      return writer;
+    }
+    case Tag.Rotation:
+    case Tag.Struct: {
+      const fields = tag === Tag.Rotation ? normalize({ x: 0, y: 0, z: 0, w: 1, ...value }) : value;
+      if (typeof (fields ?? {}) !== "object") refuse(path, "an object");
+      for (const field of type.fields) write(field.type, fields?.[field.name], field.name);
+      return writer;
+    }
+    case Tag.Enum: {
+      // Either form is taken, because adding a variant with fields changes an enum's form.
+      const name = value?.type ?? value ?? inner[0]?.name;
+      const index = inner.findIndex((variant) => variant.name === name);
+      if (index < 0) refuse(path, `one of ${inner.map((variant) => variant.name).join(", ")}`);
+      return writeValue(writer.uint(index), inner[index], value?.type ? value : null, path, clamp);
+    }
+    default:
+      return writeNumber(writer, type, value ?? 0, path, clamp);
+  }
+}
+
+const scratchWriter = new Writer();
+const scratchReader = new Reader();
+
+export const encode = (type: Type, value: Value, path: string, clamp = false): Uint8Array =>
+  writeValue(scratchWriter.clear(), type, value, path, clamp).copy();
+
+export const decode = (type: Type, bytes: Uint8Array): Value => readValue(scratchReader.load(bytes), type);
+
+/** Scales a quaternion to unit length, in place. */
+export function normalize(rotation: Value): Value {
+  const { x, y, z, w } = rotation;
+  const length = Math.sqrt(x * x + y * y + z * z + w * w) || 1;
+  rotation.x = x / length;
+  rotation.y = y / length;
+  rotation.z = z / length;
+  rotation.w = w / length;
+  return rotation;
+}
+
+export function clone(value: Value): Value {
+  if (typeof value !== "object" || !value) return value;
+  if (Array.isArray(value)) return value.map(clone);
+  if (value instanceof Set) return new Set(value);
+  if (value instanceof Map) return new Map(clone([...value]));
+  const copy = { ...value };
+  for (const name in copy) copy[name] = clone(copy[name]);
+  return copy;
+}
+
+export function equal(a: Value, b: Value): boolean {
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b || Object.is(a, b);
+  if (a instanceof Set || a instanceof Map) {
+    const same = (key: Value): boolean => b.has(key) && (a instanceof Set || equal(a.get(key), b.get(key)));
+    return a.size === b.size && [...a.keys()].every(same);
+  }
+  if (Array.isArray(a)) return a.length === b.length && a.every((entry, i) => equal(entry, b[i]));
+  for (const name in a) if (!equal(a[name], b[name])) return false;
+  return true;
+}
+
+/**
+ * Copies `source` over `target` and returns the result. Structs keep their identity, because lanes are bound to
+ * them; lanes themselves are copied only if `lanes` is set.
+ */
+export function assign(type: Type, target: Value, source: Value, lanes: boolean): Value {
+  if (!hasFields(type)) return lanes || !isLane(type) ? source : target;
+  const struct = target ?? {};
+  for (const { name, type: inner } of type.fields)
+    struct[name] = assign(inner, struct[name], source[name], lanes);
+  return struct;
+}
