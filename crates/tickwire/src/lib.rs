@@ -57,7 +57,7 @@ pub use tickwire_protocol as protocol;
 #[doc(hidden)]
 pub use tickwire_protocol as __protocol;
 pub use tickwire_protocol::{
-    Animator, Close, CloseCode, Data, EntityId, Id, Kind, PlayerId, Quat, Replicate, Tick, Transform2,
+    Animator, Close, CloseCode, Data, EntityId, Has, Id, Kind, PlayerId, Quat, Replicate, Tick, Transform2,
     Transform3, Trigger, Vec2, Vec3, game,
 };
 pub use tickwire_room::{

@@ -1,0 +1,12 @@
+//! The Tickwire arcade: small, complete games that use only the framework's public API.
+
+pub mod balls;
+pub mod cells;
+pub mod chat;
+
+use tickwire::prelude::*;
+
+/// Every game.
+pub fn server() -> Server {
+    Server::new().game::<cells::Cells>("cells").game::<balls::Balls>("balls")
+}
