@@ -42,6 +42,7 @@ extern crate self as tickwire;
 
 mod cli;
 mod cluster;
+mod codegen;
 mod connection;
 mod matchmaking;
 mod rooms;

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches};
 
-use crate::{Server, ServerError};
+use crate::{Server, ServerError, codegen};
 
 pub(crate) fn run(server: Server) -> ExitCode {
     match dispatch(server, std::env::args_os().collect()) {
@@ -57,6 +57,10 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Fa
         .version(concat!("(Tickwire ", env!("CARGO_PKG_VERSION"), ")"))
         .about("A Tickwire game server. Without a command it serves; `serve --help` lists the options.")
         .subcommand(
+            codegen::Options::augment_args(Command::new("codegen"))
+                .about("Write the games' types for a client"),
+        )
+        .subcommand(
             cluster::Options::augment_args(Command::new("cluster"))
                 .about("Run several nodes on this machine"),
         );
@@ -74,6 +78,10 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Fa
     }
 
     match command.subcommand(serve).try_get_matches_from(arguments)?.subcommand() {
+        Some(("codegen", matches)) => {
+            let games = server.games.iter().map(|(name, game)| (name.as_str(), game.schema()));
+            codegen::run(&codegen::Options::from_arg_matches(matches)?, games)?;
+        }
         Some(("cluster", matches)) => cluster::run(&cluster::Options::from_arg_matches(matches)?)?,
         Some((_, matches)) => serve::run(server, matches)?,
         None => {}
