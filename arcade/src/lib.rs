@@ -1,12 +1,19 @@
 //! The Tickwire arcade: small, complete games that use only the framework's public API.
 
 pub mod balls;
+pub mod brawl;
 pub mod cells;
 pub mod chat;
+pub mod level;
+pub mod patrol;
 
 use tickwire::prelude::*;
 
 /// Every game.
 pub fn server() -> Server {
-    Server::new().game::<cells::Cells>("cells").game::<balls::Balls>("balls")
+    Server::new()
+        .game::<cells::Cells>("cells")
+        .game::<balls::Balls>("balls")
+        .game::<brawl::Brawl>("brawl")
+        .game::<patrol::Patrol>("patrol")
 }
