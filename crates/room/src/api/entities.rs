@@ -176,7 +176,8 @@ impl<G: Contract> Room<G> {
     }
 
     /// Where an entity was on a player's screen when they sent their latest input or command, looking back no further than
-    /// `Settings::max_rewind`. A player's own entities are where they are now.
+    /// `Settings::max_rewind`. A player's own entities are where they are now. So is one that has teleported since, or a
+    /// shot at a body would hit whoever had just respawned from it.
     pub fn position_seen_by<K: Rewind>(&self, player: PlayerId, id: Id<K>) -> Option<K::Point>
     where
         G: Has<K>,

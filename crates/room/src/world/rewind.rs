@@ -45,10 +45,11 @@ impl World {
         }
     }
 
-    /// Where a client interpolating `fraction` of the way from `tick` to the next drew an entity.
+    /// Where a client interpolating `fraction` of the way from `tick` to the next drew an entity, unless it has teleported
+    /// since.
     pub fn position_at(&self, id: EntityId, tick: Tick, fraction: f32) -> Option<Vec3> {
         let trail = self.trails.get(&id.index())?;
         let (from, to) = trail.at(tick).zip(trail.at(tick + 1))?;
-        Some(if from.teleports == to.teleports { from.at.lerp(to.at, fraction) } else { from.at })
+        (from.teleports == self.entity(id)?.traits.teleports).then(|| from.at.lerp(to.at, fraction))
     }
 }
