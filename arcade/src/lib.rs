@@ -9,11 +9,17 @@ pub mod patrol;
 
 use tickwire::prelude::*;
 
-/// Every game.
+/// Every game with its page and its bot.
 pub fn server() -> Server {
     Server::new()
         .game::<cells::Cells>("cells")
         .game::<balls::Balls>("balls")
         .game::<brawl::Brawl>("brawl")
         .game::<patrol::Patrol>("patrol")
+        .site(site())
+}
+
+/// The pages, which the build script bundles from `web/`.
+pub fn site() -> Site {
+    Site::embedded(include!(concat!(env!("OUT_DIR"), "/site.rs")))
 }

@@ -6,12 +6,11 @@ use super::contestant::Contestant;
 use super::kinds::Body;
 use super::{Cell, Cells, Pellet, Rules, Virus};
 
-const NAMES: [&str; 40] = [
-    "Amoeba", "Biscuit", "Blip", "Bubbles", "Comet", "Crumb", "Diatom", "Dumpling", "Euglena", "Fizz",
-    "Gizmo", "Gulp", "Jelly", "Kiwi", "Lentil", "Mango", "Marble", "Mochi", "Muffin", "Nibbles", "Noodle",
-    "Nova", "Olive", "Orbit", "Peach", "Pebble", "Pickle", "Pixel", "Plankton", "Plum", "Pudding", "Quark",
-    "Ripple", "Spore", "Sprout", "Tofu", "Truffle", "Volvox", "Waffle", "Yeast",
-];
+const NAMES: &str = "\
+    Amoeba Biscuit Blip Bubbles Comet Crumb Diatom Dumpling Euglena Fizz Gizmo Gulp Jelly Kiwi Lentil \
+    Mango Marble Mochi Muffin Nibbles Noodle Nova Olive Orbit Peach Pebble Pickle Pixel Plankton Plum \
+    Pudding Quark Ripple Spore Sprout Tofu Truffle Volvox Waffle Yeast";
+const TITLES: [&str; 4] = ["", "Wee ", "Sir ", "Dr "];
 
 /// Ticks between a bot's decisions: about a person's reaction time.
 const REACTION: u64 = 6;
@@ -43,9 +42,17 @@ impl Cells {
         }
         while self.contestants.len() < quorum as usize {
             let mass = start_mass + (heaviest - start_mass).max(0.0) * room.rng().range(0.0..1.0f32).powi(4);
-            let name = NAMES[self.last_number as usize * 7 % NAMES.len()];
-            self.enrol(room, None, name.into(), mass);
+            let name = self.unused_name(room.rng());
+            self.enrol(room, None, name, mass);
         }
+    }
+
+    fn unused_name(&self, rng: &mut Rng) -> String {
+        let titled = |title| NAMES.split(' ').map(move |name| format!("{title}{name}"));
+        let mut names: Vec<_> = TITLES.into_iter().flat_map(titled).collect();
+        rng.shuffle(&mut names);
+        let is_free = |name: &String| self.contestants.values().all(|other| other.name != *name);
+        names.into_iter().find(is_free).unwrap_or_else(|| "Bot".into())
     }
 
     pub(super) fn think(&mut self, room: &mut Room<Self>) {

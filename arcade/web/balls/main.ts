@@ -1,0 +1,46 @@
+import { balls, type Steer } from "../bindings/balls.ts";
+import { enter } from "../shell/shell.ts";
+import "./style.css";
+
+const { room } = await enter(balls, {
+  title: "Balls",
+  tagline: "Roll around with your friends.",
+  help: [
+    ["← ↑ ↓ →", "Roll"],
+    ["Any other key", "Stop"],
+  ],
+  touch: { stick: true, buttons: [{ label: "Stop", code: "Space" }] },
+});
+
+const arrows: Record<string, Steer> = {
+  ArrowUp: "Up",
+  ArrowDown: "Down",
+  ArrowLeft: "Left",
+  ArrowRight: "Right",
+};
+window.onkeydown = (event) => room.send(arrows[event.key] ?? "Stop");
+
+const pen = document.querySelector("canvas")?.getContext("2d") as CanvasRenderingContext2D;
+Object.assign(pen, { font: "bold 15px system-ui", textAlign: "center", strokeStyle: "white", lineWidth: 3 });
+pen.scale(2, 2);
+
+function disc(at: { x: number; y: number }, radius: number, colour: string): void {
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.arc(at.x, at.y, radius, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+let trails: { x: number; y: number; hue: number; life: number }[] = [];
+room.onFrame((seconds) => {
+  pen.clearRect(0, 0, 800, 800);
+  for (const dot of trails) dot.life -= seconds;
+  trails = trails.filter((dot) => dot.life > 0);
+  for (const dot of trails) disc(dot, 22 * dot.life, `hsl(${dot.hue} 90% 60% / ${dot.life / 6})`);
+  for (const { at, hue, name, net } of room.all("Ball")) {
+    trails.push({ ...at, hue, life: 1 });
+    disc(at, 25, `hsl(${hue} 90% 64%)`);
+    if (net.mine) pen.stroke();
+    pen.fillText(name, at.x, at.y + (at.y < 60 ? 44 : -34));
+  }
+});

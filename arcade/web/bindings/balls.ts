@@ -1,0 +1,56 @@
+// Written by `codegen` from the game's Rust types. Do not edit it.
+
+export type Ball = {
+  at: Vec2;
+  hue: number;
+  name: string;
+};
+
+export type Chat = {
+  lines: Line[];
+  posted: number;
+};
+
+export type Join = {
+  name: string;
+};
+
+export type Line =
+  | { type: "Joined"; name: string }
+  | { type: "Left"; name: string }
+  | { type: "Said"; name: string; text: string }
+  | { type: "Announced"; name: string; text: string }
+  | { type: "Notice"; text: string };
+
+export type Say = {
+  text: string;
+};
+
+export type Steer =
+  | "Stop"
+  | "Up"
+  | "Down"
+  | "Left"
+  | "Right";
+
+export type Vec2 = {
+  x: number;
+  y: number;
+};
+
+export type BallsGame = {
+  kinds: {
+    Ball: Ball;
+    Chat: Chat;
+  };
+  state: Record<never, never>;
+  options: Join;
+  input: null;
+  command: Steer;
+  entityCommand: null;
+  request: Say;
+  reply: null;
+  call: null;
+};
+
+export const balls: import("tickwire").Game<BallsGame> = { name: "balls" };
