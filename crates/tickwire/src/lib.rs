@@ -40,6 +40,7 @@
 // The derives name this crate, here as in a game.
 extern crate self as tickwire;
 
+pub mod bots;
 mod cli;
 mod cluster;
 mod codegen;
@@ -48,11 +49,14 @@ mod matchmaking;
 mod rooms;
 mod server;
 mod store;
+pub mod testkit;
 mod worker;
 
 /// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
 pub use clap;
 pub use server::{Handle, Login, Options, Running, Server, ServerError, Site, TaskResult};
+/// The Rust client.
+pub use tickwire_client as client;
 /// The wire protocol's types, for tools and clients. A game needs none of them.
 pub use tickwire_protocol as protocol;
 #[doc(hidden)]

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches};
 
-use crate::{Server, ServerError, codegen};
+use crate::{Server, ServerError, bots, codegen};
 
 pub(crate) fn run(server: Server) -> ExitCode {
     match dispatch(server, std::env::args_os().collect()) {
@@ -61,6 +61,9 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Fa
                 .about("Write the games' types for a client"),
         )
         .subcommand(
+            bots::Options::augment_args(Command::new("bots")).about("Load a running server with bots"),
+        )
+        .subcommand(
             cluster::Options::augment_args(Command::new("cluster"))
                 .about("Run several nodes on this machine"),
         );
@@ -81,6 +84,11 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Fa
         Some(("codegen", matches)) => {
             let games = server.games.iter().map(|(name, game)| (name.as_str(), game.schema()));
             codegen::run(&codegen::Options::from_arg_matches(matches)?, games)?;
+        }
+        Some(("bots", matches)) => {
+            let options = bots::Options::from_arg_matches(matches)?;
+            let behaviour = server.bots.get(&options.game).copied().unwrap_or_default();
+            return Ok(bots::run(&options, behaviour).map_err(ServerError::from)?);
         }
         Some(("cluster", matches)) => cluster::run(&cluster::Options::from_arg_matches(matches)?)?,
         Some((_, matches)) => serve::run(server, matches)?,

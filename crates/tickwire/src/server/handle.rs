@@ -3,6 +3,8 @@ use std::ops::Deref;
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 
+use tickwire_client::{self as client, Channel, Join};
+use tickwire_protocol::Contract;
 use tokio::sync::mpsc;
 
 use super::entrance::{self, Approach};
@@ -47,6 +49,12 @@ impl Handle {
             self.runtime.spawn(entrance::greet(node, connection, Approach::default()));
         }
         (sender, receiver)
+    }
+
+    /// Starts to join one of this server's rooms from inside the process, as the host's own player or a gateway does.
+    pub fn join<G: Contract>(&self, join: Join) -> client::Connection<G> {
+        let handle = self.clone();
+        client::Connection::over(Channel::new(move || handle.channel()), Channel::URL, join)
     }
 
     /// Has the server store or hand over its rooms and stop, without waiting for that.

@@ -31,6 +31,7 @@ pub(crate) use self::node::{Node, Phase};
 pub use self::options::Options;
 pub(crate) use self::options::parse_address;
 pub use self::site::Site;
+use crate::bots::{Behaviour, Bot};
 
 type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
@@ -65,6 +66,7 @@ pub struct ServerError(pub(crate) String);
 #[derive(Default)]
 pub struct Server {
     pub(crate) games: BTreeMap<String, Blueprint>,
+    pub(crate) bots: BTreeMap<String, Behaviour>,
     site: Option<Site>,
     hook: Option<auth::Hook>,
     task_options: Vec<fn(Command) -> Command>,
@@ -74,6 +76,12 @@ pub struct Server {
 impl Server {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Says how the `bots` command plays the game called `name`.
+    pub fn bot<B: Bot>(mut self, name: &str) -> Self {
+        self.bots.insert(name.to_owned(), Behaviour::of::<B>());
+        self
     }
 
     /// Hosts a game under `name`. Each room starts from `G::default()`.

@@ -1,0 +1,181 @@
+//! Commands that the server has not yet applied, and requests that it has not yet answered.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+use std::time::Duration;
+
+use tickwire_protocol::packet::{Claim, Item, MAX_BYTES, Stamp, WINDOW_BYTES, WINDOW_COMMANDS};
+use tickwire_protocol::{DecodeError, Schema, Type};
+
+use crate::value::translate;
+use crate::{RequestId, SendError};
+
+/// The most that a packet's acknowledgement and one item's numbers take.
+const OVERHEAD: usize = 64;
+/// How much may wait for room in the window. Past it, sending fails and says so.
+const MAX_WAITING: usize = 1 << 16;
+const MAX_WAITING_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Command,
+    EntityCommand(Claim),
+    Request(RequestId),
+    Leave,
+}
+
+impl Purpose {
+    pub fn ty(self, schema: &Schema) -> &Type {
+        match self {
+            Self::Command => &schema.command,
+            Self::EntityCommand(_) => &schema.entity_command,
+            Self::Request(_) => &schema.request,
+            Self::Leave => &Type::Unit,
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Command {
+    purpose: Purpose,
+    stamp: Stamp,
+    value: Vec<u8>,
+    /// What it takes of the window, once sent.
+    length: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Commands {
+    /// The first is number `applied + 1`.
+    queue: VecDeque<Command>,
+    queued_bytes: usize,
+    applied: u64,
+    sent: usize,
+    sent_bytes: usize,
+    last_request: u64,
+    /// Each open request's deadline and, once sent, command number.
+    requests: BTreeMap<RequestId, (Duration, Option<u64>)>,
+    deadlines: BTreeSet<(Duration, RequestId)>,
+    numbers: BTreeMap<u64, RequestId>,
+}
+
+/// Refuses a value that no packet could hold.
+pub(crate) fn check_size(value: &[u8]) -> Result<(), SendError> {
+    if value.len() > MAX_BYTES - OVERHEAD { Err(SendError::TooBig(value.len())) } else { Ok(()) }
+}
+
+impl Commands {
+    pub fn push(&mut self, purpose: Purpose, stamp: Stamp, value: &[u8]) -> Result<(), SendError> {
+        check_size(value)?;
+        if purpose != Purpose::Leave
+            && (self.queue.len() >= MAX_WAITING || self.queued_bytes > MAX_WAITING_BYTES)
+        {
+            return Err(SendError::Full);
+        }
+        self.queued_bytes += value.len();
+        self.queue.push_back(Command { purpose, stamp, value: value.to_vec(), length: 0 });
+        Ok(())
+    }
+
+    pub fn unapplied(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub fn next_request(&mut self) -> RequestId {
+        self.last_request += 1;
+        RequestId(self.last_request)
+    }
+
+    pub fn await_reply(&mut self, request: RequestId, deadline: Duration) {
+        self.requests.insert(request, (deadline, None));
+        self.deadlines.insert((deadline, request));
+    }
+
+    fn close_request(&mut self, request: RequestId) -> Option<RequestId> {
+        let (deadline, number) = self.requests.remove(&request)?;
+        self.deadlines.remove(&(deadline, request));
+        number.and_then(|number| self.numbers.remove(&number));
+        Some(request)
+    }
+
+    /// The request that a reply to this command number answers, unless it has timed out.
+    pub fn answer(&mut self, number: u64) -> Option<RequestId> {
+        self.close_request(*self.numbers.get(&number)?)
+    }
+
+    pub fn deadline(&self) -> Option<Duration> {
+        self.deadlines.first().map(|&(deadline, _)| deadline)
+    }
+
+    /// Takes a request whose deadline is `now` or earlier.
+    pub fn expire(&mut self, now: Duration) -> Option<RequestId> {
+        let &(_, request) = self.deadlines.first().filter(|(deadline, _)| *deadline <= now)?;
+        self.close_request(request)
+    }
+
+    pub fn acknowledge(&mut self, applied: u64) {
+        let count = applied.saturating_sub(self.applied).min(self.sent as u64) as usize;
+        for command in self.queue.drain(..count) {
+            self.queued_bytes -= command.value.len();
+            self.sent_bytes -= command.length;
+        }
+        self.sent -= count;
+        self.applied += count as u64;
+    }
+
+    /// Starts a new connection: whatever the server has not applied is sent again.
+    pub fn resume(&mut self, applied: u64) {
+        self.acknowledge(applied);
+        (self.applied, self.sent, self.sent_bytes) = (applied, 0, 0);
+        for request in self.numbers.split_off(&applied.saturating_add(1)).into_values() {
+            self.requests.entry(request).and_modify(|(_, number)| *number = None);
+        }
+    }
+
+    /// Drops every command.
+    pub fn forget(&mut self) {
+        self.queue.clear();
+        (self.queued_bytes, self.sent, self.sent_bytes) = (0, 0, 0);
+    }
+
+    /// Rewrites unsent commands for a new schema. Those that it cannot express are dropped, and returned if they are requests.
+    pub fn translate(&mut self, from: &Schema, to: &Schema) -> Vec<(RequestId, DecodeError)> {
+        let mut failed = Vec::new();
+        self.queue.retain_mut(|command| {
+            let old = mem::take(&mut command.value);
+            let result =
+                translate(command.purpose.ty(from), &old, command.purpose.ty(to), &mut command.value);
+            if let (Purpose::Request(request), Err(error)) = (command.purpose, &result) {
+                failed.push((request, error.clone()));
+            }
+            result.is_ok() && check_size(&command.value).is_ok()
+        });
+        self.queued_bytes = self.queue.iter().map(|command| command.value.len()).sum();
+        failed.retain(|&(request, _)| self.close_request(request).is_some());
+        failed
+    }
+
+    /// Adds the commands that both the window and the packet have room for.
+    pub fn write(&mut self, packet: &mut Vec<u8>) {
+        while let Some(command) = self.queue.get_mut(self.sent).filter(|_| self.sent < WINDOW_COMMANDS) {
+            let (start, stamp, value) = (packet.len(), command.stamp, &command.value[..]);
+            let item = match command.purpose {
+                Purpose::Command => Item::Command { stamp, value },
+                Purpose::EntityCommand(claim) => Item::EntityCommand { stamp, claim, value },
+                Purpose::Request(_) => Item::Request { stamp, value },
+                Purpose::Leave => Item::Leave,
+            };
+            command.length = item.write(packet);
+            if packet.len() > MAX_BYTES || self.sent_bytes + command.length > WINDOW_BYTES {
+                return packet.truncate(start);
+            }
+            self.sent += 1;
+            self.sent_bytes += command.length;
+            if let Purpose::Request(request) = command.purpose
+                && let Some((_, number)) = self.requests.get_mut(&request)
+            {
+                self.numbers.insert(*number.insert(self.applied.wrapping_add(self.sent as u64)), request);
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tickwire_protocol::json::to_json;
+use tickwire_protocol::{Data, Hello, Queue, Resume};
+
+/// Which room to join, and how.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Join {
+    pub(crate) hello: Hello,
+    pub(crate) fallbacks: Vec<String>,
+    pub(crate) manual_ready: bool,
+    pub(crate) unsmoothed: bool,
+    pub(crate) patience: Duration,
+}
+
+/// All that a new client needs to take over a seat, as after a restart of the program. Keep it secret.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seat {
+    pub room: String,
+    pub resume: Resume,
+}
+
+impl fmt::Debug for Seat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Seat").field("room", &self.room).finish_non_exhaustive()
+    }
+}
+
+impl Join {
+    /// Any open room of the game, or a new one.
+    pub fn new(game: impl Into<String>) -> Self {
+        // Twice the time that a seat waits by default, so that the client outlasts a restart of the server.
+        let patience = Duration::from_secs(60);
+        Self {
+            hello: Hello::new(game),
+            fallbacks: Vec::new(),
+            manual_ready: false,
+            unsmoothed: false,
+            patience,
+        }
+    }
+
+    pub fn options(self, options: &impl Data) -> Self {
+        self.json_options(to_json(options))
+    }
+
+    pub fn json_options(mut self, options: serde_json::Value) -> Self {
+        self.hello.options = options;
+        self
+    }
+
+    /// This room, which is created if absent.
+    pub fn room(mut self, id: impl Into<String>) -> Self {
+        self.hello.room = Some(id.into());
+        self
+    }
+
+    /// If a room is created, keep it out of matchmaking and the room list.
+    pub fn private(mut self) -> Self {
+        self.hello.private = true;
+        self
+    }
+
+    /// Only a room with this metadata.
+    pub fn filter(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.hello.filter.insert(key.into(), value.into());
+        self
+    }
+
+    /// Wait for a group of this size with near ratings, and share a new room.
+    pub fn queue(mut self, size: u32, rating: f64) -> Self {
+        self.hello.queue = Some(Queue { size, rating });
+        self
+    }
+
+    pub fn spectate(mut self) -> Self {
+        self.hello.spectate = true;
+        self
+    }
+
+    /// A token for the server's authentication hook.
+    pub fn auth(mut self, token: impl Into<String>) -> Self {
+        self.hello.auth = Some(token.into());
+        self
+    }
+
+    /// Take over a seat. If it is gone, the client joins its room afresh.
+    pub fn resume(mut self, seat: Seat) -> Self {
+        (self.hello.room, self.hello.resume) = (Some(seat.room), Some(seat.resume));
+        self
+    }
+
+    /// Another server of the same cluster, to try when the others do not answer.
+    pub fn or_url(mut self, url: impl Into<String>) -> Self {
+        self.fallbacks.push(url.into());
+        self
+    }
+
+    /// Get no entities of a scene until `ready` is called.
+    pub fn manual_ready(mut self) -> Self {
+        self.manual_ready = true;
+        self
+    }
+
+    /// Keep no history and interpolate nothing, for a client that does not draw.
+    pub fn unsmoothed(mut self) -> Self {
+        self.unsmoothed = true;
+        self
+    }
+
+    /// How long to keep trying after the connection is lost. The default is a minute.
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+}

@@ -1,0 +1,260 @@
+//! Runs the bots, a task each.
+
+use std::collections::BTreeSet;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tickwire_client::{Connection, Event, Join, Stats, Status};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, MissedTickBehavior, interval, interval_at, sleep, timeout};
+
+use super::random::RandomBot;
+use super::report::Histogram;
+use super::{ACT_EVERY, Bot, Options, Report, Rng};
+
+/// How many bots may be joining at once. More would only overflow the server's accept queue.
+const JOINING: u32 = 64;
+/// A bot with no state after this long has failed.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a bot takes at the end to finish resuming, and then to give up its seat.
+const FAREWELL: Duration = Duration::from_secs(5);
+/// The pause before a bot that lost its seat joins again.
+const REJOIN_PAUSE: Duration = Duration::from_secs(1);
+/// More distinct problems than this are counted together.
+const MAX_PROBLEMS: usize = 20;
+
+type Life = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// A kind of [`Bot`], whatever its game. The default sends random values that fit the server's schema.
+#[derive(Clone, Copy)]
+pub struct Behaviour(fn(Member) -> Life);
+
+impl Behaviour {
+    pub fn of<B: Bot>() -> Self {
+        Self(|member| Box::pin(member.live::<B>()))
+    }
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self::of::<RandomBot>()
+    }
+}
+
+/// What all the bots share.
+struct Swarm {
+    options: Options,
+    started: Instant,
+    stopping: AtomicBool,
+    /// The counts that change rarely.
+    report: Mutex<Report>,
+    frames: AtomicU64,
+    bytes: AtomicU64,
+    joins: Histogram,
+    gaps: Histogram,
+    round_trips: Histogram,
+}
+
+/// The totals at the moment from which rates are counted.
+#[derive(Clone, Copy)]
+struct Mark {
+    at: Instant,
+    frames: u64,
+    bytes: u64,
+}
+
+impl Swarm {
+    fn mark(&self) -> Mark {
+        Mark { at: Instant::now(), frames: self.frames.load(Relaxed), bytes: self.bytes.load(Relaxed) }
+    }
+
+    fn report(&self, from: Mark, to: Mark) -> Report {
+        let (report, gap_ms) = (self.report.lock().clone(), self.gaps.percentiles());
+        let client_seconds = ((to.at - from.at).as_secs_f64() * report.joined as f64).max(f64::MIN_POSITIVE);
+        Report {
+            updates_per_second: (to.frames - from.frames) as f64 / client_seconds,
+            bytes_per_client_per_second: (to.bytes - from.bytes) as f64 / client_seconds,
+            longest_gap_ms: gap_ms.max,
+            gap_ms,
+            join_ms: self.joins.percentiles(),
+            round_trip_ms: self.round_trips.percentiles(),
+            seconds: (to.at - self.started).as_secs_f64(),
+            ..report
+        }
+    }
+}
+
+/// Runs bots until their time is up or `stop` completes, giving `progress` the last second's figures as they go.
+pub async fn measure(
+    options: &Options,
+    behaviour: Behaviour,
+    mut progress: impl FnMut(&Report),
+    stop: impl Future<Output = ()>,
+) -> Report {
+    let swarm = Arc::new(Swarm {
+        options: options.clone(),
+        started: Instant::now(),
+        stopping: AtomicBool::new(false),
+        report: Mutex::default(),
+        frames: AtomicU64::new(0),
+        bytes: AtomicU64::new(0),
+        joins: Histogram::default(),
+        gaps: Histogram::default(),
+        round_trips: Histogram::default(),
+    });
+    let (mut bots, mut from) = (JoinSet::new(), swarm.mark());
+    let play = async {
+        let door = Arc::new(Semaphore::new(JOINING as usize));
+        for number in 0..options.count as usize {
+            let joining = door.clone().acquire_owned().await.ok();
+            let member =
+                Member { swarm: swarm.clone(), number, joining, lost: false, rooms: BTreeSet::new() };
+            bots.spawn(behaviour.0(member));
+        }
+        drop(door.acquire_many(JOINING).await);
+        from = swarm.mark();
+        if swarm.report.lock().joined > 0 {
+            sleep(options.seconds).await;
+        }
+    };
+    let show = async {
+        let second = Duration::from_secs(1);
+        let (mut seconds, mut last) = (interval_at(swarm.started + second, second), swarm.mark());
+        seconds.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        loop {
+            seconds.tick().await;
+            let now = swarm.mark();
+            progress(&swarm.report(std::mem::replace(&mut last, now), now));
+        }
+    };
+    tokio::select! {
+        () = play => {}
+        () = show => {}
+        () = stop => {}
+    }
+    let to = swarm.mark();
+    swarm.stopping.store(true, Relaxed);
+    bots.join_all().await;
+    swarm.report(from, to)
+}
+
+/// One bot's place in the swarm.
+struct Member {
+    swarm: Arc<Swarm>,
+    number: usize,
+    /// Held until it has first joined or failed.
+    joining: Option<OwnedSemaphorePermit>,
+    lost: bool,
+    rooms: BTreeSet<String>,
+}
+
+impl Member {
+    async fn live<B: Bot>(mut self) {
+        let mut rng = Rng::new(self.number as u64);
+        let mut heard = None;
+        while !self.swarm.stopping.load(Relaxed) {
+            let Err(problem) = self.play::<B>(&mut rng, &mut heard).await else { break };
+            self.suffer(problem);
+            if self.joining.is_some() {
+                return;
+            }
+            sleep(REJOIN_PAUSE).await;
+        }
+    }
+
+    fn suffer(&mut self, problem: String) {
+        let mut report = self.swarm.report.lock();
+        if std::mem::replace(&mut self.lost, true) {
+            return;
+        }
+        *if self.joining.is_some() { &mut report.failed } else { &mut report.lost } += 1;
+        let listed = report.problems.len() < MAX_PROBLEMS || report.problems.contains_key(&problem);
+        *report.problems.entry(if listed { problem } else { "other".to_owned() }).or_default() += 1;
+    }
+
+    fn dial<B: Bot>(&self) -> (B, Connection<B::Game>) {
+        let (Options { urls, game, room, auth, .. }, (bot, options)) =
+            (&self.swarm.options, B::new(self.number));
+        let mut urls = urls.iter().cycle().skip(self.number % urls.len().max(1)).take(urls.len());
+        let first = urls.next().map_or("", String::as_str);
+        let join = urls.fold(Join::new(game).options(&options).unsmoothed(), Join::or_url);
+        (bot, Connection::open(first, auth.iter().fold(room.iter().fold(join, Join::room), Join::auth)))
+    }
+
+    /// Plays in one room until the run ends, or returns why it could not. `heard` is when it last had an update.
+    async fn play<B: Bot>(&mut self, rng: &mut Rng, heard: &mut Option<Instant>) -> Result<(), String> {
+        let (swarm, dialled) = (self.swarm.clone(), Instant::now());
+        let (mut bot, mut room) = self.dial::<B>();
+        let (mut counted, mut seated, mut round_trip) = (Stats::default(), false, None);
+        let mut acts = pin!(interval(ACT_EVERY));
+        acts.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        let mut stopped = None;
+        loop {
+            let due = tokio::select! {
+                biased;
+                _ = acts.tick() => true,
+                () = room.changed() => false,
+            };
+            let (now, stats) = (Instant::now(), room.stats());
+            if stats.frames > counted.frames {
+                heard.replace(now).into_iter().for_each(|last| swarm.gaps.record(now - last));
+            }
+            self.count(std::mem::replace(&mut counted, stats), stats);
+            while let Some(event) = room.poll_event() {
+                match &event {
+                    Event::Joined { resumed: false, .. } if std::mem::replace(&mut seated, true) => {
+                        self.suffer("the seat was gone when the bot came back".to_owned());
+                    }
+                    Event::Complete => self.arrive(room.room_id().unwrap_or_default(), now - dialled),
+                    Event::Closed(close) => return Err(close.to_string()),
+                    _ => {}
+                }
+                bot.event(&mut room, event);
+            }
+            if !due {
+                continue;
+            }
+            let connected = *room.status() == Status::Connected;
+            if self.joining.is_some() && now - dialled > JOIN_TIMEOUT {
+                return Err(format!("no state came within {JOIN_TIMEOUT:?}"));
+            } else if swarm.stopping.load(Relaxed)
+                && (connected || now - *stopped.get_or_insert(now) > FAREWELL)
+            {
+                heard.iter().for_each(|&last| swarm.gaps.raise_max(now - last));
+                timeout(FAREWELL, room.close()).await.ok();
+                return if connected { Ok(()) } else { Err("still not connected at the end".to_owned()) };
+            } else if connected && room.is_complete() {
+                bot.act(&mut room, rng);
+            }
+            if std::mem::replace(&mut round_trip, room.round_trip()) != round_trip {
+                round_trip.into_iter().for_each(|sample| swarm.round_trips.record(sample));
+            }
+        }
+    }
+
+    fn count(&self, before: Stats, now: Stats) {
+        self.swarm.frames.fetch_add(now.frames - before.frames, Relaxed);
+        self.swarm.bytes.fetch_add(now.bytes_received - before.bytes_received, Relaxed);
+        if (now.resumes, now.decode_errors) != (before.resumes, before.decode_errors) {
+            let mut report = self.swarm.report.lock();
+            report.resumed += now.resumes - before.resumes;
+            report.decode_errors += now.decode_errors - before.decode_errors;
+        }
+    }
+
+    fn arrive(&mut self, room: &str, took: Duration) {
+        let mut report = self.swarm.report.lock();
+        if self.rooms.insert(room.to_owned()) {
+            *report.rooms.entry(room.to_owned()).or_default() += 1;
+        }
+        if self.joining.is_some() {
+            report.joined += 1;
+            self.swarm.joins.record(took);
+            self.joining = None;
+        }
+    }
+}

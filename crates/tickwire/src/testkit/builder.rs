@@ -1,0 +1,84 @@
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use tickwire_protocol::Contract;
+use tickwire_room::host::{Blueprint, Setup};
+use tickwire_room::{Game, Settings};
+
+use super::network::Network;
+use super::{Link, Rules, TestRoom};
+
+/// Sets up a [`TestRoom`].
+#[must_use]
+pub struct Builder<G> {
+    make: Arc<dyn Fn() -> G + Send + Sync>,
+    settings: Settings,
+    setup: Setup,
+    rules: Rules,
+}
+
+impl<G: Game> Builder<G> {
+    pub(super) fn new(make: impl Fn() -> G + Send + Sync + 'static) -> Self {
+        let setup = Setup { id: "test".to_owned(), seed: 1, epoch: 1, ..Setup::default() };
+        Self { make: Arc::new(make), settings: G::settings(), setup, rules: Rules::default() }
+    }
+
+    pub fn id(mut self, id: &str) -> Self {
+        self.setup.id = id.to_owned();
+        self
+    }
+
+    /// Seeds the room's generator, the network and the bots.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.setup.seed = seed;
+        self
+    }
+
+    pub fn metadata(mut self, key: &str, value: &str) -> Self {
+        self.setup.metadata.insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Changes the game's own settings.
+    pub fn settings(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    /// The link that each client starts with.
+    pub fn link(mut self, link: Link) -> Self {
+        self.rules.link = link;
+        self
+    }
+
+    /// Lets game code panic without failing the test.
+    pub fn allow_failure(mut self) -> Self {
+        self.rules.allow_failure = true;
+        self
+    }
+
+    /// Checks what [`TestRoom::assert_converged`] does after every tick, for each client that is keeping up.
+    pub fn check_every_tick(mut self) -> Self {
+        self.rules.check_every_tick = true;
+        self
+    }
+
+    pub fn build(self) -> TestRoom<G> {
+        self.build_for()
+    }
+
+    /// With clients of another version of the game.
+    pub fn build_for<C: Contract>(self) -> TestRoom<G, C> {
+        let blueprint = Blueprint::with_settings("test", self.settings, move || (self.make)());
+        TestRoom {
+            network: Network::new(!self.setup.seed),
+            machine: blueprint.create(self.setup).expect("the game panicked while its room was made"),
+            blueprint,
+            rules: self.rules,
+            peers: Vec::new(),
+            work: Vec::new(),
+            frames: 0,
+            game: PhantomData,
+        }
+    }
+}
