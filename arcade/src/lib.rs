@@ -13,7 +13,9 @@ use tickwire::prelude::*;
 pub fn server() -> Server {
     Server::new()
         .game::<cells::Cells>("cells")
+        .bot::<cells::Grazer>("cells")
         .game::<balls::Balls>("balls")
+        .bot::<balls::Roller>("balls")
         .game::<brawl::Brawl>("brawl")
         .game::<patrol::Patrol>("patrol")
         .site(site())

@@ -18,7 +18,7 @@ pub(super) struct Contestant {
     pub team: Option<u8>,
     /// Empty while dead.
     pub cells: Vec<Id<Cell>>,
-    /// The middle of its cells, their total mass and the sum of their radii, as this tick's move began.
+    /// The middle of its cells, their total mass and the sum of their radii, as this tick began.
     pub centre: Vec2,
     pub mass: f32,
     pub span: f32,

@@ -1,5 +1,6 @@
 //! Cells: steer with the pointer, eat pellets and smaller players, and grow the largest.
 
+mod bot;
 mod contestant;
 mod eating;
 mod instinct;
@@ -16,6 +17,7 @@ use std::collections::{BTreeMap, VecDeque};
 use tickwire::prelude::*;
 
 use crate::chat::{self, Chat, Join, Line, Say};
+pub use bot::Grazer;
 use contestant::Contestant;
 pub use kinds::*;
 pub use rules::Rules;
@@ -131,6 +133,9 @@ impl Game for Cells {
     }
 
     fn tick(&mut self, room: &mut Room<Self>) {
+        for contestant in self.contestants.values_mut().filter(|contestant| contestant.is_alive()) {
+            contestant.measure(room);
+        }
         self.think(room);
         self.split_and_eject(room);
         self.move_all(room);

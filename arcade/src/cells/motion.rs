@@ -8,7 +8,7 @@ use super::{Blob, Cells, Rules, Virus, eating};
 /// A cell slows over this distance as it comes up to the pointer.
 const BRAKING: f32 = 60.0;
 /// The share of their overlap by which two cells that cannot merge yet part in a tick.
-const STIFFNESS: f32 = 0.5;
+const STIFFNESS: f32 = 0.9;
 /// Cells that may merge drift together at this many units a second.
 const COHESION: f32 = 60.0;
 
@@ -24,7 +24,6 @@ impl Cells {
         let (rules, delta) = (&self.rules, room.delta());
         let share = 1.0 - (-delta / rules.launch_time).exp();
         for contestant in self.contestants.values_mut().filter(|contestant| contestant.is_alive()) {
-            contestant.measure(room);
             let target = contestant.centre + contestant.aim;
             for &id in &contestant.cells {
                 let cell = &mut room[id];

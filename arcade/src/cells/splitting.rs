@@ -29,7 +29,7 @@ impl Cells {
 
 impl Contestant {
     fn heading(&self, cell: &Cell) -> Vec2 {
-        (self.centre + self.aim - cell.at).normalize_or(Vec2::X)
+        (self.centre + self.aim - cell.at).round().normalize_or(Vec2::X)
     }
 
     fn room_for_cells(&self, rules: &Rules) -> usize {
@@ -62,10 +62,12 @@ impl Contestant {
 
     fn throw_off(&mut self, room: &mut Room<Cells>, rules: &Rules, id: Id<Cell>, mass: f32, launch: Vec2) {
         let merges_at = room.now() + room.ticks(Duration::from_secs_f32(rules.merge_after));
+        // Cells in a perfect line could never slide past each other into a cluster.
+        let nudge = room.rng().direction();
         let parent = &mut room[id];
         parent.set_mass(parent.mass - mass, rules);
         parent.merges_at = merges_at;
-        let mut piece = Cell { launch, ..parent.clone() };
+        let mut piece = Cell { at: parent.at + nudge, launch, ..parent.clone() };
         piece.set_mass(mass, rules);
         self.add_cell(room, piece);
     }

@@ -1,0 +1,76 @@
+use tickwire::prelude::*;
+use tickwire::testkit::*;
+use tickwire_arcade::balls::{Ball, Balls};
+use tickwire_arcade::chat::{Chat, Join, Line, Say, notice};
+
+fn log(test: &TestRoom<Balls>, player: PlayerId) -> Vec<Line> {
+    test[player].all::<Chat>().next().unwrap().lines.iter().cloned().collect()
+}
+
+fn says(test: &mut TestRoom<Balls>, player: PlayerId, text: &str) -> bool {
+    test.ask(player, Say { text: text.into() }).is_ok()
+}
+
+fn name_given(test: &mut TestRoom<Balls>, wanted: &str) -> String {
+    let player = test.join(Join::named(wanted));
+    test.room().avatar::<Ball>(player).unwrap().name.clone()
+}
+
+#[test]
+fn a_newcomer_sees_who_came_spoke_and_went() {
+    let mut test = TestRoom::<Balls>::new();
+    let (ann, _bob) = (test.join(Join::named("アン")), test.join(Join::named("Bob")));
+    assert!(says(&mut test, ann, " می\u{200c}روم \n 👩‍🚀\u{7}"));
+    test[ann].leave();
+    test.settle();
+    let cat = test.join(Join::named("Cat"));
+    let expected = [
+        Line::Joined { name: "アン".into() },
+        Line::Joined { name: "Bob".into() },
+        Line::Said { name: "アン".into(), text: "می\u{200c}روم 👩‍🚀".into() },
+        Line::Left { name: "アン".into() },
+        Line::Joined { name: "Cat".into() },
+    ];
+    assert_eq!(log(&test, cat), expected);
+}
+
+#[test]
+fn names_are_tidy_short_never_blank_and_never_shared() {
+    let mut test = TestRoom::<Balls>::new();
+    assert_eq!(name_given(&mut test, "\u{202e} Ann\t\n Lee\0"), "Ann Lee");
+    assert_eq!(name_given(&mut test, &"語".repeat(80)), "語".repeat(20));
+    assert_eq!(name_given(&mut test, " \u{200b}"), "Guest");
+    assert!(name_given(&mut test, "Ann Lee").starts_with("Ann Lee "));
+}
+
+#[test]
+fn a_blank_or_overlong_line_is_refused() {
+    let mut test = TestRoom::<Balls>::new();
+    let ann = test.join(Join::default());
+    assert!(says(&mut test, ann, &"🙂".repeat(200)));
+    assert!(!says(&mut test, ann, &"a".repeat(201)));
+    assert!(!says(&mut test, ann, " \n"));
+    assert_eq!(log(&test, ann).len(), 2);
+}
+
+#[test]
+fn after_a_burst_of_five_a_player_gets_a_line_every_two_seconds() {
+    let mut test = TestRoom::<Balls>::new();
+    let (ann, bob) = (test.join(Join::default()), test.join(Join::default()));
+    assert_eq!((0..10).filter(|_| says(&mut test, ann, "spam")).count(), 5);
+    assert!(says(&mut test, bob, "hush"));
+    test.run(seconds(2.0));
+    assert_eq!((0..5).filter(|_| says(&mut test, ann, "spam")).count(), 1);
+}
+
+#[test]
+fn the_log_keeps_only_the_newest_lines() {
+    let mut test = TestRoom::<Balls>::new();
+    let ann = test.join(Join::default());
+    test.edit(|_, room| (0..100).for_each(|number| notice(room, number.to_string())));
+    test.settle();
+    assert_eq!(
+        log(&test, ann),
+        (70..100).map(|number| Line::Notice { text: number.to_string() }).collect::<Vec<_>>()
+    );
+}

@@ -1,0 +1,4 @@
+mod balls;
+mod bindings;
+mod cells;
+mod chat;
