@@ -4,6 +4,7 @@ pub mod balls;
 pub mod brawl;
 pub mod cells;
 pub mod chat;
+pub mod classic;
 pub mod level;
 pub mod patrol;
 
@@ -19,6 +20,7 @@ pub fn server() -> Server {
         .game::<brawl::Brawl>("brawl")
         .game::<patrol::Patrol>("patrol")
         .site(site())
+        .task(classic::Gateways::open)
 }
 
 /// The pages, which the build script bundles from `web/`.

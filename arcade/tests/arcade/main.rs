@@ -2,3 +2,4 @@ mod balls;
 mod bindings;
 mod cells;
 mod chat;
+mod classic;
