@@ -3,7 +3,7 @@ import type { Mirror } from "./entity.ts";
 import { TickwireError } from "./error.ts";
 import { Flag } from "./schema.ts";
 import type { Host } from "./transport.ts";
-import { decode, encode, type Value, writeValue } from "./value.ts";
+import { encode, type Value, writeValue } from "./value.ts";
 
 /** Holds this client's values for owner-writes fields, and sends each entity's at most once a tick. */
 export class Authority {
@@ -25,7 +25,8 @@ export class Authority {
       if (!field || !(field.flags & Flag.OwnerWrites)) {
         throw new TickwireError("bad_value", `${path} is not an owner_writes field.`);
       }
-      return { field, value: decode(field.type, encode(field.type, value, path, true)) };
+      encode(field.type, value, path, true);
+      return { field, value };
     });
     for (const { field, value } of checked) mirror.show(field, value, true);
     this.#written.set(mirror, true);

@@ -86,12 +86,12 @@ export class Client {
     return !!this.#store(game, how).peek();
   }
 
-  /** The public rooms of a game, or of all games. */
-  async rooms(game?: Game<Value>): Promise<RoomListing[]> {
+  /** A game's public rooms. */
+  async rooms(game: Game<Value>): Promise<RoomListing[]> {
     let cause: unknown;
     for (const socket of this.#urls) {
       const url = new URL("api/rooms", socket.replace("ws", "http"));
-      if (game) url.searchParams.set("game", game.name);
+      url.searchParams.set("game", game.name);
       try {
         const response = await fetch(url, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
         if (response.ok) return await response.json();

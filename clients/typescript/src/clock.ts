@@ -1,4 +1,5 @@
 import { HISTORY } from "./lanes.ts";
+import { clamp } from "./value.ts";
 
 /** A frame this many milliseconds off its expected time is a stall or a jump, and not jitter. */
 const OUTLIER = 250;
@@ -65,7 +66,7 @@ export class Clock {
     const error = target - this.renderTick - elapsed;
     const limit = elapsed * SLEW;
     const near = Math.abs(error) * this.tickMs < OUTLIER + this.tickMs;
-    const next = near ? this.renderTick + elapsed + Math.min(Math.max(error, -limit), limit) : target;
+    const next = near ? this.renderTick + elapsed + clamp(error, -limit, limit) : target;
     this.#drawnAt = now;
     this.renderTick = Math.max(next, latestTick - HISTORY + 2, 0);
     return this.renderTick;

@@ -43,7 +43,7 @@ export class TickwireError extends Error {
     message: string,
     cause?: unknown,
   ) {
-    super(message, cause === undefined ? undefined : { cause });
+    super(message, cause ? { cause } : {});
   }
 }
 

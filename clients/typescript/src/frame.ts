@@ -59,9 +59,10 @@ export class Frame {
     if (world.tick > Number.MAX_SAFE_INTEGER / 64) malformed("too large a tick");
     world.motion = false;
     bits.start(reader);
-    for (const page of world.pages) if (bits.bit()) readMotion(world, page);
+    for (const page of world.pages.values()) if (bits.bit()) readMotion(world, page);
     bits.finish(reader);
     while (reader.at < reader.end) this.#readRecord(reader, world, schema);
+    world.touchWatched();
   }
 
   #readRecord(reader: Reader, world: World, schema: Schema): void {
@@ -95,14 +96,15 @@ export class Frame {
       }
       case Record.Watch: {
         const page: Part[] = [];
-        world.pages.push(page);
+        if (world.pages.has(argument)) malformed("a page twice");
+        world.pages.set(argument, page);
         for (let left = reader.count(); left > 0; left--)
           world.enter(page, world.readState(reader, reader.uint()));
         return;
       }
       case Record.Unwatch:
         for (const part of pageAt(world, argument)) world.leave(part);
-        world.pages.splice(argument, 1);
+        world.pages.delete(argument);
         return;
       case Record.Scene:
       case Record.Reset:
@@ -152,8 +154,8 @@ function narrow(reader: Reader, length: number): void {
   reader.at = start;
 }
 
-function pageAt(world: World, index: number): Part[] {
-  return world.pages[index] ?? malformed("an unknown page");
+function pageAt(world: World, id: number): Part[] {
+  return world.pages.get(id) ?? malformed("an unknown page");
 }
 
 function readMotion(world: World, page: Part[]): void {

@@ -143,7 +143,7 @@ export class Prediction {
     let left = seconds / this.#seconds;
     if (live && this.sampler) {
       // A change goes at once, in place of the next input, so that it shows in this very frame.
-      if (this.#due <= 1 && this.#due >= left && this.#sample(true)) this.#due++;
+      if (this.#due <= 1 && this.#sample(true)) this.#due++;
       while (left > this.#due) {
         left -= this.#due;
         for (const body of this.#bodies.values()) body.lag.fill(0);

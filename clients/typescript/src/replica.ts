@@ -141,8 +141,11 @@ export class Replica implements SessionEvents {
     this.flush(frame.prompt || (world.tick - this.#acknowledged) * clock.tickMs >= ACKNOWLEDGE_MS);
   }
 
-  lost(damaged: boolean): void {
-    if (damaged) this.world.clear();
+  lost(damage?: TickwireError): void {
+    if (damage) {
+      this.world.clear();
+      this.listeners.report(damage);
+    }
     this.#setStatus("reconnecting");
   }
 

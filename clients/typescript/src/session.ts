@@ -72,8 +72,8 @@ export interface SessionEvents {
   welcome(welcome: Welcome, fresh: boolean): void;
   /** Throws if the frame cannot be decoded. */
   frame(reader: Reader): void;
-  /** The connection is gone and another will be tried. `damaged` means that a message could not be decoded. */
-  lost(damaged: boolean): void;
+  /** The connection is gone and another will be tried. `damage` says why a message could not be decoded. */
+  lost(damage?: TickwireError): void;
   ended(error: TickwireError): void;
 }
 
@@ -143,7 +143,7 @@ export class Session {
   readonly #hide = (): void => {
     if (!this.leaving) this.#plan.store.set(this.seat);
     this.#drop();
-    this.#events.lost(false);
+    this.#events.lost();
   };
 
   readonly #show = ({ persisted }: PageTransitionEvent): void => {
@@ -312,6 +312,6 @@ export class Session {
     const longest = Math.min(50 * 2 ** Math.floor(this.#tries++ / urls.length), 1500);
     if (atOnce) this.#dial();
     else this.#cancelTimer = host.after((longest * (1 + Math.random())) / 2, () => this.#dial());
-    this.#events.lost(damaged);
+    this.#events.lost(damaged ? error : undefined);
   }
 }

@@ -21,6 +21,14 @@ const readAll = (reader: Reader, type: Type): Value[] => reader.list(() => readV
 const readEntries = (reader: Reader, [key, value]: Type[]): [Value, Value][] =>
   reader.list(() => [readValue(reader, key), readValue(reader, value)]);
 
+/** The server undoes what rounding did to a client's value: it clamps to the range, and scales to unit length. */
+function asServer(reader: Reader, { tag, min, max }: Type, value: Value): Value {
+  if (reader !== scratchReader) return value;
+  return tag === Tag.Rotation ? normalize(value) : clamp(value, min, max);
+}
+
+export const clamp = (value: number, min: number, max: number): number => Math.min(Math.max(value, min), max);
+
 export function readValue(reader: Reader, type: Type): Value {
   switch (type.tag) {
     case Tag.Unit:
@@ -41,7 +49,7 @@ export function readValue(reader: Reader, type: Type): Value {
       return reader.f64();
     case Tag.Fixed:
     case Tag.Angle:
-      return reader.int32() * type.step;
+      return asServer(reader, type, reader.int32() * type.step);
     case Tag.String:
       return reader.string();
     case Tag.Option:
@@ -53,6 +61,7 @@ export function readValue(reader: Reader, type: Type): Value {
     case Tag.Map:
       return new Map(readEntries(reader, type.inner));
     case Tag.Rotation:
+      return asServer(reader, type, readFields(reader, type, {}));
     case Tag.Struct:
       return readFields(reader, type, {});
     case Tag.Enum: {
@@ -88,15 +97,17 @@ export function readChange(reader: Reader, type: Type, value: Value): Value {
   return value;
 }
 
+const UNROTATED = { x: 0, y: 0, z: 0, w: 1 };
+
 function refuse(path: string, rule: string): never {
   throw new TickwireError("bad_value", `${path} must be ${rule}.`);
 }
 
-function writeNumber(writer: Writer, type: Type, value: Value, path: string, clamp: boolean): Writer {
+function writeNumber(writer: Writer, type: Type, value: Value, path: string, clamps: boolean): Writer {
   const { tag, step, max } = type;
   const min = tag === Tag.Entity || tag === Tag.Player ? 0 : type.min;
   if (!Number.isFinite(value)) refuse(path, "a finite number");
-  if (clamp) value = Math.min(Math.max(value, min), max);
+  if (clamps) value = clamp(value, min, max);
   if (value < min || value > max) refuse(path, `from ${min} to ${max}`);
   // Halves round away from zero, as they do in Rust.
   const units = Math.sign(value) * Math.round(Math.abs(value / step));
@@ -117,12 +128,12 @@ function writeNumber(writer: Writer, type: Type, value: Value, path: string, cla
 
 /**
  * Encodes by the server's type, with a blank for anything missing. It throws at a value that the server would
- * refuse, except that with `clamp` a number out of range becomes the nearest one in it.
+ * refuse, except that with `clamps` a number out of range becomes the nearest one in it.
  */
-export function writeValue(writer: Writer, type: Type, value: Value, path: string, clamp = false): Writer {
+export function writeValue(writer: Writer, type: Type, value: Value, path: string, clamps = false): Writer {
   const { tag, inner } = type;
   const write = (part: Type, of: Value, name: string): Writer =>
-    writeValue(writer, part, of, `${path}.${name}`, clamp);
+    writeValue(writer, part, of, `${path}.${name}`, clamps);
   switch (tag) {
     case Tag.Unit:
       return writer;
@@ -144,7 +155,7 @@ export function writeValue(writer: Writer, type: Type, value: Value, path: strin
     case Tag.Option:
       return (value ?? null) === null
         ? writer.byte(0)
-        : writeValue(writer.byte(1), inner[0], value, path, clamp);
+        : writeValue(writer.byte(1), inner[0], value, path, clamps);
     case Tag.List:
     case Tag.Set:
     case Tag.Map: {
@@ -158,7 +169,7 @@ export function writeValue(writer: Writer, type: Type, value: Value, path: strin
     }
     case Tag.Rotation:
     case Tag.Struct: {
-      const fields = tag === Tag.Rotation ? normalize({ x: 0, y: 0, z: 0, w: 1, ...value }) : value;
+      const fields = tag === Tag.Rotation ? normalize(assign(type, {}, value ?? UNROTATED, true)) : value;
       if (typeof (fields ?? {}) !== "object") refuse(path, "an object");
       for (const field of type.fields) write(field.type, fields?.[field.name], field.name);
       return writer;
@@ -168,19 +179,20 @@ export function writeValue(writer: Writer, type: Type, value: Value, path: strin
       const name = value?.type ?? value ?? inner[0]?.name;
       const index = inner.findIndex((variant) => variant.name === name);
       if (index < 0) refuse(path, `one of ${inner.map((variant) => variant.name).join(", ")}`);
-      return writeValue(writer.uint(index), inner[index], value?.type ? value : null, path, clamp);
+      return writeValue(writer.uint(index), inner[index], value?.type ? value : null, path, clamps);
     }
     default:
-      return writeNumber(writer, type, value ?? 0, path, clamp);
+      return writeNumber(writer, type, value ?? 0, path, clamps);
   }
 }
 
 const scratchWriter = new Writer();
 const scratchReader = new Reader();
 
-export const encode = (type: Type, value: Value, path: string, clamp = false): Uint8Array =>
-  writeValue(scratchWriter.clear(), type, value, path, clamp).copy();
+export const encode = (type: Type, value: Value, path: string, clamps = false): Uint8Array =>
+  writeValue(scratchWriter.clear(), type, value, path, clamps).copy();
 
+/** Reads this client's own bytes as the server will. */
 export const decode = (type: Type, bytes: Uint8Array): Value => readValue(scratchReader.load(bytes), type);
 
 /** Scales a quaternion to unit length, in place. */

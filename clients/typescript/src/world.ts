@@ -34,7 +34,8 @@ export class World {
   motion = false;
   player = 0;
   lanes = new Lanes();
-  pages: Part[][] = [];
+  /** By id, in the order in which they came. */
+  readonly pages = new Map<number, Part[]>();
   /** The parts whose last move is not yet fully drawn. */
   readonly moving: Part[] = [];
   readonly mirrors = new Map<number, Mirror>();
@@ -147,13 +148,13 @@ export class World {
 
   /** Removes all pages, and keeps their parts until `complete`. */
   reset(): void {
-    for (const page of this.pages) {
+    for (const page of this.pages.values()) {
       for (const part of page) {
         part.kept = true;
         this.leave(part);
       }
     }
-    this.pages = [];
+    this.pages.clear();
   }
 
   complete(): void {
@@ -175,11 +176,12 @@ export class World {
 
   /** Brings the entities up to date with the frame, and then reports additions and changes. */
   commit(): void {
-    if (this.watched.size) this.#touchWatchedMotion();
     if (this.#loose.length || this.#unbound.length || this.#touched.length) this.#commitRecords();
   }
 
-  #touchWatchedMotion(): void {
+  /** Counts this frame's moves as changes, for the fields that are watched. */
+  touchWatched(): void {
+    if (!this.watched.size) return;
     for (const part of this.moving) {
       const names = part.moved === this.tick && this.watched.get(part.layout.kind.name);
       if (!names) continue;
@@ -289,8 +291,9 @@ export class World {
   clear(): void {
     for (const mirror of this.mirrors.values()) this.#remove(mirror, "reset");
     this.lanes = new Lanes();
+    this.pages.clear();
     this.#parts.clear();
-    for (const list of [this.pages, this.moving, this.#loose, this.#unbound, this.#touched, this.#delayed]) {
+    for (const list of [this.moving, this.#loose, this.#unbound, this.#touched, this.#delayed]) {
       list.length = 0;
     }
   }
