@@ -61,6 +61,8 @@ pub(crate) struct Stage {
     pub left: Vec<PlayerId>,
     pub effects: VecDeque<Effect>,
     pub listing_changed: bool,
+    /// Since the last frames.
+    pub scene_changed: bool,
     pub stats: Stats,
     frame: Frame,
 }
@@ -79,6 +81,7 @@ impl Stage {
             left: Vec::new(),
             effects: VecDeque::new(),
             listing_changed: false,
+            scene_changed: false,
             stats: Stats::default(),
             frame: Frame::default(),
         }
@@ -186,13 +189,20 @@ impl Stage {
         let pace = &self.definition.pace;
         let moment =
             Moment { tick: record.now, clock, scene: record.scene, scene_name: &record.scene_name, pace };
-        for seat in seats.iter_mut() {
+        let mut send = |seat: &mut Seat, replicator: &mut Replicator| {
             if let Some(connection) = seat.write_frame(&moment, replicator, frame, stats) {
                 stats.frames += 1;
                 stats.bytes += frame.bytes.len() as u64;
                 out.send(connection, &frame.bytes);
             }
+        };
+        // Clients leave a scene before the next one's entities are in any page, so none lands in the old scene.
+        if std::mem::take(&mut self.scene_changed) {
+            let behind = |seat: &&mut Seat| seat.link.as_ref().is_some_and(|link| link.scene != record.scene);
+            seats.iter_mut().filter(behind).for_each(|seat| send(seat, replicator));
         }
+        replicator.arrange(world, seats);
+        seats.iter_mut().for_each(|seat| send(seat, replicator));
         replicator.finish_tick();
         world.finish_tick();
     }

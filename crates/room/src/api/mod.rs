@@ -91,6 +91,7 @@ impl<G: Contract> Room<G> {
         }
         stage.record.topics.zones.clear();
         stage.record.scene += 1;
+        stage.scene_changed = true;
         stage.record.scene_name = name.into();
     }
 }

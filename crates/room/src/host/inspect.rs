@@ -55,7 +55,8 @@ impl Machine {
             guest: seat.record.identity.guest,
             spectator: seat.record.spectator,
             connected: seat.link.is_some(),
-            live: seat.link.as_ref().is_some_and(|link| link.is_live()) && self.play.stage().replicator.is_synced(&seat.viewer),
+            live: seat.link.as_ref().is_some_and(|link| link.is_live())
+                && self.play.stage().replicator.is_synced(&seat.viewer),
             team: seat.record.team,
         };
         let mut players: Vec<_> = self.play.stage().seats.iter().map(report).collect();

@@ -57,7 +57,7 @@ impl Replicator {
         }
     }
 
-    /// Encodes everything that changed in this tick into its pages.
+    /// Encodes this tick's moves, patches and despawns into their pages. [`arrange`](Self::arrange) must follow.
     pub fn encode(&mut self, world: &World, seats: &mut Seats, now: Tick) {
         self.now = now;
         let touched = || world.changes.touched.iter().filter_map(|&index| world.at(index));
@@ -79,10 +79,17 @@ impl Replicator {
         }
         self.pages.pack_motion(&self.shadows, &self.moves);
         for &index in world.changes.touched.iter().filter(|&&index| world.changes.is_regrouped(index)) {
-            match world.at(index) {
-                Some(entity) if entity.is_alive() => self.regroup(entity, seats),
-                _ => Part::ALL.into_iter().for_each(|part| self.destroy(PartKey::new(index, part))),
+            if !world.at(index).is_some_and(|entity| entity.is_alive()) {
+                Part::ALL.into_iter().for_each(|part| self.destroy(PartKey::new(index, part)));
             }
+        }
+    }
+
+    /// Puts the entities that were spawned or regrouped in this tick into their pages.
+    pub fn arrange(&mut self, world: &World, seats: &mut Seats) {
+        let regrouped = world.changes.touched.iter().filter(|&&index| world.changes.is_regrouped(index));
+        for entity in regrouped.filter_map(|&index| world.at(index)).filter(|entity| entity.is_alive()) {
+            self.regroup(entity, seats);
         }
         for seat in seats.iter_mut().filter(|seat| seat.viewer.has_ruled()) {
             self.apply_rulings(seat.record.player, &mut seat.viewer, world);

@@ -32,7 +32,7 @@ pub(crate) struct Link {
     pub connection: ConnectionId,
     phase: Phase,
     /// The scene that the client was last told of.
-    scene: u64,
+    pub scene: u64,
     sent: Tick,
     acknowledged: Tick,
     pub heard: Tick,
@@ -120,6 +120,9 @@ impl Seat {
     ) -> Option<ConnectionId> {
         let Self { link: Some(link), record, viewer, .. } = self else { return None };
         let &Moment { tick, pace, .. } = moment;
+        if link.sent == tick {
+            return None;
+        }
         let moved = replicator.write_news(viewer, record.team, frame);
         let records = &mut frame.records;
         // Kernel buffers hide a stall, so it is told from acknowledgements.
