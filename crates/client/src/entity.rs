@@ -1,7 +1,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use tickwire_protocol::{EntityId, Field, Header, Kind, Part, PlayerId, Reader};
+use tickwire_protocol::{EntityId, Field, Flags, Header, Kind, Part, PlayerId, Reader};
 
 use crate::Value;
 use crate::interpolation::{Moment, Teleports};
@@ -144,7 +144,9 @@ impl Entity {
         let (mut bytes, mut numbers) = SCRATCH.take();
         for (part, plan, field) in self.plan.fields.iter().filter_map(|named| self.source(named)) {
             bytes.clear();
-            let ty = if let Some(moment) = moment {
+            // An owner writes on from the server's newest values, and so must not see older ones.
+            let own = self.held && field.flags.contains(Flags::OWNER_WRITES);
+            let ty = if let Some(moment) = moment.filter(|_| !own) {
                 part.write_drawn(plan, field, (moment, self.teleports), &mut numbers, &mut bytes);
                 &field.smooth
             } else {
