@@ -40,6 +40,7 @@
 // The derives name this crate, here as in a game.
 extern crate self as tickwire;
 
+mod admin;
 pub mod bots;
 mod cli;
 mod cluster;

@@ -97,11 +97,20 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Fa
     Ok(ExitCode::SUCCESS)
 }
 
-fn start_logging(level: tracing::Level) {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn start_logging(level: tracing::Level, format: LogFormat) {
     let logger =
         tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr);
     // A game that has installed a subscriber of its own keeps it.
-    let _ = logger.with_ansi(std::io::stderr().is_terminal()).try_init();
+    let _ = match format {
+        LogFormat::Text => logger.with_ansi(std::io::stderr().is_terminal()).try_init(),
+        LogFormat::Json => logger.json().flatten_event(true).try_init(),
+    };
 }
 
 /// Ctrl-C, and SIGTERM where there is one. They are caught from when this is made.

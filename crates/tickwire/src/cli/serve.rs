@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
-use super::{Failure, StopSignals, start_logging};
+use super::{Failure, LogFormat, StopSignals, start_logging};
 use crate::{Options, Server};
 
 /// Options that belong to the process, and not to a server that a program embeds.
@@ -16,6 +16,9 @@ struct Process {
     /// The least that is logged: error, warn, info, debug or trace
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
+    /// How logs are written: as text, or as one JSON object a line
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
     /// Stop when standard input closes, which is how `cluster` stops its nodes
     #[arg(long, hide = true)]
     supervised: bool,
@@ -37,8 +40,8 @@ pub(super) fn command(server: &Server) -> Command {
 
 pub(super) fn run(server: Server, matches: &ArgMatches) -> Result<(), Failure> {
     let (process, options) = (Process::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
-    start_logging(process.log_level);
-    let listen = options.listen;
+    start_logging(process.log_level, process.log_format);
+    let (listen, token_was_given) = (options.listen, options.admin_token.is_some());
     let running = server.start_with(options, matches)?;
 
     let handle = running.handle();
@@ -55,6 +58,9 @@ pub(super) fn run(server: Server, matches: &ArgMatches) -> Result<(), Failure> {
     });
 
     let mut banner = format!("Tickwire is serving {}\n", running.url());
+    // A token that was configured is known already, and may be in use long after this output is stored.
+    let dashboard = if token_was_given { format!("{}/admin", running.url()) } else { running.admin_url() };
+    banner += &format!("Its dashboard is at {dashboard}\n");
     if process.supervised {
         let handle = running.handle();
         std::thread::spawn(move || {

@@ -16,6 +16,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::relay;
+use crate::admin;
 use crate::rooms::{self, Wanted};
 use crate::server::{Node, Visitor};
 use crate::store::{NodeRecord, RoomKey, json};
@@ -40,6 +41,8 @@ pub(crate) enum Request {
     Relay(Box<Visitor>),
     /// Load a room that the caller has handed over, ahead of its players.
     Adopt(RoomKey),
+    /// A question or an order from the dashboard.
+    Admin(admin::Query),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,6 +52,9 @@ pub(crate) enum Answer {
     /// The room is not on this node.
     Elsewhere,
     Denied,
+    Admin {
+        outcome: admin::Outcome,
+    },
     #[serde(other)]
     Unsupported,
 }
@@ -79,6 +85,9 @@ pub(crate) async fn serve(node: Arc<Node>, mut stream: TcpStream) -> io::Result<
         Some(Request::Adopt(key)) => {
             rooms::open(&node, &Wanted::existing(key)).await;
             answer(&mut stream, &Answer::Ready).await
+        }
+        Some(Request::Admin(query)) => {
+            answer(&mut stream, &Answer::Admin { outcome: query.run(&node).await }).await
         }
         None => answer(&mut stream, &Answer::Unsupported).await,
     }

@@ -1,5 +1,6 @@
 //! Writes typed bindings for the clients. They hold no codec: clients follow the schema that the server sends.
 
+mod csharp;
 mod typescript;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use crate::ServerError;
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum Language {
     Typescript,
+    Csharp,
 }
 
 #[derive(Debug, clap::Args)]
@@ -31,6 +33,7 @@ pub(crate) fn run<'a>(
 ) -> Result<(), ServerError> {
     let files = match options.lang {
         Language::Typescript => typescript::files,
+        Language::Csharp => csharp::files,
     };
     for (name, text) in games.into_iter().flat_map(|(game, schema)| files(game, schema)) {
         let path = options.out.join(name);

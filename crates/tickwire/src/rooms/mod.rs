@@ -83,6 +83,13 @@ impl Rooms {
         open.collect()
     }
 
+    pub fn find(&self, key: &RoomKey) -> Option<Arc<RoomHandle>> {
+        match self.entries.lock().get(key)? {
+            Entry::Open(room) => Some(room.clone()),
+            Entry::Opening(_) => None,
+        }
+    }
+
     pub fn population(&self, game: &str) -> Population {
         self.populations.lock().get(game).copied().unwrap_or_default()
     }

@@ -3,6 +3,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tickwire_client::{self as client, Channel, Join};
 use tickwire_protocol::Contract;
 use tokio::sync::mpsc;
@@ -34,6 +35,12 @@ impl Handle {
     /// Such as `http://127.0.0.1:3000`.
     pub fn url(&self) -> String {
         format!("{}://{}", if self.secure { "https" } else { "http" }, self.address)
+    }
+
+    /// The dashboard's link, with the admin token in its fragment. It is as secret as the token.
+    pub fn admin_url(&self) -> String {
+        let token = self.node.upgrade().and_then(|node| node.options.admin_token.clone()).unwrap_or_default();
+        format!("{}/admin#token={}", self.url(), utf8_percent_encode(&token, NON_ALPHANUMERIC))
     }
 
     /// Such as `ws://127.0.0.1:3000/ws`.

@@ -28,6 +28,7 @@ pub(super) fn router(node: &Arc<Node>, site: Option<Site>) -> Router {
         .route("/readyz", get(readiness))
         .route("/api/games", get(games))
         .route("/api/rooms", get(rooms))
+        .merge(crate::admin::router(node))
         .fallback_service(pages)
         .with_state(node.clone())
 }

@@ -27,7 +27,7 @@ pub use self::auth::Login;
 pub(crate) use self::door::Permit;
 pub(crate) use self::entrance::{Visitor, seat};
 pub use self::handle::{Handle, Running};
-pub(crate) use self::node::{Node, Phase};
+pub(crate) use self::node::{HostedGame, Node, Phase};
 pub use self::options::Options;
 pub(crate) use self::options::parse_address;
 pub use self::site::Site;

@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(long, value_name = "TIME", default_value = "15min", value_parser = parse_long)]
     pub room_expiry: Duration,
 
-    /// Token for the dashboard; a player who joins with it is an admin
+    /// Token for the dashboard; a player who joins with it is an admin [default: a new one at each start]
     #[arg(long, value_name = "TOKEN", value_parser = NonEmptyStringValueParser::new(), help_heading = "Access")]
     pub admin_token: Option<String>,
     /// Require players to bring a JWT signed with this secret (HS256, HS384 or HS512)

@@ -14,9 +14,9 @@ use tokio::sync::{mpsc, watch};
 use super::auth::Auth;
 use super::door::Door;
 use super::listener::Listener;
-use super::node::HostedGame;
 use super::{
-    Handle, Node, Options, Phase, Running, Server, ServerError, Site, Task, drain, hex, http, random,
+    Handle, HostedGame, Node, Options, Phase, Running, Server, ServerError, Site, Task, drain, hex, http,
+    random,
 };
 use crate::cluster::{self, Members};
 use crate::matchmaking::{Queue, Seating, random_id};
@@ -72,9 +72,10 @@ impl Server {
 
     async fn launch(
         self,
-        options: Options,
+        mut options: Options,
         tasks: Vec<Task>,
     ) -> Result<(Arc<Node>, Handle, Vec<JoinHandle<()>>), ServerError> {
+        options.admin_token.get_or_insert_with(|| hex(&random::<16>()));
         let site = options.site.clone().map(Site::directory).or(self.site);
         site.as_ref().map_or(Ok(()), Site::check)?;
         let auth = Auth::new(self.hook, &options)?;

@@ -69,7 +69,7 @@ pub(crate) struct Connections {
     /// Connections that ended, which the room has yet to hear of.
     pub(super) lost: Vec<ConnectionId>,
     /// What has happened since the worker's last survey.
-    pub(super) recent: Counters,
+    pub recent: Counters,
 }
 
 fn slot_of(id: ConnectionId) -> usize {

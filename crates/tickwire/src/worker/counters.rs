@@ -1,6 +1,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tickwire_room::host::Stats;
+
+/// A name for one of a room's own counts, and where to find it.
+type Event = (&'static str, fn(&Stats) -> u64);
+
 /// What a room, or all the rooms of a game, have done and cost. Every figure only rises.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Counters {
@@ -19,6 +24,8 @@ pub(crate) struct Counters {
     pub checkpoint_time: Duration,
     /// Connections that rooms closed, by close code.
     pub closes: BTreeMap<u16, u64>,
+    /// In the order of [`Self::EVENTS`].
+    pub events: [u64; Self::EVENTS.len()],
 }
 
 impl Counters {
@@ -29,6 +36,22 @@ impl Counters {
         Duration::from_millis(16),
         Duration::from_millis(33),
         Duration::from_millis(100),
+    ];
+
+    pub const EVENTS: [Event; 13] = [
+        ("join", |stats| stats.joins),
+        ("resume", |stats| stats.resumes),
+        ("stall", |stats| stats.stalls),
+        ("input", |stats| stats.inputs),
+        ("command", |stats| stats.commands),
+        ("write", |stats| stats.writes),
+        ("call", |stats| stats.calls),
+        ("dropped_without_authority", |stats| stats.dropped_without_authority),
+        ("dropped_for_dead_entity", |stats| stats.dropped_for_dead_entity),
+        ("dropped_from_earlier_scene", |stats| stats.dropped_from_earlier_scene),
+        ("dropped_stale_input", |stats| stats.dropped_stale_inputs),
+        ("dropped_announcement", |stats| stats.dropped_announcements),
+        ("refused_work", |stats| stats.refused_work),
     ];
 
     pub fn count_tick(&mut self, took: Duration) {
@@ -51,6 +74,9 @@ impl Counters {
         self.bytes_out += other.bytes_out;
         self.checkpoints += other.checkpoints;
         self.checkpoint_time += other.checkpoint_time;
+        for (event, count) in self.events.iter_mut().zip(other.events) {
+            *event += count;
+        }
         for (&code, count) in &other.closes {
             *self.closes.entry(code).or_default() += count;
         }

@@ -176,7 +176,10 @@ impl Hosted {
 
     /// Moves the recent counts into the totals, and returns the time that they spent ticking.
     pub(super) fn tally(&mut self, node: &Node) -> Duration {
-        let recent = std::mem::take(&mut self.connections.recent);
+        let mut recent = std::mem::take(&mut self.connections.recent);
+        recent.events = std::array::from_fn(|index| {
+            Counters::EVENTS[index].1(self.machine.stats()).saturating_sub(self.counters.events[index])
+        });
         self.counters.add(&recent);
         if let Some(game) = node.games.get(&self.handle.key.game) {
             game.counters.lock().add(&recent);

@@ -1,0 +1,172 @@
+//! The dashboard's HTTP API. Any node answers for the whole cluster, by putting each [`Query`] to the others.
+
+use std::sync::Arc;
+
+use axum::extract::{self, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use percent_encoding::percent_decode;
+use ring::digest::{SHA256, digest};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
+use tokio::task::JoinSet;
+
+use super::{Outcome, Query};
+use crate::cluster::peer::{self, Answer};
+use crate::server::Node;
+use crate::store::{NodeRecord, RoomKey};
+
+const MAX_REASON_BYTES: usize = 1024;
+
+pub(super) fn router(node: &Arc<Node>) -> Router<Arc<Node>> {
+    Router::new()
+        .route("/nodes", get(nodes))
+        .route("/room", get(room))
+        .route("/kick", post(kick))
+        .route("/close", post(close))
+        .route("/drain", post(drain))
+        .layer(middleware::from_fn_with_state(node.clone(), guard))
+}
+
+async fn guard(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+    let allowed = given.zip(node.options.admin_token.as_ref()).is_some_and(|(given, token)| {
+        // Digests are compared, so that the time taken tells nothing of the token's length either.
+        let is_token =
+            |bytes: &[u8]| digest(&SHA256, bytes).as_ref().ct_eq(digest(&SHA256, token.as_bytes()).as_ref());
+        // A browser cannot put every character in a header, so the page percent-encodes it.
+        (is_token(given) | is_token(&percent_decode(given).collect::<Vec<_>>())).into()
+    });
+    let mut response = if allowed {
+        next.run(request).await
+    } else {
+        let refusal = failure(StatusCode::UNAUTHORIZED, "This needs the admin token.");
+        ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+    };
+    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+}
+
+fn failure(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({ "error": message }))).into_response()
+}
+
+/// Gives `None` if the node did not answer, or is of a build that does not know the question.
+async fn ask(node: &Arc<Node>, whom: &NodeRecord, query: Query) -> Option<Outcome> {
+    if whom.id == node.id {
+        return Some(query.run(node).await);
+    }
+    match peer::ask(whom, peer::Request::Admin(query)).await {
+        Ok((Answer::Admin { outcome }, _)) => Some(outcome),
+        _ => None,
+    }
+}
+
+fn ask_each(
+    node: &Arc<Node>,
+    whom: Vec<Arc<NodeRecord>>,
+    query: &Query,
+) -> JoinSet<(Arc<NodeRecord>, Option<Outcome>)> {
+    let asks = whom.into_iter().map(|whom| {
+        let (node, query) = (node.clone(), query.clone());
+        async move { (whom.clone(), ask(&node, &whom, query).await) }
+    });
+    asks.collect()
+}
+
+fn everyone(node: &Node) -> Vec<Arc<NodeRecord>> {
+    [node.members.siblings(), vec![Arc::new(node.record())]].concat()
+}
+
+/// Answers with what the first node that has the room, or is the node, makes of the query.
+async fn first_answer(node: &Arc<Node>, whom: Vec<Arc<NodeRecord>>, query: Query, absent: &str) -> Response {
+    let (mut asks, mut silent) = (ask_each(node, whom, &query), None);
+    while let Some(Ok((whom, outcome))) = asks.join_next().await {
+        match outcome {
+            Some(Outcome::Done(report)) => return Json(report).into_response(),
+            Some(Outcome::NoPlayer) => {
+                return failure(StatusCode::NOT_FOUND, "That player is not in the room.");
+            }
+            Some(Outcome::NoRoom) => {}
+            None => silent = Some(whom),
+        }
+    }
+    match silent {
+        Some(whom) => {
+            failure(StatusCode::BAD_GATEWAY, &format!("The node at {} did not answer.", whom.address))
+        }
+        None => failure(StatusCode::NOT_FOUND, absent),
+    }
+}
+
+async fn about_room(node: &Arc<Node>, query: Query) -> Response {
+    first_answer(node, everyone(node), query, "That room is not running.").await
+}
+
+#[derive(Deserialize)]
+struct Search {
+    #[serde(default)]
+    search: String,
+}
+
+async fn nodes(
+    State(node): State<Arc<Node>>,
+    extract::Query(Search { search }): extract::Query<Search>,
+) -> Json<Value> {
+    let mut answers = ask_each(&node, everyone(&node), &Query::Node { search }).join_all().await;
+    answers.sort_by(|(a, _), (b, _)| (&a.address, &a.id).cmp(&(&b.address, &b.id)));
+    let describe = |(whom, outcome): (Arc<NodeRecord>, _)| {
+        let report = if let Some(Outcome::Done(report)) = outcome { report } else { Value::Null };
+        json!({ "id": whom.id, "address": whom.address, "here": whom.id == node.id, "report": report })
+    };
+    Json(answers.into_iter().map(describe).collect())
+}
+
+async fn room(State(node): State<Arc<Node>>, extract::Query(room): extract::Query<RoomKey>) -> Response {
+    about_room(&node, Query::Room { room }).await
+}
+
+#[derive(Deserialize)]
+struct Closing {
+    #[serde(flatten)]
+    room: RoomKey,
+    #[serde(default, deserialize_with = "reason")]
+    reason: String,
+}
+
+#[derive(Deserialize)]
+struct Kicking {
+    #[serde(flatten)]
+    closing: Closing,
+    player: u32,
+}
+
+fn reason<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let too_long = || serde::de::Error::custom(format!("a reason has at most {MAX_REASON_BYTES} bytes"));
+    Some(String::deserialize(from)?).filter(|reason| reason.len() <= MAX_REASON_BYTES).ok_or_else(too_long)
+}
+
+async fn kick(State(node): State<Arc<Node>>, Json(Kicking { closing, player }): Json<Kicking>) -> Response {
+    about_room(&node, Query::Kick { room: closing.room, player, reason: closing.reason }).await
+}
+
+async fn close(State(node): State<Arc<Node>>, Json(Closing { room, reason }): Json<Closing>) -> Response {
+    about_room(&node, Query::Close { room, reason }).await
+}
+
+#[derive(Deserialize)]
+struct Draining {
+    node: String,
+}
+
+async fn drain(State(node): State<Arc<Node>>, Json(Draining { node: id }): Json<Draining>) -> Response {
+    let whom = everyone(&node).into_iter().filter(|record| record.id == id).collect();
+    first_answer(&node, whom, Query::Drain, "There is no such node.").await
+}

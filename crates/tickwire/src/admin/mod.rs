@@ -1,0 +1,53 @@
+//! Seeing inside a running server: the dashboard at `/admin`, and Prometheus's `/metrics`.
+//!
+//! The page is plain files that hold no data. All that it shows and does goes through `/admin/api`, behind the token.
+
+mod api;
+mod metrics;
+mod query;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Path;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+
+pub(crate) use self::query::{Outcome, Query};
+use crate::server::Node;
+
+/// Nothing but the page's own files may load or run, and no other site may frame it.
+const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+macro_rules! page {
+    ($($file:literal)*) => { &[$(($file, include_str!(concat!("page/", $file)))),*] };
+}
+
+const PAGE: &[(&str, &str)] = page!(
+    "index.html" "admin.css" "icon.svg" "api.js" "dialog.js" "dom.js" "entities.js" "format.js" "main.js" "map.js"
+    "overview.js" "plot.js" "rates.js" "room.js" "table.js"
+);
+
+pub(crate) fn router(node: &Arc<Node>) -> Router<Arc<Node>> {
+    Router::new()
+        .route("/metrics", get(metrics::scrape))
+        .route("/admin", get(async || file("index.html")))
+        .route("/admin/", get(async || Redirect::temporary("../admin")))
+        .route("/admin/{file}", get(async |Path(name): Path<String>| file(&name)))
+        .nest("/admin/api", api::router(node))
+}
+
+fn file(name: &str) -> Response {
+    let Some((_, text)) = PAGE.iter().find(|(file, _)| *file == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let content_type = format!("{}; charset=utf-8", mime_guess::from_path(name).first_or_text_plain());
+    let headers = [
+        (header::CONTENT_TYPE, content_type.as_str()),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ];
+    (headers, *text).into_response()
+}
