@@ -1,0 +1,90 @@
+//! Tickwire's benchmarks. `scripts/bench` builds and runs this; `docs/performance.md` gives the method.
+
+mod field;
+mod floor;
+mod load;
+mod probes;
+mod process;
+mod reports;
+mod trial;
+mod workload;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use serde_json::Value;
+
+use crate::workload::{HOST_VARIABLE, Host, Workload};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Benchmark {
+    /// One room of players who each see the box around them; beside Colyseus and the floor
+    Crowd,
+    /// Rooms of 8 players and 32 other entities; beside Colyseus and the floor
+    Matches,
+    /// `crowd` with motion that cannot be predicted; beside Colyseus
+    Jitter,
+    /// 100 players among 200,000 entities
+    Sparse,
+    /// The arcade's game
+    Cells,
+    /// A server with no game: the kernel's price
+    Floor,
+}
+
+#[derive(Parser)]
+#[command(name = "scripts/bench", about = "Measures Tickwire. Nothing else should be running.")]
+struct Arguments {
+    /// All of them, if none is named
+    workloads: Vec<Benchmark>,
+    /// End each workload with its figures as one line of JSON
+    #[arg(long)]
+    json: bool,
+    /// How long each trial is measured for, after its warm-up
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..))]
+    seconds: u64,
+    /// Run only Tickwire and the floor, at only this many clients
+    #[arg(long, value_parser = clap::value_parser!(u32).range(8..))]
+    clients: Option<u32>,
+}
+
+impl Benchmark {
+    fn run(self, arguments: &Arguments) -> Result<Value> {
+        let window = Duration::from_secs(arguments.seconds);
+        let workload = match self {
+            Self::Crowd | Self::Floor => Workload::Crowd,
+            Self::Matches => Workload::Matches,
+            Self::Jitter => Workload::Jitter,
+            Self::Sparse => Workload::Sparse { entities: 200_000 },
+            Self::Cells => Workload::Cells { aged: false },
+        };
+        if let Some(clients) = arguments.clients {
+            return reports::one_size(workload, clients, window);
+        }
+        match self {
+            Self::Crowd | Self::Matches => reports::side_by_side(workload, window),
+            Self::Jitter => reports::jitter(window),
+            Self::Sparse => reports::sparse(window),
+            Self::Cells => reports::cells(window),
+            Self::Floor => reports::floor(window),
+        }
+    }
+}
+
+fn main() -> Result<ExitCode> {
+    if let Ok(host) = std::env::var(HOST_VARIABLE) {
+        return serde_json::from_str::<Host>(&host)?.serve();
+    }
+    let arguments = Arguments::parse();
+    let chosen =
+        if arguments.workloads.is_empty() { Benchmark::value_variants() } else { &arguments.workloads };
+    for benchmark in chosen {
+        let figures = benchmark.run(&arguments)?;
+        if arguments.json {
+            println!("{figures}");
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

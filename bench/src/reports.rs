@@ -1,0 +1,123 @@
+//! The trials that each named benchmark runs, and the figures that it draws from them.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::trial::{Series, Trial};
+use crate::workload::System::{self, Colyseus, Floor, Tickwire};
+use crate::workload::Workload;
+
+fn heading(title: &str, workload: Workload, window: Duration) -> Series {
+    eprintln!("\n{title}");
+    Series::new(workload, window)
+}
+
+/// Prints a figure beside its target, and returns it.
+fn judge(name: &str, value: f64, relation: char, target: f64) -> f64 {
+    let met = if relation == '≥' { value >= target } else { value <= target };
+    println!("{name}: {value:.2} (target {relation} {target}{})", if met { "" } else { ", MISSED" });
+    value
+}
+
+/// The floor, writing as many bytes as Tickwire did.
+fn floor_for(trial: &Trial, workload: Workload) -> System {
+    Floor((trial.bytes_per_client_per_second * workload.period().as_secs_f64()).round() as usize)
+}
+
+/// Finds a system's capacity, and reports it with the figures of `trial`.
+fn with_capacity(series: &mut Series, system: System, trial: &Trial, largest: &Trial) -> Result<Value> {
+    let capacity = series.capacity(system, largest)?;
+    let limit = if capacity.load_bound { "; the load generator, not the server, was the limit" } else { "" };
+    println!("{} capacity: {} clients{limit}", system.name(), capacity.clients);
+    let mut figures = serde_json::to_value(trial)?;
+    figures["capacity"] = capacity.clients.into();
+    figures["load_bound"] = capacity.load_bound.into();
+    if largest.clients == 2000 {
+        figures["us_per_client_tick_at_2000"] = largest.us_per_client_tick.into();
+    }
+    Ok(figures)
+}
+
+/// `crowd` or `matches`, on all three systems.
+pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
+    let is_crowd = workload == Workload::Crowd;
+    let series = &mut heading(if is_crowd { "crowd" } else { "matches" }, workload, window);
+    let (ours, theirs) = (series.at(Tickwire, 500)?, series.at(Colyseus, 500)?);
+    let floor_at_500 = series.at(floor_for(&ours, workload), 500)?;
+    let ours_at_2000 = series.at(Tickwire, 2000)?;
+    let floor = floor_for(&ours_at_2000, workload);
+    let floor_at_2000 = series.at(floor, 2000)?;
+    let mut report = json!({
+        "tickwire": with_capacity(series, Tickwire, &ours, &ours_at_2000)?,
+        "colyseus": with_capacity(series, Colyseus, &theirs, &theirs)?,
+        "floor": with_capacity(series, floor, &floor_at_500, &floor_at_2000)?,
+    });
+    let capacity = |system: &str| report[system]["capacity"].as_f64().unwrap_or_default();
+    let bytes = theirs.bytes_per_client_per_second / ours.bytes_per_client_per_second;
+    let mut ratios = json!({
+        "capacity": judge("capacity ÷ Colyseus's", capacity("tickwire") / capacity("colyseus"), '≥', if is_crowd { 5.0 } else { 1.6 }),
+        "cpu_over_floor": judge("CPU ÷ the floor's, 2,000 clients", ours_at_2000.server_cpu / floor_at_2000.server_cpu, '≤', 1.3),
+        "bytes": judge("Colyseus's bytes ÷ ours, 500 clients", bytes, '≥', 4.0),
+    });
+    if is_crowd {
+        let memory = series.at(Colyseus, 600)?.rss_mb / series.at(Tickwire, 600)?.rss_mb;
+        let growth =
+            series.at(Tickwire, 3000)?.us_per_client_tick / series.at(Tickwire, 300)?.us_per_client_tick;
+        ratios["memory"] = judge("Colyseus's memory ÷ ours, 600 clients", memory, '≥', 8.0).into();
+        ratios["growth"] = judge("CPU per client, 3,000 ÷ 300 clients", growth, '≤', 1.2).into();
+    }
+    report["ratios"] = ratios;
+    report["trials"] = json!(series.trials);
+    Ok(report)
+}
+
+pub fn jitter(window: Duration) -> Result<Value> {
+    let series = &mut heading("jitter", Workload::Jitter, window);
+    // Few enough that Colyseus keeps its rate, or it would send less by falling behind.
+    let (ours, theirs) = (series.at(Tickwire, 400)?, series.at(Colyseus, 400)?);
+    let per_update = |trial: &Trial| trial.bytes_per_client_per_second / trial.updates;
+    let bytes =
+        judge("Colyseus's bytes ÷ ours, 400 clients", per_update(&theirs) / per_update(&ours), '≥', 2.0);
+    Ok(json!({ "tickwire": ours, "colyseus": theirs, "ratios": { "bytes": bytes } }))
+}
+
+pub fn sparse(window: Duration) -> Result<Value> {
+    // Long enough to take in a checkpoint of the large world.
+    let with = |entities| {
+        heading(&format!("sparse, {entities} entities"), Workload::Sparse { entities }, window * 6)
+            .at(Tickwire, 100)
+    };
+    let (large, small) = (with(200_000)?, with(20_000)?);
+    let growth =
+        judge("CPU per tick, 200,000 ÷ 20,000 entities", large.server_cpu / small.server_cpu, '≤', 1.2);
+    Ok(json!({ "tickwire": large, "with_20000": small, "ratios": { "growth": growth } }))
+}
+
+pub fn cells(window: Duration) -> Result<Value> {
+    let series = &mut heading("cells", Workload::Cells { aged: false }, window);
+    let (at_600, at_2000) = (series.at(Tickwire, 600)?, series.at(Tickwire, 2000)?);
+    let fresh = with_capacity(series, Tickwire, &at_600, &at_2000)?;
+    judge("capacity", fresh["capacity"].as_f64().unwrap_or_default(), '≥', 1800.0);
+    judge("bytes per client per second, 600 players", at_600.bytes_per_client_per_second, '≤', 3000.0);
+    let aged =
+        heading("cells, aged three minutes", Workload::Cells { aged: true }, window).at(Tickwire, 600)?;
+    Ok(json!({ "tickwire": fresh, "aged": aged, "trials": series.trials }))
+}
+
+/// The floor alone, with messages about the size of `crowd`'s.
+pub fn floor(window: Duration) -> Result<Value> {
+    let (series, floor) = (&mut heading("floor", Workload::Crowd, window), Floor(160));
+    let (at_500, at_2000) = (series.at(floor, 500)?, series.at(floor, 2000)?);
+    Ok(json!({ "floor": with_capacity(series, floor, &at_500, &at_2000)? }))
+}
+
+/// One trial of Tickwire and one of the floor, for use while tuning.
+pub fn one_size(workload: Workload, clients: u32, window: Duration) -> Result<Value> {
+    let series = &mut heading(&format!("{workload:?}"), workload, window);
+    let ours = series.at(Tickwire, clients)?;
+    let floor = series.at(floor_for(&ours, workload), clients)?;
+    println!("CPU ÷ the floor's: {:.2}", ours.server_cpu / floor.server_cpu);
+    Ok(json!({ "tickwire": ours, "floor": floor }))
+}

@@ -1,0 +1,124 @@
+//! What is run, and on which server.
+
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tickwire::prelude::*;
+use tickwire_arcade::cells::{Cells, Rules};
+
+use crate::field::{Field, FieldGame, MATCH_PLAYERS};
+
+/// The name that every benchmark server hosts its game under.
+pub const GAME: &str = "bench";
+/// Holds a [`Host`] as JSON, and makes this program a server.
+pub const HOST_VARIABLE: &str = "BENCH_HOST";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Workload {
+    Crowd,
+    Jitter,
+    Matches,
+    Sparse {
+        entities: u32,
+    },
+    /// With `aged`, clients also split and eject, and the room runs for three minutes before it is measured.
+    Cells {
+        aged: bool,
+    },
+}
+
+impl Workload {
+    pub fn period(self) -> Duration {
+        Settings::hertz(if matches!(self, Self::Cells { .. }) { 25 } else { 30 })
+    }
+
+    pub fn room_size(self, clients: u32) -> u32 {
+        if self == Self::Matches { MATCH_PLAYERS } else { clients }
+    }
+
+    pub fn warm_up(self) -> Duration {
+        Duration::from_secs(if self == (Self::Cells { aged: true }) { 180 } else { 3 })
+    }
+
+    pub fn field(self, clients: u32) -> Field {
+        let props = if let Self::Sparse { entities } = self { entities } else { 0 };
+        match self {
+            Self::Matches => Field::of_one_match(),
+            _ => Field { players: clients, drones: 0, props, jitters: self == Self::Jitter },
+        }
+    }
+}
+
+/// The world that other Agar.io servers are measured on: 700 pellets, however many players come.
+pub fn cells(clients: u32) -> Cells {
+    Cells::new(Rules {
+        capacity: clients,
+        pellets: 700,
+        max_pellets: 700,
+        pellets_per_join: 0,
+        ..Rules::default()
+    })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum System {
+    Tickwire,
+    Colyseus,
+    /// Writing messages of this many bytes.
+    Floor(usize),
+}
+
+impl System {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tickwire => "tickwire",
+            Self::Colyseus => "colyseus",
+            Self::Floor(_) => "floor",
+        }
+    }
+}
+
+/// One server under one load.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Host {
+    pub system: System,
+    pub workload: Workload,
+    pub clients: u32,
+}
+
+impl Host {
+    /// The command that starts the server, with its checkpoints in `data`.
+    pub fn command(self, data: &std::path::Path) -> anyhow::Result<Command> {
+        if self.system == System::Colyseus {
+            let mut node = colyseus_script("server.js");
+            node.arg(format!("{:?}", self.workload).to_lowercase()).arg(self.clients.to_string());
+            return Ok(node);
+        }
+        let mut this = Command::new(std::env::current_exe()?);
+        this.env(HOST_VARIABLE, serde_json::to_string(&self)?).env("TICKWIRE_LOG_LEVEL", "error");
+        this.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(data);
+        Ok(this)
+    }
+
+    /// Runs the server in this process.
+    pub fn serve(self) -> anyhow::Result<ExitCode> {
+        let (field, server) = (self.workload.field(self.clients), Server::new());
+        Ok(match (self.system, self.workload) {
+            (System::Floor(bytes), _) => {
+                crate::floor::serve(bytes, self.workload.period()).map(|()| ExitCode::SUCCESS)?
+            }
+            (_, Workload::Cells { .. }) => server.game_with(GAME, move || cells(self.clients)).run(),
+            (_, Workload::Matches) => {
+                server.game_with(GAME, move || FieldGame::<false> { field: field.clone() }).run()
+            }
+            _ => server.game_with(GAME, move || FieldGame::<true> { field: field.clone() }).run(),
+        })
+    }
+}
+
+pub fn colyseus_script(name: &str) -> Command {
+    let mut node = Command::new("node");
+    node.arg(format!("{}/colyseus/{name}", env!("CARGO_MANIFEST_DIR"))).env("NODE_ENV", "production");
+    node
+}
