@@ -1,7 +1,6 @@
 import { HISTORY, type Lanes } from "./lanes.ts";
-import { shortWay } from "./layout.ts";
 import type { Part } from "./part.ts";
-import { Flag } from "./schema.ts";
+import { Flag, TURN } from "./schema.ts";
 import { normalize } from "./value.ts";
 import type { World } from "./world.ts";
 
@@ -26,9 +25,9 @@ export function interpolate(world: World, time: number, reach: number): void {
     const settled = whole >= moved && !extrapolated;
     const from = extrapolated ? moved - 1 : Math.min(Math.max(whole, since), moved);
     const jumps = mirror !== undefined && from < mirror.lastJump && from + 1 >= mirror.firstJump;
-    const shown = extrapolated ? moved : from;
-    if (settled || whole < since || jumps) draw(part, lanes, shown, shown, 0);
-    else draw(part, lanes, from, from + 1, extrapolated ? 1 : 0);
+    const still = settled || whole < since || jumps;
+    const start = still && extrapolated ? moved : from;
+    draw(part, lanes, start, still ? start : start + 1, extrapolated ? 1 : 0);
     if (settled) part.moving = false;
     else moving[kept++] = part;
   }
@@ -63,8 +62,10 @@ function draw(part: Part, lanes: Lanes, from: number, to: number, mode: number):
     }
     const a = step ? history[start] * step : floatHistory[start];
     const b = step ? history[end] * step : floatHistory[end];
-    let value = a;
-    if (a !== b * sign) value += (lane.turns ? shortWay(b - a) : b * sign - a) * fraction;
+    // This loop calls nothing with a number, since a call that is not inlined would box it.
+    let change = b * sign - a;
+    if (lane.turns) change -= TURN * Math.round(change / TURN);
+    const value = a + (change * fraction || 0);
     // A store by computed name would box the number, and nearly every lane has one of these names.
     if (lane.axis === 0) holder.x = value;
     else if (lane.axis === 1) holder.y = value;

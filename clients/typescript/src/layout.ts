@@ -77,7 +77,8 @@ export function layOut({ name, parts }: Kind): KindLayout {
         const lane: Lane = {
           field,
           path,
-          name,
+          // As a key it is interned, which lets the engine store by it without boxing.
+          name: Object.keys({ [name]: 0 })[0],
           axis: ["x", "y", "z", "w"].indexOf(name),
           step: type.step,
           wrap: type.bits && 32 - type.bits,

@@ -87,7 +87,7 @@ const ROTATION_FIELDS = [..."xyzw"].map((name) => ({
   type: makeType(Tag.Fixed, { step: 1 / 2048 }),
 }));
 
-function readType(reader: Reader, depth: number): Type {
+export function readType(reader: Reader, depth: number): Type {
   const tag: Tag = reader.byte();
   if (tag > Tag.Enum || depth > MAX_DEPTH) malformed("a bad type");
   const inner = (): Type => readType(reader, depth + 1);

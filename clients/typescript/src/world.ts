@@ -231,7 +231,7 @@ export class World {
         this.#delayed.push({ ...change, value: clone(change.value) });
       } else {
         if (mirror.shows(part, field)) mirror.show(field, change.value, false);
-        changes.push(change);
+        if (this.#parts.get(part.key) === part) changes.push(change);
       }
     }
     for (const mirror of added) observer.added(mirror);

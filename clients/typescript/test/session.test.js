@@ -1,0 +1,195 @@
+// What the client does when connections go wrong, on a virtual clock.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { connect } from "../dist/index.js";
+import { Stage } from "./stage.js";
+import {
+  bytes,
+  close,
+  header,
+  Page,
+  Part,
+  records,
+  redirect,
+  schema,
+  types,
+  waiting,
+  welcome,
+} from "./wire.js";
+
+const order = (...names) =>
+  types.enum(Object.fromEntries(names.map((n) => [n, types.variant({ n: types.byte })])));
+const SCHEMA = schema({ Dot: [{ size: [0, types.byte] }] }, { command: order("Left", "Right") });
+const page = new Page([new Part({ index: 1, leaves: [header(), 7] })]);
+const entry = (facts) => [welcome(SCHEMA, facts), page.first()];
+const commands = (stage) => stage.items("command").map((numbers) => numbers.slice(2));
+
+async function seated(...settings) {
+  const stage = new Stage(...settings);
+  return { stage, room: await stage.join(entry({ epoch: 5 })) };
+}
+
+async function cut(stage) {
+  stage.link.events.close();
+  await stage.redial();
+}
+
+test("a bad URL, a missing WebSocket and a room not yet joined each say so", async (t) => {
+  assert.throws(() => connect("localhost:3000"), { code: "bad_value", message: /localhost:3000/ });
+  assert.throws(() => connect(), { code: "bad_value" });
+  assert.throws(() => connect("http://one").room, { code: "not_joined" });
+  const { WebSocket } = globalThis;
+  t.after(() => Object.assign(globalThis, { WebSocket }));
+  globalThis.WebSocket = undefined;
+  await assert.rejects(connect("http://127.0.0.1").join({ name: "game" }), {
+    message: /pass the one from "ws"/,
+  });
+});
+
+test("join options with a map, a set and a bigint go as JSON", async () => {
+  const stage = new Stage("https://one");
+  stage.client.join({ name: "game" }, { map: new Map([[1, 2]]), set: new Set([3]), big: 4n });
+  await stage.run(0);
+  assert.equal(stage.link.url, "wss://one/ws");
+  assert.deepEqual(stage.link.hello, {
+    protocol: 1,
+    game: "game",
+    options: { map: [[1, 2]], set: [3], big: "4" },
+  });
+});
+
+test("a redirect is followed, and a failed one starts again at the first URL", async () => {
+  const stage = new Stage();
+  await stage.knock({ queue: { size: 2 } });
+  await stage.deliver(redirect("ws://two/ws?k=1", "r"));
+  assert.equal(stage.link.url, "ws://two/ws?k=1");
+  assert.deepEqual(stage.link.hello, { protocol: 1, game: "game", room: "r", redirected: true });
+  await cut(stage);
+  assert.deepEqual([stage.link.url, stage.link.hello.redirected], ["ws://one/ws", undefined]);
+});
+
+test("a queue may be waited in for minutes, and the join can be cancelled", async () => {
+  const [stage, controller, counts] = [new Stage(), new AbortController(), []];
+  const { room } = await stage.knock({ signal: controller.signal, onWaiting: (n) => counts.push(n) });
+  for (let i = 0; i < 20; i++) await stage.deliver(waiting(i)).then(() => stage.run(10_000));
+  controller.abort();
+  await assert.rejects(room, { code: "aborted" });
+  await stage.run(0);
+  assert.deepEqual([counts.length, stage.links.length, stage.link.closed, stage.timers], [20, 1, true, 0]);
+});
+
+test("a first join gives up within seconds, and names the URL", async () => {
+  const stage = new Stage();
+  const { room } = await stage.knock();
+  while (stage.timers) {
+    stage.link.events.close();
+    await stage.run(100);
+  }
+  await assert.rejects(room, { code: "unreachable", message: /ws:\/\/one\/ws/ });
+  assert.ok(stage.time > 5000 && stage.time < 8000 && stage.links.length < 15);
+});
+
+test("a lost room is tried for as long as retryFor says, at every URL", async () => {
+  const { stage, room } = await seated(["http://one", "http://two"], { retryFor: 60_000 });
+  while (room.status !== "closed") {
+    stage.link.events.close();
+    await stage.run(100);
+  }
+  assert.ok(stage.time > 60_000 && stage.time < 63_000);
+  assert.equal(new Set(stage.links.map(({ url }) => url)).size, 2);
+});
+
+test("five silent seconds lead to a resume, but one late timer does not", async () => {
+  const { stage, room } = await seated();
+  stage.time += 60_000;
+  await stage.run(0);
+  await stage.deliver(page.next(records.call(1)));
+  await stage.run(4500);
+  assert.equal(room.status, "playing");
+  await stage.run(2000);
+  assert.deepEqual(
+    [room.status, stage.link.hello.resume],
+    ["reconnecting", { token: "t", timeline: 1, calls: 1 }],
+  );
+});
+
+test("a room that moves is resumed at once, and a stale owner is refused", async () => {
+  const { stage, room } = await seated();
+  await stage.deliver(close(4100));
+  assert.equal(stage.links.length, 2);
+  await stage.deliver(welcome(SCHEMA, { epoch: 4 }));
+  assert.deepEqual([stage.link.closed, room.status], [true, "reconnecting"]);
+  await stage.redial();
+  await stage.deliver(...entry({ epoch: 6, tick: 9 }));
+  assert.equal(room.status, "playing");
+});
+
+test("a seat that is gone is replaced in the same room, and old commands are forgotten", async () => {
+  const { stage, room } = await seated();
+  const [dot] = room.all("Dot");
+  room.send({ type: "Left", n: 1 });
+  await cut(stage);
+  await stage.deliver(close(4011));
+  assert.deepEqual(stage.link.hello, { protocol: 1, game: "game", room: "r" });
+  await stage.deliver(...entry({ player: 2 }));
+  assert.deepEqual([room.player, dot.net.alive, room.all("Dot").length, commands(stage)], [2, false, 1, []]);
+});
+
+test("a client that is leaving does not take a new seat", async () => {
+  const { stage, room } = await seated();
+  const left = room.leave();
+  await cut(stage);
+  await stage.deliver(close(4011));
+  await left;
+  assert.deepEqual([stage.links.length, stage.timers], [2, 0]);
+});
+
+test("waiting commands are encoded again for a server that has changed", async () => {
+  const { stage, room } = await seated();
+  const errors = [];
+  room.onError(({ code }) => errors.push(code));
+  for (const type of ["Right", "Left", "Right"]) room.send({ type, n: 3 });
+  await stage.run(0);
+  await cut(stage);
+  const next = schema({ Dot: [{ size: [0, types.byte] }] }, { command: order("Up", "Down", "Right") });
+  await stage.deliver(welcome(next, { epoch: 6, tick: 9, applied: 1 }), page.first());
+  assert.deepEqual([commands(stage), errors, room.all("Dot")[0].size], [[[2, 3]], ["bad_value"], 7]);
+});
+
+test("commands wait for the window, and past 16,384 are refused", async () => {
+  const { stage, room } = await seated();
+  for (let i = 0; i < 16_384; i++) room.send({ type: "Left", n: 1 });
+  assert.throws(() => room.send({ type: "Left", n: 1 }), { code: "backlog" });
+  await stage.run(0);
+  assert.equal(commands(stage).length, 256);
+  await stage.deliver(page.next(records.applied(100)));
+  assert.equal(commands(stage).length, 356);
+});
+
+test("the last 1,024 calls wait for the first listeners", async () => {
+  const { stage, room } = await seated();
+  await stage.deliver(page.next(Array.from({ length: 1100 }, (_, i) => records.call(i % 100))));
+  const heard = [[], []];
+  for (const list of heard) room.onCall((call) => list.push(call));
+  await stage.run(0);
+  assert.deepEqual([heard[0].length, heard[1].length, heard[0][0]], [1024, 1024, 76]);
+});
+
+test("a frame that cannot be decoded leads to a resume, and three in a row to an error", async () => {
+  const { stage, room } = await seated();
+  const closed = new Promise((resolve) => room.onClose(resolve));
+  const errors = [];
+  room.onError(({ message }) => errors.push(message));
+  await stage.deliver(bytes(1, 0, 0x33, 0));
+  assert.match(errors[0], /unknown page/);
+  await stage.redial();
+  await stage.deliver(...entry({ epoch: 5, tick: 9 }));
+  assert.deepEqual([room.status, room.all("Dot")[0].size], ["playing", 7]);
+  for (let failures = 1; failures < 3; failures++) {
+    await stage.deliver(bytes(1, 0x33, 0));
+    await stage.redial();
+    await stage.deliver(welcome(SCHEMA, { epoch: 5, tick: 9 }));
+  }
+  await stage.deliver(bytes(1, 0x33, 0));
+  assert.equal((await closed).code, "bad_frame");
+});
