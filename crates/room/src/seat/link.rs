@@ -17,6 +17,9 @@ const MIN_PAGING_BYTES: u32 = 4 * 1024;
 const REPORT_COMMANDS: u64 = 16;
 const REPORT_BYTES: usize = 16 * 1024;
 
+/// A burst of calls this large is acknowledged at once, so that the next finds room in the log.
+const PROMPT_CALL_BYTES: usize = 2048;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     /// Told of a scene, and not yet ready.
@@ -167,7 +170,11 @@ impl Seat {
         }
         // A call waits for every page in view, so that it never runs before the state that it speaks of.
         if link.is_live() && replicator.is_synced(viewer) {
+            let start = records.len();
             record.calls.write(link.scene, records);
+            if records.len() - start >= PROMPT_CALL_BYTES {
+                Record::Prompt.write(0, records);
+            }
         }
         if link.is_live() && link.reported_input != record.last_input {
             Record::Input.write(record.last_input, records);
