@@ -175,7 +175,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
                 peer.received.push(message);
             }
             Parcel::HangUp => peer.client.disconnected("the server hung up", now),
-            Parcel::Check(expected) => compare(&peer.client, &expected),
+            Parcel::Check(expected) => compare(&peer.client, expected),
         }
     }
 
@@ -222,27 +222,35 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     }
 }
 
-fn compare(world: &World, expected: &[EntityReport]) {
+fn compare(world: &World, expected: Vec<EntityReport>) {
     let who = format!("player {} at tick {}", world.player().unwrap_or_default(), world.tick().0);
     let mut held: Vec<_> = world.entities().map(|entity| entity.id()).collect();
     held.sort_unstable();
     let visible: Vec<_> = expected.iter().map(|report| EntityId(report.id)).collect();
     assert_eq!(held, visible, "{who} holds (left) other entities than it may see (right)");
     for (entity, report) in held.into_iter().filter_map(|id| world.entity(id)).zip(expected) {
-        let mut fields = report.fields.clone();
-        let mut held = report.clone();
-        held.fields = entity.fields().map(|(name, value)| (name.to_owned(), value.json())).collect();
-        for (name, value) in entity.fields() {
-            fields.entry(name).and_modify(|json| value.sort_like(json));
-        }
-        (held.kind, held.placed) =
-            (entity.kind().to_owned(), entity.placed_as().unwrap_or_default().to_owned());
-        (held.owner, held.avatar) = (entity.owner().map(|owner| owner.0), entity.is_avatar());
-        held.authority = entity.authority_epoch();
+        let (id, owner) = (entity.id(), entity.owner().map(|owner| owner.0));
         assert_eq!(
-            held,
-            EntityReport { fields, ..report.clone() },
-            "{who} (left) differs from the server (right)"
+            (
+                entity.kind(),
+                owner,
+                entity.authority_epoch(),
+                entity.is_avatar(),
+                entity.placed_as().unwrap_or_default()
+            ),
+            (&*report.kind, report.owner, report.authority, report.avatar, &*report.placed),
+            "{who} (left) and the server (right) differ on the kind, owner, epoch, avatar or placing of {id:?}"
         );
+        let mut sent = report.fields;
+        for (name, value) in entity.fields() {
+            let mut field = sent.remove(name);
+            field.iter_mut().for_each(|json| value.sort_like(json));
+            assert_eq!(
+                Some(value.json()),
+                field,
+                "{who} (left) and the server (right) differ on `{name}` of {id:?}"
+            );
+        }
+        assert!(sent.is_empty(), "{who} lacks {sent:?} of {id:?}");
     }
 }

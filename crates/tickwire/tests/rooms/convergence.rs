@@ -1,0 +1,196 @@
+//! Whatever happens, each client holds exactly what the server says that it may see.
+
+use std::collections::BTreeSet;
+
+use crate::sandbox::*;
+
+const VISIBILITIES: [Visibility; 8] = {
+    use Visibility::*;
+    [Everyone, Everyone, Everyone, Always, Team, Owner, Ruled, Nobody]
+};
+
+fn somewhere(rng: &mut Rng) -> Vec2 {
+    rng.point(Vec2::splat(-50.0), Vec2::splat(50.0))
+}
+
+fn write_field(unit: &mut Unit, rng: &mut Rng, now: Tick) {
+    let (number, text) = (rng.range(0..6u8), format!("text {}", rng.range(0..6)));
+    match rng.range(0..16) {
+        0 => unit.health = rng.range(0..1000),
+        1 => unit.name = text,
+        2 => unit.plan = text,
+        3 => unit.secret = text,
+        4 => unit.items.insert(rng.range(0..unit.items.len() + 1), number.into()),
+        5 => unit.items.retain(|&item| item != u16::from(number)),
+        6 if unit.tags.insert(number) => {}
+        6 => _ = unit.tags.remove(&number),
+        7 => _ = unit.stock.insert(text, rng.range(-9..9)),
+        8 => _ = unit.stock.remove(&text),
+        9 => unit.pose.restart(Pose::Run, now),
+        10 => unit.aim = somewhere(rng),
+        11 => (unit.facing, unit.gauge) = (rng.range(-9.0..9.0), rng.range(-1e6..1e6)),
+        12 => unit.radius = [0.0, 1.0, 8.0, 60.0][rng.range(0..4usize)],
+        13 => unit.at = somewhere(rng),
+        14 => unit.velocity = Vec2::ZERO,
+        _ => unit.velocity = (somewhere(rng) - unit.at) / 20.0,
+    }
+}
+
+/// One random thing that a game could do.
+pub fn meddle(game: &mut Sandbox, room: &mut Room<Sandbox>, rng: &mut Rng) {
+    let gridded = room.id() != "gridless";
+    let unit = rng.pick(&room.ids::<Unit>()).copied();
+    let player = rng.pick(&[room.players(), room.spectators()].concat()).copied();
+    let team = rng.range(0..2u8);
+    let visibility = VISIBILITIES[rng.range(0..VISIBILITIES.len())];
+    match (rng.range(0..40), unit, player) {
+        (0..4, ..) => _ = room.spawn(Unit { at: somewhere(rng), ..Unit::default() }).visible_to(visibility),
+        (4, _, Some(player)) => _ = room.spawn(Runner::default()).avatar_of(player),
+        (5, _, Some(player)) => _ = room.spawn(Drone::default()).owned_by(player).visible_to(visibility),
+        (6..8, Some(unit), _) => _ = room.despawn(unit),
+        (8..11, Some(unit), Some(player)) => _ = room.entity(unit).owned_by(player),
+        (11, Some(unit), _) => _ = room.entity(unit).unowned(),
+        (12, Some(unit), _) => _ = room.entity(unit).stays().carried_over(),
+        (13, Some(unit), _) => _ = room.entity(unit).on_team(team).teleported(),
+        (14..16, Some(unit), _) => _ = room.entity(unit).visible_to(visibility),
+        (16..19, Some(unit), Some(player)) => {
+            let revealed = game.revealed.entry(player).or_default();
+            if !revealed.remove(&unit.entity()) {
+                revealed.insert(unit.into());
+            }
+        }
+        (19, _, Some(player)) => room.set_team(player, rng.chance(0.8).then_some(team)),
+        (20, _, Some(player)) if gridded => {
+            room.set_view(player, View::at(somewhere(rng), Vec2::splat(rng.range(5.0..90.0))))
+        }
+        (21, Some(unit), Some(player)) if gridded => {
+            room.set_view(player, View::around(unit, Vec2::splat(40.0)))
+        }
+        (22, _, Some(player)) => *room.state_mut().scores.entry(player).or_default() += 1,
+        (23, Some(unit), _) => room.call_on(unit, Audience::Observers, News::About(unit)),
+        (24, ..) if rng.chance(0.15) => room.change_scene(format!("map {team}")),
+        (25, ..) if rng.chance(0.1) => {
+            let at = somewhere(rng);
+            (0..70).for_each(|_| _ = room.spawn(Unit { at, ..Unit::default() }));
+        }
+        (26, ..) if room.count::<Unit>() > 60 => {
+            room.ids::<Unit>()
+                .into_iter()
+                .filter(|_| rng.chance(0.8))
+                .for_each(|unit| _ = room.despawn(unit));
+        }
+        (_, Some(unit), _) => {
+            let now = room.now();
+            write_field(&mut room[unit], rng, now);
+        }
+        _ => {}
+    }
+}
+
+/// One random thing that could happen to a client or to the server.
+fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>) {
+    let present = |client: &&Client<Sandbox>| *client.status() == Status::Connected;
+    let players: Vec<_> = test.clients().filter(present).filter_map(|client| client.player()).collect();
+    let (player, time) = (rng.pick(&players).copied(), millis(rng.range(0..3000)));
+    match (rng.range(0..150), player) {
+        (0..6, _) if test.clients().filter(present).count() < 4 => {
+            let join = Join::new("");
+            let join = if rng.chance(0.2) { join.spectate() } else { join };
+            let player = test.try_join(if rng.chance(0.3) { join.manual_ready() } else { join }).unwrap();
+            test.set_link(player, if rng.chance(0.5) { far() } else { Link::default() });
+        }
+        (6, Some(player)) => test[player].leave(),
+        (7..9, Some(player)) => test.stall(player, time),
+        (9, Some(player)) => test.cut_for(player, time / 4),
+        (10, Some(player)) => test.reload(player),
+        (11, Some(player)) => test.freeze(player, time),
+        (12, _) => *checkpoint = test.save(),
+        (13, _) if rng.chance(0.5) => test.restart(),
+        (14, _) if rng.chance(0.3) => test.crash(checkpoint),
+        (15..40, Some(player)) => _ = test[player].ready(),
+        (40..50, Some(player)) => _ = test[player].set_input(Stick { push: rng.direction() }),
+        (50..70, Some(player)) => {
+            if let Some(&drone) = rng.pick(&test[player].owned::<Drone>()) {
+                test[player].write(drone, |drone| drone.place.at.x += rng.range(-1.0..1.0f32)).ok();
+            }
+        }
+        (70..80, Some(player)) => {
+            if let Some(&unit) = rng.pick(&test[player].owned::<Unit>()) {
+                test[player].send_to(unit, rng.range(0..9)).ok();
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Follows a client's events, which alone must be enough to know what it holds.
+#[derive(Default)]
+struct Follower {
+    held: BTreeSet<EntityId>,
+}
+
+impl Follower {
+    fn follow(&mut self, client: &mut Client<Sandbox>) {
+        while let Some(event) = client.poll_event() {
+            match event {
+                Event::Added(entity) => assert!(self.held.insert(entity), "{entity:?} was added twice"),
+                Event::Removed { entity, .. } => {
+                    assert!(self.held.remove(&entity), "{entity:?} was never added")
+                }
+                _ => {}
+            }
+        }
+        let held = client.entities().map(|entity| entity.id()).filter(|&id| id != EntityId::ROOM);
+        assert_eq!(self.held, held.collect());
+    }
+}
+
+fn play(seed: u64) {
+    let (mut rng, grid) = (Rng::new(seed), (!seed.is_multiple_of(4)).then_some(10.0));
+    let mut test = builder()
+        .id(grid.map_or("gridless", |_| "gridded"))
+        .seed(seed)
+        .settings(|settings| (settings.grid, settings.persistent) = (grid, true))
+        .build();
+    test.players::<2>();
+    let mut checkpoint = test.save();
+    for _ in 0..300 {
+        test.edit(|game, room| (0..rng.range(0..6)).for_each(|_| meddle(game, room, &mut rng)));
+        disturb(&mut test, &mut rng, &mut checkpoint);
+        test.run_ticks(1);
+    }
+    test.assert_converged();
+}
+
+/// `TICKWIRE_SEEDS=100..5000` tries more.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    let given = std::env::var("TICKWIRE_SEEDS").ok();
+    let range = given.as_ref().and_then(|range| range.split_once(".."));
+    range.map_or(0..count, |(from, to)| from.parse().unwrap()..to.parse().unwrap())
+}
+
+#[test]
+fn clients_hold_what_they_may_see_through_any_run_of_changes_and_faults() {
+    for seed in seeds(12) {
+        println!("seed {seed}");
+        play(seed);
+    }
+}
+
+#[test]
+fn events_alone_tell_a_client_what_it_holds() {
+    for seed in seeds(3) {
+        println!("seed {seed}");
+        let (mut test, mut rng) = (gridded(), Rng::new(seed));
+        let ([ann, _], mut follower) = (test.players(), Follower::default());
+        for _ in 0..200 {
+            test.edit(|game, room| (0..4).for_each(|_| meddle(game, room, &mut rng)));
+            match rng.range(0..100) {
+                0 => test.cut(ann),
+                1 => test.stall(ann, seconds(2.5)),
+                _ => test.run_ticks(1),
+            }
+            follower.follow(&mut test[ann]);
+        }
+    }
+}

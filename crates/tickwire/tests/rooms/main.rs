@@ -1,0 +1,19 @@
+//! How rooms and clients behave together, on the test kit.
+
+mod authority;
+mod connections;
+mod convergence;
+mod corpus;
+mod fields;
+mod fuzz;
+mod interest;
+mod limits;
+mod messages;
+mod netcode;
+mod order;
+mod sandbox;
+mod saves;
+mod scenes;
+mod seats;
+mod session;
+mod versions;
