@@ -22,8 +22,8 @@ const ALARM: f32 = 260.0;
 const STRIDE: f32 = 600.0;
 /// The chance, at each decision, that it splits at a prey which it could catch that way.
 const DARING: f64 = 0.2;
-/// The share of bots that drift towards a player when they have nothing better to do.
-const SOCIABLE: u32 = 4;
+/// One bot in this many drifts towards a player when it has nothing better to do.
+const SOCIABLE: u32 = 9;
 
 impl Cells {
     /// Replaces the bots that were eaten, and retires the lightest as players take their places.
@@ -65,6 +65,7 @@ impl Cells {
             let age = room.now().since(bot.born) + u64::from(number);
             if bot.player.is_none() && age.is_multiple_of(REACTION) {
                 let company = players.get((number / SOCIABLE) as usize % players.len().max(1));
+                bot.ejects = bot.mass > self.rules.bot_appetite * (1 + number % 8) as f32 / 8.0;
                 bot.decide(room, &self.rules, company.copied().filter(|_| number.is_multiple_of(SOCIABLE)));
             }
         }
@@ -96,7 +97,10 @@ impl Contestant {
         let heading = if fear != Vec2::ZERO {
             fear.normalize_or(whim) + clear_of_walls(me, rules)
         } else if let Some(prey) = prey {
-            self.splits = dares && can_pounce(prey) && prey.at.distance(me.at) < rules.launch_distance * 0.7;
+            self.splits = dares
+                && !self.ejects
+                && can_pounce(prey)
+                && prey.at.distance(me.at) < rules.launch_distance * 0.7;
             (prey.at - me.at).normalize_or(whim)
         } else {
             let far_company = company.map(|at| at - me.at).filter(|way| way.length() > rules.view.x / 2.0);

@@ -11,6 +11,8 @@ pub struct Rules {
     pub quorum: u32,
     /// The bots in a new room weigh up to this, so that the first player finds a game under way.
     pub bot_head_start: f32,
+    /// Each bot sheds what it gains past a limit of its own, up to this, so that a player can reach the top.
+    pub bot_appetite: f32,
     /// A player who sends nothing for this long is removed.
     pub idle_limit: f32,
 
@@ -81,6 +83,7 @@ impl Default for Rules {
             capacity: 500,
             quorum: 80,
             bot_head_start: 400.0,
+            bot_appetite: 1_200.0,
             idle_limit: 300.0,
             start_mass: 10.0,
             max_mass: 22_500.0,

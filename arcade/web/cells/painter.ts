@@ -153,11 +153,11 @@ export class Painter {
 
   #virus({ x, y }: Point, radius: number): void {
     const pen = this.#pen;
-    const points = 56;
+    const points = 44;
     pen.beginPath();
     for (let point = 0; point < points; point++) {
       const angle = (point * TURN) / points + this.#time * 0.15;
-      const reach = radius * (point % 2 ? 0.9 : 1.03);
+      const reach = radius * (point % 2 ? 0.86 : 1.04);
       pen.lineTo(x + Math.cos(angle) * reach, y + Math.sin(angle) * reach);
     }
     pen.closePath();

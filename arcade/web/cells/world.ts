@@ -13,8 +13,8 @@ const shades = (lightness: number): string[] =>
   Array.from({ length: 256 }, (_, hue) => `hsl(${(hue * 360) / 256} 88% ${lightness}%)`);
 
 /** Colours by the server's `hue`, made once so that a frame builds no strings. */
-export const FILLS = shades(58);
-export const RIMS = shades(45);
+export const FILLS = shades(60);
+export const RIMS = shades(47);
 
 export function massOf(room: CellsRoom, cell: Cell): number {
   return (cell.radius / room.state.unit_radius) ** 2;

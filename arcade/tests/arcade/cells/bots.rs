@@ -30,6 +30,13 @@ fn a_server_bot_hunts_a_smaller_cell() {
 }
 
 #[test]
+fn a_server_bot_sheds_mass_past_its_appetite() {
+    let (mut test, bot, _) = duel(1500.0, 6000.0, 10.0);
+    test.run(seconds(30.0));
+    assert!(test.room()[bot].mass < 1250.0);
+}
+
+#[test]
 fn server_bots_feed_and_split_and_give_their_places_to_players() {
     let mut test = world(Rules { side: 4000.0, quorum: 12, pellets: 500, viruses: 0, ..Rules::default() });
     let total = |test: &Test| test.room().all::<Cell>().map(|cell| cell.mass).sum::<f32>();
