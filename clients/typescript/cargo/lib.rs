@@ -7,6 +7,8 @@
 //!
 //! The binary then embeds them with `Site::embedded(include!(concat!(env!("OUT_DIR"), "/site.rs")))`.
 //!
+//! With [`build_live`] in its place, a debug build bundles the pages each time that one is loaded.
+//!
 //! In the folder, at any depth:
 //!
 //! - each `main.ts` becomes a minified `main.js`, and the style sheets that it imports become `main.css`.
@@ -15,12 +17,16 @@
 //! - pages, images, fonts and sounds are copied as they are.
 //!
 //! The folder's `package.json` lists `esbuild` and whatever the pages import. Everything is installed and
-//! written in Cargo's `OUT_DIR`, never beside the source.
+//! written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
+
+mod live;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
+
+pub use live::{build_live, live};
 
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
@@ -30,17 +36,22 @@ const SOURCES: [&str; 4] = ["ts", "css", "json", "md"];
 /// Bundles the pages in `folder`, relative to the package, and lists them in `$OUT_DIR/site.rs`.
 /// A failure fails the build with its cause.
 pub fn build(folder: impl AsRef<Path>) {
-    if let Err(error) = build_site(folder.as_ref()) {
+    write_site(|out| embed(folder.as_ref(), out));
+}
+
+/// Writes the expression that `make` gives to `$OUT_DIR/site.rs`.
+fn write_site(make: impl FnOnce(&Path) -> io::Result<String>) {
+    let out =
+        env::var_os("OUT_DIR").map(PathBuf::from).ok_or(io::Error::other("call this from a build script"));
+    if let Err(error) = out.and_then(|out| fs::write(out.join("site.rs"), make(&out)?)) {
         for line in format!("could not build the web pages: {error}").lines() {
             println!("cargo::error={line}");
         }
     }
 }
 
-fn build_site(web: &Path) -> io::Result<()> {
-    println!("cargo::rerun-if-changed={}", web.display());
-    println!("cargo::rerun-if-changed={CLIENT}");
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::Error::other("call this from a build script"))?);
+/// Bundles the scripts and style sheets, and returns the folder that holds them.
+fn bundle(web: &Path, out: &Path, style: &str) -> io::Result<PathBuf> {
     let modules = install(web, &out.join("npm"))?;
     let bundles = out.join("bundles");
     if bundles.exists() {
@@ -48,26 +59,34 @@ fn build_site(web: &Path) -> io::Result<()> {
     }
     fs::create_dir(&bundles)?;
 
-    let sources = files(web)?;
     run(Command::new("node")
         .current_dir(web)
         .env("NODE_PATH", &modules)
         .arg(modules.join("esbuild/bin/esbuild"))
-        .args(sources.iter().filter(|file| file.ends_with("main.ts")))
-        .args(["--bundle", "--minify", "--splitting", "--format=esm", "--target=es2022", "--outbase=."])
+        .args(files(web)?.iter().filter(|file| file.ends_with("main.ts")))
+        .args(["--bundle", style, "--splitting", "--format=esm", "--target=es2022", "--outbase=."])
         .args(["--chunk-names=chunks/[hash]", "--log-level=warning", "--tsconfig-raw={}"])
         .arg(format!("--alias:tickwire={CLIENT}/index.ts"))
         .arg(format!("--outdir={}", bundles.display())))?;
+    Ok(bundles)
+}
 
-    let is_served = |file: &&PathBuf| !SOURCES.iter().any(|source| file.extension() == Some(source.as_ref()));
+fn is_served(file: &Path) -> bool {
+    !SOURCES.iter().any(|source| file.extension() == Some(source.as_ref()))
+}
+
+fn embed(web: &Path, out: &Path) -> io::Result<String> {
+    println!("cargo::rerun-if-changed={}", web.display());
+    println!("cargo::rerun-if-changed={CLIENT}");
+    let bundles = bundle(web, out, "--minify")?;
     let mut site = String::from("&[\n");
-    for file in sources.iter().filter(is_served) {
+    for file in files(web)?.iter().filter(|file| is_served(file)) {
         list(&mut site, web, file)?;
     }
     for file in files(&bundles)? {
         list(&mut site, &bundles, &file)?;
     }
-    fs::write(out.join("site.rs"), site + "]\n")
+    Ok(site + "]\n")
 }
 
 fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {

@@ -3,15 +3,15 @@
 mod csharp;
 mod typescript;
 
-use std::path::PathBuf;
-use std::{fs, io};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use tickwire_protocol::Schema;
 
 use crate::ServerError;
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Language {
+pub(crate) enum Language {
     Typescript,
     Csharp,
 }
@@ -31,26 +31,31 @@ pub(crate) fn run<'a>(
     options: &Options,
     games: impl IntoIterator<Item = (&'a str, &'a Schema)>,
 ) -> Result<(), ServerError> {
-    let files = match options.lang {
+    let paths = write(options.lang, games, &options.out)
+        .map_err(|error| ServerError(format!("{error}; check --out")))?;
+    paths.iter().for_each(|path| println!("{}", path.display()));
+    Ok(())
+}
+
+pub(crate) fn write<'a>(
+    language: Language,
+    games: impl IntoIterator<Item = (&'a str, &'a Schema)>,
+    out: &Path,
+) -> Result<Vec<PathBuf>, ServerError> {
+    let files = match language {
         Language::Typescript => typescript::files,
         Language::Csharp => csharp::files,
     };
-    for (name, text) in games.into_iter().flat_map(|(game, schema)| files(game, schema)) {
-        let path = options.out.join(name);
-        let write = || -> io::Result<()> {
-            fs::create_dir_all(&options.out)?;
-            // An untouched file wakes no watcher and causes no rebuild.
-            if fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
-                Ok(())
-            } else {
-                fs::write(&path, &text)
-            }
-        };
-        write()
-            .map_err(|error| ServerError(format!("cannot write {}: {error}; check --out", path.display())))?;
-        println!("{}", path.display());
-    }
-    Ok(())
+    let write_file = |(name, text): (String, String)| {
+        let path = out.join(name);
+        // An untouched file wakes no watcher and causes no rebuild.
+        if !fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+            let written = fs::create_dir_all(out).and_then(|()| fs::write(&path, &text));
+            written.map_err(|error| ServerError(format!("cannot write {}: {error}", path.display())))?;
+        }
+        Ok(path)
+    };
+    games.into_iter().flat_map(|(game, schema)| files(game, schema)).map(write_file).collect()
 }
 
 /// `my-game` as `MyGame`.

@@ -1,7 +1,9 @@
 //! A game's pages.
 
 use std::hash::BuildHasher;
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -9,30 +11,58 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxBuildHasher;
 
+use tickwire_protocol::Schema;
+
 use super::{ServerError, origin};
+use crate::codegen::{self, Language};
 
 /// Files to serve over HTTP. The path `/balls` gives the file `balls`, `balls.html` or
 /// `balls/index.html`.
-pub struct Site(Source);
+pub struct Site {
+    source: Source,
+    bindings: Option<PathBuf>,
+}
+
+type ReadFile = dyn Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync;
 
 enum Source {
     Embedded(&'static [(&'static str, &'static [u8])]),
     Directory(PathBuf),
+    Function(Arc<ReadFile>),
 }
 
 impl Site {
     /// Files built into the binary, each with its path, such as `balls/index.html`.
     pub fn embedded(files: &'static [(&'static str, &'static [u8])]) -> Self {
-        Self(Source::Embedded(files))
+        Self { source: Source::Embedded(files), bindings: None }
     }
 
     /// Files read at each request, so that an edit shows on reload. Hidden files are not served.
     pub fn directory(path: impl Into<PathBuf>) -> Self {
-        Self(Source::Directory(path.into()))
+        Self { source: Source::Directory(path.into()), bindings: None }
     }
 
-    pub(super) fn check(&self) -> Result<(), ServerError> {
-        match &self.0 {
+    /// Files that `read` makes at each request. It gets the path as the visitor wrote it, and may block.
+    /// The visitor is shown its errors.
+    pub fn from_fn(read: impl Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync + 'static) -> Self {
+        Self { source: Source::Function(Arc::new(read)), bindings: None }
+    }
+
+    /// Writes the games' TypeScript bindings to `directory` when the server starts, so that during
+    /// development a page's types follow the Rust ones.
+    #[must_use]
+    pub fn with_bindings(self, directory: impl Into<PathBuf>) -> Self {
+        Self { bindings: Some(directory.into()), ..self }
+    }
+
+    pub(super) fn prepare<'a>(
+        &self,
+        games: impl Iterator<Item = (&'a str, &'a Schema)>,
+    ) -> Result<(), ServerError> {
+        if let Some(directory) = &self.bindings {
+            codegen::write(Language::Typescript, games, directory)?;
+        }
+        match &self.source {
             Source::Directory(path) if !path.is_dir() => Err(ServerError(format!(
                 "there is no directory {} to serve pages from; check --site",
                 path.display()
@@ -41,18 +71,23 @@ impl Site {
         }
     }
 
-    async fn read(&self, name: &str) -> Option<Bytes> {
-        match &self.0 {
+    async fn read(&self, name: &str) -> io::Result<Option<Bytes>> {
+        let content = match &self.source {
             Source::Embedded(files) => {
-                files.iter().find(|file| file.0 == name).map(|file| Bytes::from_static(file.1))
+                return Ok(files.iter().find(|file| file.0 == name).map(|file| Bytes::from_static(file.1)));
             }
             Source::Directory(root) => {
                 let plain =
                     |part: &str| !part.is_empty() && !part.starts_with('.') && !part.contains(['\\', ':']);
-                let path = name.split('/').all(plain).then(|| root.join(name))?;
-                tokio::task::spawn_blocking(|| std::fs::read(path)).await.ok()?.ok().map(Bytes::from)
+                let path = name.split('/').all(plain).then(|| root.join(name));
+                tokio::task::spawn_blocking(|| std::fs::read(path?).ok()).await?
             }
-        }
+            Source::Function(read) => {
+                let (read, name) = (read.clone(), name.to_owned());
+                tokio::task::spawn_blocking(move || read(&name)).await??
+            }
+        };
+        Ok(content.map(Bytes::from))
     }
 
     pub(super) async fn respond(&self, path: &str, request: &HeaderMap) -> Response {
@@ -60,8 +95,10 @@ impl Site {
         let path = path.trim_matches('/');
         let index = if path.is_empty() { "index.html".to_owned() } else { format!("{path}/index.html") };
         for name in [path.to_owned(), format!("{path}.html"), index] {
-            if let Some(content) = self.read(&name).await {
-                return file(&name, content, request);
+            match self.read(&name).await {
+                Ok(Some(content)) => return file(&name, content, request),
+                Ok(None) => {}
+                Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
             }
         }
         (StatusCode::NOT_FOUND, "not found\n").into_response()

@@ -77,7 +77,9 @@ impl Server {
     ) -> Result<(Arc<Node>, Handle, Vec<JoinHandle<()>>), ServerError> {
         options.admin_token.get_or_insert_with(|| hex(&random::<16>()));
         let site = options.site.clone().map(Site::directory).or(self.site);
-        site.as_ref().map_or(Ok(()), Site::check)?;
+        if let Some(site) = &site {
+            site.prepare(self.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
+        }
         let auth = Auth::new(self.hook, &options)?;
         let listener = Listener::bind(&options)?;
         let id = random_id();

@@ -1,0 +1,62 @@
+//! Pages for development, which are bundled as they are loaded.
+
+use std::path::{Path, PathBuf, absolute};
+use std::sync::{Mutex, PoisonError};
+use std::{env, fs, io};
+
+use crate::{CLIENT, bundle, embed, files, is_served, write_site};
+
+/// As [`build`](crate::build) in a release build. A debug build instead reads `folder` as it runs, so that editing a
+/// page needs no Rust rebuild, and keeps the games' types in `folder/bindings`.
+///
+/// The binary must depend on this crate too, and serve `include!(concat!(env!("OUT_DIR"), "/site.rs"))`.
+pub fn build_live(folder: impl AsRef<Path>) {
+    write_site(|out| {
+        if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+            return Ok(format!("::tickwire::Site::embedded({})", embed(folder.as_ref(), out)?));
+        }
+        // Without this line, a change to any file in the package would run the script again.
+        println!("cargo::rerun-if-changed=build.rs");
+        let web = absolute(folder)?;
+        let bindings = web.join("bindings");
+        Ok(format!(
+            "::tickwire::Site::from_fn(::tickwire_pages::live({web:?}, {out:?})).with_bindings({bindings:?})"
+        ))
+    });
+}
+
+/// Reads the files of the site in `web`, and bundles its scripts in `out` whenever a page is read. It also copies the
+/// client's source to `web/.tickwire`, where an editor can find its types.
+pub fn live(
+    web: impl Into<PathBuf>,
+    out: impl Into<PathBuf>,
+) -> impl Fn(&str) -> io::Result<Option<Vec<u8>>> {
+    let (web, out) = (web.into(), out.into());
+    if let Err(error) = copy_client(&web.join(".tickwire")) {
+        eprintln!("cannot copy the client's types to {}: {error}", web.display());
+    }
+    let bundles = Mutex::new(None::<PathBuf>);
+    move |name| {
+        let mut bundles = bundles.lock().unwrap_or_else(PoisonError::into_inner);
+        let name = Path::new(name);
+        // Only a name in a listing is opened, so that none can lead out of the folder.
+        let read = |root: &Path| {
+            files(root)?.iter().any(|file| file == name).then(|| fs::read(root.join(name))).transpose()
+        };
+        match if is_served(name) { read(&web)? } else { None } {
+            Some(page) if name.extension() == Some("html".as_ref()) => {
+                *bundles = Some(bundle(&web, &out, "--sourcemap")?);
+                Ok(Some(page))
+            }
+            Some(file) => Ok(Some(file)),
+            None => bundles.as_deref().map_or(Ok(None), read),
+        }
+    }
+}
+
+fn copy_client(to: &Path) -> io::Result<()> {
+    fs::create_dir(to).or_else(|error| if to.is_dir() { Ok(()) } else { Err(error) })?;
+    files(CLIENT.as_ref())?
+        .iter()
+        .try_for_each(|file| fs::write(to.join(file), fs::read(Path::new(CLIENT).join(file))?))
+}
