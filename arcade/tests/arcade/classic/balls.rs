@@ -1,4 +1,5 @@
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
 
 use tickwire_arcade::balls::{Ball, Balls, Steer};
 use tickwire_arcade::chat;
@@ -23,11 +24,6 @@ pub fn discs(stream: &mut impl Read) -> Vec<(i32, i32)> {
     text.split(':').filter(|entry| !entry.is_empty()).map(disc).collect()
 }
 
-/// Reads frames until one shows the condition.
-fn until(stream: &mut TcpStream, condition: impl Fn(&[(i32, i32)]) -> bool) {
-    wait(|| (0..20).any(|_| condition(&discs(stream))));
-}
-
 #[test]
 fn thirty_players_each_get_whole_frames_of_at_least_14_balls_and_leave_no_ghosts() {
     let gateway = Gateway::start(serve);
@@ -35,11 +31,12 @@ fn thirty_players_each_get_whole_frames_of_at_least_14_balls_and_leave_no_ghosts
     for (number, player) in players.iter_mut().enumerate() {
         player.write_all(&[number as u8 % 5, 2]).unwrap();
     }
-    for player in &mut players {
-        until(player, |discs| discs.len() >= 14 && discs[0].1 == 740);
-    }
+    wait(|| {
+        let frames: Vec<_> = players.iter_mut().map(discs).collect();
+        frames.iter().all(|discs| discs.len() >= 14 && discs[0].1 == 740)
+    });
     players.truncate(1);
-    until(&mut players[0], |discs| discs.len() == 1);
+    wait(|| discs(&mut players[0]).len() == 1);
 }
 
 #[test]
@@ -54,7 +51,20 @@ fn a_classic_player_and_a_browser_player_see_each_other_move() {
     watch(&mut page, |room| {
         room.all::<Ball>().any(|ball| ball.name == "Java player" && ball.at == Vec2::splat(25.0))
     });
-    until(&mut java, |discs| discs == [(0, 0), (740, 740)]);
+    wait(|| discs(&mut java) == [(0, 0), (740, 740)]);
+}
+
+#[test]
+fn the_option_opens_the_gateway() {
+    let options = ["--listen", "127.0.0.1:0", "--data", ":memory:", "--classic-balls", "127.0.0.1:0"];
+    let mut arcade = Command::new(env!("CARGO_BIN_EXE_tickwire-arcade"));
+    let mut arcade = arcade.args(options).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(arcade.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let address =
+        log.find_map(|line| Some(line.split_once("--classic-balls is listening on ")?.1.to_owned()));
+    let first = std::panic::catch_unwind(|| discs(&mut TcpStream::connect(address.unwrap()).unwrap()));
+    arcade.kill().and_then(|()| arcade.wait()).unwrap();
+    assert_eq!(first.unwrap().len(), 1);
 }
 
 #[test]

@@ -23,14 +23,12 @@ fn thirty_players_see_each_other_move_and_leave_with_no_exception_and_no_ghost()
     for (number, player) in players.iter_mut().enumerate() {
         player.send(&format!("Move|ME,{},2.220446E-16,-2.25,", number as f32 / 4.0));
     }
-    for (number, player) in players.iter_mut().enumerate() {
-        wait(|| {
-            (0..30)
-                .filter(|&other| other != number)
-                .all(|other| player.sees_a_move_to(other as f32 / 4.0, -2.25))
-        });
-        assert_eq!(player.others.len(), 29);
-    }
+    let sees_all = |(number, player): (usize, &mut Unity)| {
+        let mut others = (0..30).filter(|&other| other != number);
+        others.all(|other| player.sees_a_move_to(other as f32 / 4.0, -2.25)) && player.others.len() == 29
+    };
+    // Every client reads on every turn, as thirty separate programs would.
+    wait(|| players.iter_mut().enumerate().map(sees_all).filter(|&done| done).count() == 30);
 
     let mut latecomer = Unity::enter(&gateway, 0, 0);
     wait(|| latecomer.frame().others.len() == 30);
