@@ -126,6 +126,8 @@ fn run(command: &mut Command) -> io::Result<()> {
         ))
     })?;
     let messages = String::from_utf8_lossy(&output.stderr);
+    // After esbuild's own messages comes the stack trace of its launcher, which says nothing about the pages.
+    let messages = messages.split("\nnode:").next().unwrap_or_default();
     if output.status.success() {
         Ok(())
     } else {
