@@ -1,5 +1,6 @@
 //! Tickwire's benchmarks. `scripts/bench` builds and runs this; `docs/performance.md` gives the method.
 
+mod features;
 mod field;
 mod floor;
 mod load;
@@ -32,6 +33,8 @@ enum Benchmark {
     Cells,
     /// A server with no game: the kernel's price
     Floor,
+    /// Each of a room's features under heavy use, without sockets
+    Features,
 }
 
 #[derive(Parser)]
@@ -53,22 +56,18 @@ struct Arguments {
 impl Benchmark {
     fn run(self, arguments: &Arguments) -> Result<Value> {
         let window = Duration::from_secs(arguments.seconds);
-        let workload = match self {
-            Self::Crowd | Self::Floor => Workload::Crowd,
-            Self::Matches => Workload::Matches,
-            Self::Jitter => Workload::Jitter,
-            Self::Sparse => Workload::Sparse { entities: 200_000 },
-            Self::Cells => Workload::Cells { aged: false },
+        let sized = |workload, whole: &dyn Fn() -> Result<Value>| match arguments.clients {
+            Some(clients) => reports::one_size(workload, clients, window),
+            None => whole(),
         };
-        if let Some(clients) = arguments.clients {
-            return reports::one_size(workload, clients, window);
-        }
         match self {
-            Self::Crowd | Self::Matches => reports::side_by_side(workload, window),
-            Self::Jitter => reports::jitter(window),
-            Self::Sparse => reports::sparse(window),
-            Self::Cells => reports::cells(window),
+            Self::Crowd => sized(Workload::Crowd, &|| reports::side_by_side(Workload::Crowd, window)),
+            Self::Matches => sized(Workload::Matches, &|| reports::side_by_side(Workload::Matches, window)),
+            Self::Jitter => sized(Workload::Jitter, &|| reports::jitter(window)),
+            Self::Sparse => sized(Workload::Sparse { entities: 200_000 }, &|| reports::sparse(window)),
+            Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),
             Self::Floor => reports::floor(window),
+            Self::Features => features::run(),
         }
     }
 }

@@ -110,7 +110,7 @@ impl Client {
             };
             counts.bytes += length as u64;
             let mut rest = &buffer[..kept + length];
-            while let Some((opcode, payload, after)) = split_frame(rest)? {
+            while let Some((opcode, payload)) = take_frame(&mut rest)? {
                 match opcode {
                     OpCode::Control(Control::Ping) => {
                         send(&mut self.stream, OpCode::Control(Control::Pong), payload)?
@@ -122,7 +122,6 @@ impl Client {
                         }
                     }
                 }
-                rest = after;
             }
             self.partial.clear();
             self.partial.extend_from_slice(rest);
@@ -133,12 +132,13 @@ impl Client {
     }
 }
 
-/// The first frame's opcode and payload, and what follows it, if it is all there.
-fn split_frame(bytes: &[u8]) -> Result<Option<(OpCode, &[u8], &[u8])>> {
-    let mut cursor = Cursor::new(bytes);
+/// Takes the first frame's opcode and payload, if it is all there.
+fn take_frame<'a>(bytes: &mut &'a [u8]) -> Result<Option<(OpCode, &'a [u8])>> {
+    let mut cursor = Cursor::new(*bytes);
     Ok(FrameHeader::parse(&mut cursor)?.and_then(|(header, length)| {
         let (payload, after) = bytes[cursor.position() as usize..].split_at_checked(length as usize)?;
-        Some((header.opcode, payload, after))
+        *bytes = after;
+        Some((header.opcode, payload))
     }))
 }
 

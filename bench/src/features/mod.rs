@@ -1,0 +1,90 @@
+//! What each of a room's features costs, without the kernel's share, at a usual size and at ten times that.
+
+mod rig;
+mod yard;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+use tickwire::prelude::*;
+use tickwire_protocol::Form;
+use tickwire_room::host::Restore;
+
+use self::rig::{Cost, Rig};
+use self::yard::{Feature, Yard};
+
+/// What is counted, how many, and how to measure that many.
+type Case = (&'static str, u32, fn(u32) -> Result<Cost>);
+
+const CASES: [Case; 14] = [
+    ("players, plain", 500, |players| tick(Feature::None, players)),
+    ("players under a per-viewer rule", 500, |players| tick(Feature::Rules, players)),
+    ("players with team and owner fields", 500, |players| tick(Feature::PrivateFields, players)),
+    ("players in one spot", 500, |players| tick(Feature::OneSpot, players)),
+    ("players with an input every tick", 500, |players| tick(Feature::Inputs, players)),
+    ("players with a rewound shot every tick", 500, |players| tick(Feature::Rewind, players)),
+    ("players with 3D transforms", 500, |players| tick(Feature::Transforms, players)),
+    ("spawns and despawns a second, 500 players", 10_000, |rate| tick(Feature::Churn(rate / 30), 500)),
+    ("broadcast calls a tick, 500 players", 10, |calls| tick(Feature::Calls(calls), 500)),
+    ("list entries, one changed a tick", 10_000, |entries| tick(Feature::List(entries), 8)),
+    ("map entries, one changed a tick", 10_000, |entries| tick(Feature::Map(entries), 8)),
+    ("entities in view, a whole join", 50_000, join),
+    ("entities, a save", 50_000, |entities| Ok(save_and_load(entities)?.0)),
+    ("entities, a load", 50_000, |entities| Ok(save_and_load(entities)?.1)),
+];
+
+pub fn run() -> Result<Value> {
+    eprintln!("\nfeatures: time for a tick or for the whole job, and bytes for each client or for the job");
+    let mut figures = Map::new();
+    for (name, size, measure) in CASES {
+        let (usual, large) = (measure(size)?, measure(size * 10)?);
+        let [usual_ms, large_ms] = [&usual, &large].map(|cost| cost.time.as_secs_f64() * 1e3);
+        println!(
+            "{size:>6} {name:<44} {usual_ms:7.3} ms {:8} B    at ten times: {large_ms:7.2} ms",
+            usual.bytes
+        );
+        figures.insert(
+            name.to_owned(),
+            json!({ "size": size, "ms": usual_ms, "bytes": usual.bytes, "ms_at_ten_times": large_ms }),
+        );
+    }
+    Ok(figures.into())
+}
+
+fn tick(feature: Feature, players: u32) -> Result<Cost> {
+    let mut rig = Rig::new(Yard::new(feature, players), players)?;
+    if matches!(feature, Feature::Inputs | Feature::Rewind) {
+        Vec2::ONE.encode(Form::Wire, rig.input.insert(Vec::new()));
+    }
+    rig.steady()
+}
+
+/// A world that fits in one view.
+fn scenery(entities: u32) -> Result<Rig> {
+    let mut rig = Rig::new(Yard::new(Feature::Scenery(entities), 1), 1)?;
+    rig.tick()?;
+    Ok(rig)
+}
+
+fn join(entities: u32) -> Result<Cost> {
+    let (mut rig, mut total) = (scenery(entities)?, Cost { time: Duration::ZERO, bytes: 0 });
+    let all_live = |rig: &Rig| rig.machine.inspect_players().iter().all(|player| player.live);
+    while !all_live(&rig) {
+        rig.tick()?;
+    }
+    rig.join();
+    while !all_live(&rig) {
+        let cost = rig.tick()?;
+        (total.time, total.bytes) = (total.time + cost.time, total.bytes + cost.bytes);
+    }
+    Ok(total)
+}
+
+fn save_and_load(entities: u32) -> Result<(Cost, Cost)> {
+    let (rig, started) = (scenery(entities)?, Instant::now());
+    let saved = rig.machine.save()?;
+    let save = Cost { time: started.elapsed(), bytes: saved.len() };
+    let _loaded = rig.blueprint.load(&saved, Restore { epoch: 1, crashed: false })?;
+    Ok((save, Cost { time: started.elapsed() - save.time, ..save }))
+}
