@@ -110,6 +110,12 @@ impl Cells {
         self.last_number
     }
 
+    pub(super) fn dismiss(&mut self, room: &mut Room<Self>, number: Number) {
+        for cell in self.contestants.remove(&number).into_iter().flat_map(|contestant| contestant.cells) {
+            room.despawn(cell);
+        }
+    }
+
     pub(super) fn respawn(&mut self, room: &mut Room<Self>, player: PlayerId) {
         let Some(&number) = self.numbers.get(&player) else { return };
         let Some(contestant) = self.contestants.get_mut(&number).filter(|it| !it.is_alive()) else { return };

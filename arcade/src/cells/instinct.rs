@@ -32,13 +32,10 @@ impl Cells {
         self.contestants.retain(|_, it| it.player.is_some() || it.is_alive());
         while self.contestants.len() > (quorum as usize).max(self.numbers.len()) {
             let bots = self.contestants.iter().filter(|(_, it)| it.player.is_none());
-            let Some((&lightest, bot)) = bots.min_by(|(_, a), (_, b)| a.mass.total_cmp(&b.mass)) else {
+            let Some((&lightest, _)) = bots.min_by(|(_, a), (_, b)| a.mass.total_cmp(&b.mass)) else {
                 break;
             };
-            for &cell in &bot.cells {
-                room.despawn(cell);
-            }
-            self.contestants.remove(&lightest);
+            self.dismiss(room, lightest);
         }
         while self.contestants.len() < quorum as usize {
             let mass = start_mass + (heaviest - start_mass).max(0.0) * room.rng().range(0.0..1.0f32).powi(4);

@@ -112,7 +112,7 @@ impl Game for Cells {
     fn leave(&mut self, room: &mut Room<Self>, player: PlayerId) {
         chat::leave(room, player);
         if let Some(number) = self.numbers.remove(&player) {
-            self.contestants.remove(&number);
+            self.dismiss(room, number);
         }
     }
 

@@ -80,3 +80,17 @@ fn the_seventh_blob_makes_a_virus_shoot_a_new_one() {
     }
     assert_near(test.room().all::<Virus>().last().unwrap().at.x - MIDDLE.x, 500.0 + 780.0, 5.0);
 }
+
+#[test]
+fn viruses_and_mass_stop_at_their_limits() {
+    let mut test = world(Rules { max_viruses: 1, virus_feeds: 1, ..bare() });
+    let ann = player(&mut test, "Ann", 0.0, 300.0);
+    virus(&mut test, 500.0);
+    act(&mut test, ann, Action::Eject);
+    test.run(seconds(2.0));
+    assert_eq!((test.room().count::<Virus>(), test.room().count::<Blob>()), (1, 0));
+
+    let bob = player(&mut test, "Bob", -1100.0, 22_400.0);
+    test.run_ticks(2);
+    assert_eq!(masses(&test, bob), [22_500.0]);
+}
