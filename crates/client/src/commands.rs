@@ -57,6 +57,7 @@ pub(crate) struct Commands {
     requests: BTreeMap<RequestId, (Duration, Option<u64>)>,
     deadlines: BTreeSet<(Duration, RequestId)>,
     numbers: BTreeMap<u64, RequestId>,
+    unstarted: Vec<(RequestId, Duration)>,
 }
 
 /// Refuses a value that no packet could hold.
@@ -86,9 +87,20 @@ impl Commands {
         RequestId(self.last_request)
     }
 
-    pub fn await_reply(&mut self, request: RequestId, deadline: Duration) {
-        self.requests.insert(request, (deadline, None));
-        self.deadlines.insert((deadline, request));
+    pub fn await_reply(&mut self, request: RequestId, timeout: Duration) {
+        self.requests.insert(request, (Duration::MAX, None));
+        self.deadlines.insert((Duration::MAX, request));
+        self.unstarted.push((request, timeout));
+    }
+
+    /// A timeout runs from the first time given after its request, since the last one before it may be long past.
+    pub fn start_timeouts(&mut self, now: Duration) {
+        for (request, timeout) in self.unstarted.drain(..) {
+            if let Some((deadline, _)) = self.requests.get_mut(&request) {
+                self.deadlines.remove(&(mem::replace(deadline, now.saturating_add(timeout)), request));
+                self.deadlines.insert((*deadline, request));
+            }
+        }
     }
 
     fn close_request(&mut self, request: RequestId) -> Option<RequestId> {

@@ -127,7 +127,12 @@ impl Link {
             .min(LONGEST_PAUSE);
         let random = FxBuildHasher.hash_one((salt, now)) % 1024;
         let pause = longest.mul_f64(0.5 + random as f64 / 2048.0);
-        self.leave_for(Phase::Pausing(if at_once && self.failures == 0 { now } else { now + pause }));
+        let untried = (1..self.urls.len()).contains(&(self.failures as usize));
+        self.leave_for(Phase::Pausing(if untried || (at_once && self.failures == 0) {
+            now
+        } else {
+            now + pause
+        }));
         self.failures += 1;
         now.saturating_sub(*self.lost_at.get_or_insert(now)) < self.patience
     }

@@ -39,12 +39,13 @@ impl Outgoing {
         (self.acknowledged, self.pinged, self.next_ping) = (tick, None, Duration::ZERO);
     }
 
-    pub fn pong(&mut self, id: u64, held: u64, now: Duration) {
-        if let Some(sent) = self.pinged.take_if(|_| id == u64::from(self.ping)) {
-            let sample = now.saturating_sub(sent).saturating_sub(Duration::from_millis(held));
-            self.round_trip = Some(self.round_trip.map_or(sample, |mean| (mean * 3 + sample) / 4));
-            self.next_ping = sent + PING_EVERY;
-        }
+    /// Returns the round trip that the answer measures.
+    pub fn pong(&mut self, id: u64, held: u64, now: Duration) -> Option<Duration> {
+        let sent = self.pinged.take_if(|_| id == u64::from(self.ping))?;
+        let sample = now.saturating_sub(sent).saturating_sub(Duration::from_millis(held));
+        self.round_trip = Some(self.round_trip.map_or(sample, |mean| (mean * 3 + sample) / 4));
+        self.next_ping = sent + PING_EVERY;
+        Some(sample)
     }
 
     /// Fills `packet`, and returns whether it is worth sending.

@@ -52,6 +52,9 @@ pub struct Stats {
     pub corrections: u64,
     /// Calls that this build of the game has no variant for.
     pub unknown_calls: u64,
+    pub pongs: u64,
+    /// What the last of those measured, unsmoothed.
+    pub last_round_trip: Duration,
 }
 
 /// All of a client that does not depend on the game's types. It dereferences to its [`World`].
@@ -167,7 +170,9 @@ impl Session {
 
     /// The latest time by which [`update`](Self::update) should be called, if no message comes first.
     pub fn deadline(&self) -> Option<Duration> {
-        let ticks = self.outgoing.inputs.held.is_some() || !self.outgoing.writes.is_empty();
+        let ticks = self.outgoing.inputs.held.is_some()
+            || !self.outgoing.writes.is_empty()
+            || self.world.has_undrawn_changes();
         let tick = self.clock.as_ref().filter(|_| ticks && self.link.phase == Phase::Seated).map(|clock| {
             self.now + Duration::from_secs_f64((1.0 - clock.phase()) * self.world.seconds_per_tick())
         });
@@ -180,6 +185,7 @@ impl Session {
         if self.link.is_open() && self.link.deadline().is_some_and(|deadline| deadline <= now) {
             self.disconnected("the server has gone silent", now);
         }
+        self.outgoing.commands.start_timeouts(now);
         self.fail_requests(now, &RequestError::TimedOut);
         let Some(clock) = &mut self.clock else { return };
         let (elapsed, due) = clock.advance(now.as_secs_f64());
@@ -320,7 +326,9 @@ impl Session {
         self.hello.resume.iter_mut().for_each(|seat| seat.calls = seat.calls.wrapping_add(notes.calls));
         notes.applied.inspect(|&applied| outgoing.commands.acknowledge(applied));
         notes.input.inspect(|&number| outgoing.inputs.confirm(number));
-        notes.pong.inspect(|&(id, held)| outgoing.pong(id, held, self.now));
+        if let Some(round_trip) = notes.pong.and_then(|(id, held)| outgoing.pong(id, held, self.now)) {
+            (self.stats.pongs, self.stats.last_round_trip) = (self.stats.pongs + 1, round_trip);
+        }
         let unacknowledged = tick.since(outgoing.acknowledged) as f64 * self.world.seconds_per_tick();
         outgoing.must_acknowledge |= notes.prompt || unacknowledged >= ACKNOWLEDGE_EVERY;
         if let Some(scene) = notes.scene {

@@ -51,7 +51,7 @@ impl Session {
     pub(crate) fn ask(&mut self, timeout: Duration, encode: Encode<'_>) -> Result<RequestId, SendError> {
         let request = self.outgoing.commands.next_request();
         self.command(Purpose::Request(request), encode)?;
-        self.outgoing.commands.await_reply(request, self.now.saturating_add(timeout));
+        self.outgoing.commands.await_reply(request, timeout);
         Ok(request)
     }
 

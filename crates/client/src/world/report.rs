@@ -199,6 +199,10 @@ impl World {
         self.emit(Event::Removed { entity: id, reason });
     }
 
+    pub(crate) fn has_undrawn_changes(&self) -> bool {
+        !self.in_step.is_empty()
+    }
+
     /// Sets the moment that is drawn, in ticks.
     pub fn set_render_tick(&mut self, render: f64) {
         self.moment.render = render;

@@ -4,6 +4,7 @@ mod random;
 mod report;
 mod swarm;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -74,16 +75,14 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 /// Runs the `bots` command. It fails if no bot got in.
-pub(crate) fn run(options: &Options, behaviour: Behaviour) -> std::io::Result<ExitCode> {
+pub(crate) fn run(options: &Options, behaviour: Behaviour) -> io::Result<ExitCode> {
     // Each bot takes a descriptor. If the limit cannot be raised, the bots past it say why they failed.
     rlimit::increase_nofile_limit(u64::MAX).ok();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let interrupted = async { tokio::signal::ctrl_c().await.unwrap_or_default() };
     let report = runtime.block_on(measure(options, behaviour, report::progress_printer(), interrupted));
-    println!("{report}");
-    if options.json {
-        println!("{}", serde_json::to_string(&report)?);
-    }
+    let json = if options.json { serde_json::to_string(&report)? + "\n" } else { String::new() };
+    io::stdout().write_all(format!("{report}{json}").as_bytes())?;
     match report.problems.keys().next() {
         Some(problem) if report.joined == 0 => eprintln!("error: no bot got in: {}", problem.escape_debug()),
         _ => return Ok(ExitCode::SUCCESS),

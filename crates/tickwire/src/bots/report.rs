@@ -113,7 +113,10 @@ impl fmt::Display for Report {
         for (problem, count) in &self.problems {
             writeln!(f, "  {count} × {}", problem.escape_debug())?;
         }
-        write!(
+        if self.joined == 0 {
+            return Ok(());
+        }
+        writeln!(
             f,
             "{}\n{:<18}{:>7}{:>7}{:>7}{:>7}",
             self.rates(),
@@ -126,7 +129,7 @@ impl fmt::Display for Report {
         let rows =
             [("join", self.join_ms), ("between updates", self.gap_ms), ("round trip", self.round_trip_ms)];
         rows.into_iter().try_for_each(|(name, Percentiles { p50, p90, p99, max })| {
-            write!(f, "\n{name:<18}{p50:>7}{p90:>7}{p99:>7}{max:>7}")
+            writeln!(f, "{name:<18}{p50:>7}{p90:>7}{p99:>7}{max:>7}")
         })
     }
 }

@@ -68,6 +68,18 @@ struct Mark {
 }
 
 impl Swarm {
+    /// If a whole wave has failed and none has joined, fails the bots from `next` on, who would only wait out the same fault.
+    fn give_up(&self, next: usize) -> bool {
+        let mut report = self.report.lock();
+        let hopeless = report.joined == 0 && report.failed >= JOINING.into();
+        if hopeless {
+            let rest = u64::from(self.options.count) - next as u64;
+            report.failed += rest;
+            report.problems.insert("untried, as none of the first got in".to_owned(), rest);
+        }
+        hopeless
+    }
+
     fn mark(&self) -> Mark {
         Mark { at: Instant::now(), frames: self.frames.load(Relaxed), bytes: self.bytes.load(Relaxed) }
     }
@@ -111,6 +123,9 @@ pub async fn measure(
         let door = Arc::new(Semaphore::new(JOINING as usize));
         for number in 0..options.count as usize {
             let joining = door.clone().acquire_owned().await.ok();
+            if swarm.give_up(number) {
+                break;
+            }
             let member =
                 Member { swarm: swarm.clone(), number, joining, lost: false, rooms: BTreeSet::new() };
             bots.spawn(behaviour.0(member));
@@ -189,7 +204,7 @@ impl Member {
     async fn play<B: Bot>(&mut self, rng: &mut Rng, heard: &mut Option<Instant>) -> Result<(), String> {
         let (swarm, dialled) = (self.swarm.clone(), Instant::now());
         let (mut bot, mut room) = self.dial::<B>();
-        let (mut counted, mut seated, mut round_trip) = (Stats::default(), false, None);
+        let (mut counted, mut seated) = (Stats::default(), false);
         let mut acts = pin!(interval(ACT_EVERY));
         acts.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let mut stopped = None;
@@ -230,15 +245,15 @@ impl Member {
             } else if connected && room.is_complete() {
                 bot.act(&mut room, rng);
             }
-            if std::mem::replace(&mut round_trip, room.round_trip()) != round_trip {
-                round_trip.into_iter().for_each(|sample| swarm.round_trips.record(sample));
-            }
         }
     }
 
     fn count(&self, before: Stats, now: Stats) {
         self.swarm.frames.fetch_add(now.frames - before.frames, Relaxed);
         self.swarm.bytes.fetch_add(now.bytes_received - before.bytes_received, Relaxed);
+        if now.pongs > before.pongs {
+            self.swarm.round_trips.record(now.last_round_trip);
+        }
         if (now.resumes, now.decode_errors) != (before.resumes, before.decode_errors) {
             let mut report = self.swarm.report.lock();
             report.resumed += now.resumes - before.resumes;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use tickwire::bots::{self, Behaviour, Bot};
-use tickwire::client::Connection;
+use tickwire::client::{Connection, WebSocket};
 use tickwire::{Options, Running};
 
 use crate::sandbox::*;
@@ -71,6 +71,38 @@ async fn a_refusal_or_a_bad_address_is_an_error_that_says_why() {
     assert!(failure("not a url", "sandbox").await.reason.starts_with("cannot reach not a url"));
 }
 
+#[tokio::test]
+async fn wss_works_with_a_trusted_certificate_and_no_other() {
+    let (folder, own) =
+        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+    let file = |name, pem: String| {
+        std::fs::write(folder.path().join(name), pem).unwrap();
+        Some(folder.path().join(name))
+    };
+    let (tls_cert, tls_key) = (file("cert", own.cert.pem()), file("key", own.signing_key.serialize_pem()));
+    let server = Server::new()
+        .game::<Sandbox>("sandbox")
+        .start(Options { tls_cert, tls_key, ..Options::ephemeral() })
+        .unwrap();
+    let url = format!("wss://{}/ws", server.address());
+    assert!(Connection::<Sandbox>::connect(&url, join()).await.err().unwrap().reason.contains("certificate"));
+
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(own.cert.der().clone()).unwrap();
+    #[allow(deprecated, reason = "it picks ring, the only provider that is built")]
+    let trusting = WebSocket::with_tls(
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth().into(),
+    );
+    assert!(
+        Connection::<Sandbox>::over(trusting, &url, join())
+            .joined()
+            .await
+            .unwrap()
+            .avatar::<Unit>()
+            .is_some()
+    );
+}
+
 struct Counter(u32);
 
 impl Bot for Counter {
@@ -97,11 +129,11 @@ fn a_bot_plays_on_the_test_kit() {
     assert_eq!(test.game().counts, Vec::from_iter(0..10));
 }
 
-async fn load(urls: Vec<String>, game: &str, behaviour: Behaviour) -> bots::Report {
+async fn load(urls: Vec<String>, game: &str, count: u32, behaviour: Behaviour) -> bots::Report {
     let options = bots::Options {
         urls,
         game: game.into(),
-        count: 6,
+        count,
         seconds: seconds(1.2),
         room: Some("r".into()),
         auth: None,
@@ -114,9 +146,13 @@ async fn load(urls: Vec<String>, game: &str, behaviour: Behaviour) -> bots::Repo
 async fn bots_load_a_game_with_or_without_a_behaviour_and_pass_over_a_url_that_fails() {
     let server = serve();
     for behaviour in [Behaviour::of::<Counter>(), Behaviour::default()] {
-        let report =
-            load(vec![server.socket_url(), format!("{}/nowhere", server.socket_url())], "sandbox", behaviour)
-                .await;
+        let report = load(
+            vec![server.socket_url(), format!("{}/nowhere", server.socket_url())],
+            "sandbox",
+            6,
+            behaviour,
+        )
+        .await;
         assert_eq!((report.joined, report.failed, report.lost, report.decode_errors), (6, 0, 0, 0));
         assert_eq!(report.rooms, [("r".into(), 6)].into());
         assert!(
@@ -128,7 +164,7 @@ async fn bots_load_a_game_with_or_without_a_behaviour_and_pass_over_a_url_that_f
 #[tokio::test]
 async fn bots_that_cannot_get_in_say_why() {
     let server = serve();
-    let report = load(vec![server.socket_url()], "chess", Behaviour::default()).await;
-    assert_eq!((report.joined, report.failed), (0, 6));
-    assert!(report.problems.keys().all(|problem| problem.contains("not_found")));
+    let report = load(vec![server.socket_url()], "chess", 500, Behaviour::default()).await;
+    assert_eq!((report.joined, report.failed), (0, 500));
+    assert!(report.problems.keys().any(|problem| problem.contains("not_found")));
 }

@@ -103,6 +103,7 @@ fn tries_to_resume_slow_down_and_go_round_the_urls() {
         })
         .collect();
     assert_eq!(tries[..3].iter().map(|(url, _)| url).collect::<Vec<_>>(), ["a", "b", "a"]);
+    assert_eq!(tries[1].1, Duration::ZERO, "a URL that has not been tried needs no pause");
     assert!(tries[0].1 <= millis(100) && (millis(1000)..=millis(2000)).contains(&tries[13].1));
 }
 
@@ -149,6 +150,16 @@ fn a_connection_that_fails_and_then_closes_is_one_event() {
     server.story();
     ["failed", "closed"].into_iter().for_each(|reason| server.client.disconnected(reason, server.now));
     assert_eq!(server.story(), ["reconnecting"]);
+}
+
+#[test]
+fn a_request_made_after_a_long_pause_has_its_whole_timeout() {
+    let mut server = Puppeteer::new(Join::new("g"));
+    server.seat();
+    server.story();
+    server.client.request_within(Question::Ponder, seconds(1.0)).unwrap();
+    server.client.update(seconds(3.0));
+    assert_eq!((server.story(), server.client.deadline()), (vec![], Some(seconds(4.0))));
 }
 
 #[test]
