@@ -50,6 +50,7 @@ pub(super) fn run(options: &Options) -> Result<(), ServerError> {
             println!("Kill a node to see the others take its rooms. Ctrl-C stops them all.");
             tokio::select! {
                 () = signals.next() => {}
+                () = terminal_closed() => {}
                 () = async { while nodes.join_next().await.is_some() {} } => {}
             }
         }
@@ -64,6 +65,15 @@ pub(super) fn run(options: &Options) -> Result<(), ServerError> {
         }
         outcome
     })
+}
+
+/// The children are outside the terminal's process group, so its closing would leave Redis running.
+async fn terminal_closed() {
+    #[cfg(unix)]
+    if let Ok(mut hangups) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()) {
+        return hangups.recv().await.unwrap_or_default();
+    }
+    std::future::pending().await
 }
 
 fn child(program: impl AsRef<std::ffi::OsStr>) -> Command {

@@ -38,8 +38,10 @@ pub(super) fn apply(mut command: Command, arguments: &[OsString]) -> Result<Comm
         }
         let values = check(option, value).map_err(|fault| at(&fault))?;
         let id = option.get_id().clone();
+        // The file may hold secrets, which `--help` must not show.
+        let hidden = option.get_action().takes_values();
         command = command
-            .mut_arg(id, |option| option.required(false).default_values(values).hide_default_value(true));
+            .mut_arg(id, |option| option.required(false).default_values(values).hide_default_value(hidden));
         seen.push(name);
     }
     Ok(command)

@@ -77,6 +77,16 @@ impl Members {
 
     fn update(&self, records: Vec<NodeRecord>) {
         let mut members = self.members.lock();
+        for NodeRecord { id, address, .. } in records.iter().filter(|record| record.id != self.own_id) {
+            if !members.iter().any(|member| &member.record.id == id) {
+                tracing::info!(node = id, address, "found a sibling");
+            }
+        }
+        for Member { record, .. } in members.iter() {
+            if !records.iter().any(|live| live.id == record.id) {
+                tracing::info!(node = record.id, address = record.address, "a sibling has gone");
+            }
+        }
         let updated = records.into_iter().map(|record| {
             let old = members.iter().find(|member| member.record.id == record.id && record.id != self.own_id);
             Member { placed: old.map_or(0, |member| member.placed / 2), record: Arc::new(record) }
@@ -99,7 +109,7 @@ pub(crate) async fn heartbeat(node: &Node) -> store::Result<()> {
 
 pub(crate) async fn keep_beating(node: Arc<Node>) {
     loop {
-        tokio::time::sleep(node.options.lease / 5).await;
+        tokio::time::sleep(store::heartbeat_interval(node.options.lease)).await;
         let was_up = node.members.store_is_up();
         match heartbeat(&node).await {
             Ok(()) if !was_up => tracing::info!("the store is back"),

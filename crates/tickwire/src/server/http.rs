@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
@@ -18,19 +19,28 @@ use crate::connection::Connection;
 use crate::store::Listed;
 
 const MAX_LISTED: usize = 1000;
+const STUCK_AFTER: Duration = Duration::from_secs(4);
 
 pub(super) fn router(node: &Arc<Node>, site: Option<Site>) -> Router {
     let site = Arc::new(site.unwrap_or(Site::embedded(&[])));
     let pages = get(async move |uri: Uri, headers: HeaderMap| site.respond(uri.path(), &headers).await);
     Router::new()
         .route("/ws", get(upgrade))
-        .route("/healthz", get(async || "ok\n"))
+        .route("/healthz", get(health))
         .route("/readyz", get(readiness))
         .route("/api/games", get(games))
         .route("/api/rooms", get(rooms))
         .merge(crate::admin::router(node))
         .fallback_service(pages)
         .with_state(node.clone())
+}
+
+/// Game code that never returns takes a worker's other rooms with it, and only a restart frees them.
+async fn health(State(node): State<Arc<Node>>) -> (StatusCode, &'static str) {
+    match tokio::time::timeout(STUCK_AFTER, node.workers.answer()).await {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "a worker is stuck in a room's code\n"),
+    }
 }
 
 /// A store that is down fails neither probe, since players must still be able to resume.

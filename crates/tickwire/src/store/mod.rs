@@ -208,6 +208,10 @@ pub(crate) trait Store: Send + Sync {
     async fn publish(&self, message: Vec<u8>) -> Result<()>;
 }
 
+pub(crate) fn heartbeat_interval(lease: Duration) -> Duration {
+    (lease / 5).min(Duration::from_millis(500))
+}
+
 fn milliseconds(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

@@ -183,6 +183,15 @@ impl Workers {
         }
     }
 
+    /// Waits until every worker has been between ticks.
+    pub async fn answer(&self) {
+        for mailbox in &self.mailboxes {
+            let (sender, receiver) = oneshot::channel::<()>();
+            mailbox.send(Command::Tour(Box::new(move |_| drop(sender))));
+            let _ = receiver.await;
+        }
+    }
+
     pub fn stop(&self) {
         for mailbox in &self.mailboxes {
             mailbox.send(Command::Stop);

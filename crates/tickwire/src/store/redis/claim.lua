@@ -1,5 +1,6 @@
 local nodes, heard, healing, room = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
-local creation, candidate, willing, lifetime = ARGV[2], ARGV[3], ARGV[4] == '1', ARGV[5]
+local creation, candidate, willing = ARGV[2], ARGV[3], ARGV[4] == '1'
+local lifetime, overdue = ARGV[5], tonumber(ARGV[6])
 
 local function elsewhere(node) return { 'elsewhere', lease(node), 0, redis.call('HGET', nodes, node) } end
 local function outcome(name) return { name, 0, 0, false } end
@@ -12,8 +13,14 @@ if not lease(me) or (unsure and owner ~= me and creation ~= 'Fresh') then return
 local stored = redis.call('HEXISTS', room, 'checkpoint') == 1
 if creation == 'Never' and not stored then return outcome('absent') end
 
-if willing and (owner == me or not lease(candidate)) then candidate = me end
-if not lease(candidate) then return outcome('wait') end
+-- The caller chose from what it knew at its last heartbeat.
+local fit = candidate == me
+  or ((lease(candidate) or 0) >= overdue and not cjson.decode(redis.call('HGET', nodes, candidate)).draining)
+if willing and (owner == me or not fit) then
+  candidate = me
+elseif not fit then
+  return outcome('wait')
+end
 
 epoch = math.max((tonumber(epoch) or 0) + 1, now)
 redis.call('HSET', room, 'owner', candidate, 'epoch', string.format('%d', epoch))

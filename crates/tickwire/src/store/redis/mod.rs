@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 use self::link::{Link, Listener};
 use super::{
     Bid, Change, Checkpoint, Claim, Listed, NodeRecord, Note, Page, Pulse, Result, RoomKey, Store,
-    StoreError, Write, expiry_of, json, milliseconds,
+    StoreError, Write, expiry_of, heartbeat_interval, json, milliseconds,
 };
 
 macro_rules! script {
@@ -156,7 +156,9 @@ impl Store for RedisStore {
         let mut call = self.prepare(&CLAIM, &["nodes", "heard", "healing"]);
         call.key(self.room_key(bid.key));
         call.arg(format!("{:?}", bid.creation)).arg(bid.candidate.unwrap_or_default()).arg(bid.willing);
-        call.arg(milliseconds(TOMBSTONE));
+        // What is left of the lease of a node that has missed a heartbeat.
+        let overdue = milliseconds(self.lease - heartbeat_interval(self.lease) * 2);
+        call.arg(milliseconds(TOMBSTONE)).arg(overdue);
         let (outcome, number, is_final, body): (String, u64, bool, Option<Vec<u8>>) =
             invoke(&self.control, &call).await?;
         Ok(match outcome.as_str() {
@@ -165,7 +167,7 @@ impl Store for RedisStore {
             }
             "absent" => Claim::Absent,
             "elsewhere" => match serde_json::from_slice(&body.unwrap_or_default()) {
-                Ok(owner) => Claim::Elsewhere { owner, overdue: number < milliseconds(self.lease * 2 / 3) },
+                Ok(owner) => Claim::Elsewhere { owner, overdue: number < overdue },
                 Err(_) => Claim::Wait,
             },
             _ => Claim::Wait,
