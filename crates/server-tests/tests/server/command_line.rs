@@ -1,0 +1,122 @@
+use std::net::TcpStream;
+
+use tempfile::NamedTempFile;
+
+use crate::rig::*;
+
+fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    file
+}
+
+const ANYWHERE: [&str; 4] = ["--listen", "127.0.0.1:0", "--data", ":memory:"];
+
+#[test]
+fn port_zero_prints_the_real_url_and_ctrl_c_stops_cleanly() {
+    let mut server = Process::spawn(&mut tally(&ANYWHERE));
+    server.says("--listen 0.0.0.0:");
+    assert_eq!(get(server.addresses()[0], "/healthz").0, 200);
+    server.signal("INT");
+    assert!(server.wait().success());
+}
+
+#[test]
+fn each_mistake_gets_one_line_with_its_cause_and_cure() {
+    let (node, redis, junk) = (Node::start(&[]), Redis::start(), file("junk"));
+    let (address, data) = (node.address.to_string(), node.data.path().to_str().unwrap());
+    let (junk, wrong_password) =
+        (junk.path().to_str().unwrap(), redis.url.replace("open-sesame", "wrong-sesame"));
+    for (arguments, expected) in [
+        (&["--listen", &address][..], "is in use; stop what is using it, or choose another with --listen"),
+        (&["--data", data], "another server is using"),
+        (&["--data", junk], "choose another --data"),
+        (&["--lisen", "x"], "a similar argument exists: '--listen'"),
+        (&["--listen", "3000"], "as in 127.0.0.1:3000"),
+        (&["--lag", "150"], "as in 150ms"),
+        (&["--public-url", "example.com"], "as in https://"),
+        (&["--site", junk], "check --site"),
+        (&["--tls-cert", junk], "give both"),
+        (&["--tls-cert", junk, "--tls-key", junk], "PEM"),
+        (&["--jwt-public-key", junk], "PEM"),
+        (&["--jwt-issuer", "me"], "--jwt-secret"),
+        (&["--redis", "localhost"], "must be like redis://"),
+        (&["--redis", &wrong_password], "correct --redis"),
+        (&["--config", "/no/such/file.toml"], "cannot read --config"),
+    ] {
+        let line =
+            refusal(tally(arguments).env("TICKWIRE_LISTEN", "127.0.0.1:0").env("TICKWIRE_DATA", ":memory:"));
+        assert!(line.contains(expected) && !line.contains("sesame"), "{line}");
+    }
+    join(node.address, "unharmed").add(1);
+}
+
+#[test]
+fn the_command_line_overrides_the_environment_which_overrides_the_file() {
+    let config = file(
+        "\u{feff}motto = \"from the file\"\r\nallow_guests = true\r\nallow-origin = [\"https://a.test\"]\r\n",
+    );
+    let command = || {
+        let mut command = tally(&ANYWHERE);
+        command.env("TICKWIRE_CONFIG", config.path());
+        command
+    };
+    let server = Process::spawn(&mut command());
+    server.says("motto: from the file");
+    server.says("is serving");
+    assert!(Socket::request(server.addresses()[0], "/ws", "Origin: https://a.test\r\n").is_ok());
+    Process::spawn(command().env("TICKWIRE_MOTTO", "from a variable")).says("motto: from a variable");
+    Process::spawn(command().env("TICKWIRE_MOTTO", "no").args(["--motto", "typed"])).says("motto: typed");
+}
+
+#[test]
+fn a_fault_in_the_file_is_named_by_key_and_line() {
+    for (text, expected) in [
+        (&b"# mine\n\nlisen = \"x\""[..], "line 3: `lisen`: there is no such option"),
+        (b"\nmax-rooms = \"many\"", "line 2: `max-rooms`: invalid value"),
+        (b"lag = 150", "line 1: `lag`: invalid value"),
+        (b"allow-guests = \"yes\"", "line 1: `allow-guests`: write true or false"),
+        (b"max-rooms = 1\nmax_rooms = 2", "line 2: `max_rooms`: it is set twice"),
+        (b"[serve]\nlag = \"1s\"", "line 1: `serve`: there is no such option"),
+        (b"\nlag = 150ms", "line 2: "),
+        (b"\xFF\xFEl\0a\0g\0", "UTF-8"),
+    ] {
+        let config = file(text);
+        let line = refusal(tally(&ANYWHERE).arg("--config").arg(config.path()));
+        assert!(line.contains(expected), "{line}");
+    }
+}
+
+#[test]
+fn a_task_that_fails_stops_the_server_with_its_message() {
+    let mut server = Process::spawn(tally(&ANYWHERE).arg("--motto="));
+    assert!(!server.wait().success());
+    assert!(server.output().contains("error: the motto is empty"));
+}
+
+#[test]
+fn cluster_starts_nodes_and_a_redis_and_ctrl_c_stops_them_all() {
+    let mut cluster = Process::spawn(&mut tally(&["cluster", "--nodes", "3", "--listen", "127.0.0.1:0"]));
+    cluster.says("Ctrl-C");
+    let mut addresses = cluster.addresses();
+    let (mut ann, mut bo) = (join(addresses[0], "a"), join(addresses[2], "a"));
+    ann.add(5);
+    until([&mut bo], |[bo]| bo.sum() == 5);
+    drop((ann, bo));
+    cluster.signal("INT");
+    assert!(cluster.wait().success());
+    let output = cluster.output();
+    addresses.extend(output.lines().filter_map(|line| {
+        line.strip_prefix("Redis is on ")?.split(' ').next()?.parse::<std::net::SocketAddr>().ok()
+    }));
+    assert_eq!(addresses.len(), 4);
+    assert!(addresses.iter().all(|address| TcpStream::connect(address).is_err()));
+}
+
+#[test]
+fn cluster_without_a_redis_server_says_what_to_do() {
+    assert!(
+        refusal(tally(&["cluster", "--listen", "127.0.0.1:0"]).env("PATH", "/nowhere"))
+            .contains("install it, or give --redis")
+    );
+}

@@ -1,0 +1,13 @@
+//! The server as its users meet it: real processes, real sockets, a real Redis and a real nginx.
+
+mod access;
+mod balancer;
+mod cluster;
+mod command_line;
+mod durability;
+mod failover;
+mod http;
+mod matchmaking;
+mod rig;
+mod rooms;
+mod websocket;

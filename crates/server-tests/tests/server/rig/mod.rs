@@ -1,0 +1,29 @@
+//! Starts servers and connects to them.
+
+mod player;
+mod process;
+mod redis;
+mod socket;
+
+use std::time::{Duration, Instant};
+
+pub use serde_json::{Value, json};
+pub use tally::Order;
+pub use tickwire::CloseCode;
+
+pub use self::player::{Player, join, until};
+pub use self::process::{Certificate, Node, Process, refusal, reserve_port, tally};
+pub use self::redis::Redis;
+pub use self::socket::{Socket, get, http};
+
+/// Long, because the machine may be busy.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "the condition never held");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
