@@ -1,5 +1,6 @@
 //! Tickwire's benchmarks. `scripts/bench` builds and runs this; `docs/performance.md` gives the method.
 
+mod failover;
 mod features;
 mod field;
 mod floor;
@@ -35,6 +36,8 @@ enum Benchmark {
     Floor,
     /// Each of a room's features under heavy use, without sockets
     Features,
+    /// 1,000 bots on three nodes, through a rolling restart and a kill -9; needs redis-server
+    Failover,
 }
 
 #[derive(Parser)]
@@ -68,6 +71,7 @@ impl Benchmark {
             Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),
             Self::Floor => reports::floor(window),
             Self::Features => features::run(),
+            Self::Failover => failover::run(arguments.clients.unwrap_or(1000)),
         }
     }
 }
@@ -75,6 +79,9 @@ impl Benchmark {
 fn main() -> Result<ExitCode> {
     if let Ok(host) = std::env::var(HOST_VARIABLE) {
         return serde_json::from_str::<Host>(&host)?.serve();
+    }
+    if std::env::var_os(failover::NODE_VARIABLE).is_some() {
+        return Ok(failover::serve());
     }
     let arguments = Arguments::parse();
     let chosen =

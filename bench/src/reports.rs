@@ -15,7 +15,7 @@ fn heading(title: &str, workload: Workload, window: Duration) -> Series {
 }
 
 /// Prints a figure beside its target, and returns it.
-fn judge(name: &str, value: f64, relation: char, target: f64) -> f64 {
+pub fn judge(name: &str, value: f64, relation: char, target: f64) -> f64 {
     let met = if relation == '≥' { value >= target } else { value <= target };
     println!("{name}: {value:.2} (target {relation} {target}{})", if met { "" } else { ", MISSED" });
     value

@@ -106,6 +106,15 @@ fn a_player_who_hangs_up_during_authentication_never_joins() {
 }
 
 #[test]
+fn a_player_is_kept_waiting_for_a_hook_that_never_answers_and_then_told() {
+    let server = Server::new().game::<Tally>("tally").auth(|_| std::future::pending());
+    let server = server.start(Options::ephemeral()).unwrap();
+    let mut socket = Socket::open(server.address()).hello(json!({}));
+    assert_eq!(socket.control(), tickwire::protocol::Control::Waiting { players: 0 });
+    assert_eq!(socket.closed().code, CloseCode::Unavailable);
+}
+
+#[test]
 fn a_page_must_be_from_this_host_this_machine_or_an_allowed_origin() {
     let node = Node::start(&["--allow-origin", "https://friend.test/"]);
     let status = |headers: &str| Socket::request(node.address, "/ws", &format!("{headers}\r\n")).err();

@@ -177,6 +177,17 @@ mod tests {
     }
 
     #[test]
+    fn a_full_queue_takes_nobody_until_someone_leaves() {
+        let queue = Queue::default();
+        let enter = || queue.enter("a", 2, 0.0, Metadata::new());
+        let mut waiting: Vec<_> = std::iter::from_fn(enter).collect();
+        assert_eq!(waiting.len(), MAX_WAITING);
+        waiting.pop();
+        queue.vouch(&mut Tickets::new(), "a", 1);
+        assert!(enter().is_some());
+    }
+
+    #[test]
     fn a_dead_nodes_tickets_are_dropped() {
         let mut tickets = pairs(&[1000.0]);
         Queue::default().vouch(&mut tickets, "b", STALE_MILLISECONDS - 1);
