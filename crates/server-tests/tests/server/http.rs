@@ -70,7 +70,8 @@ fn a_plain_request_for_the_socket_is_told_what_a_proxy_must_do() {
 fn an_endless_request_head_is_refused() {
     let node = Node::start(&[]);
     let (mut stream, mut status) = (std::net::TcpStream::connect(node.address).unwrap(), [0; 12]);
-    std::io::Write::write_all(&mut stream, &[&b"GET / HTTP/1.1\r\nx: "[..], &[b'x'; 70_000]].concat()).unwrap();
+    std::io::Write::write_all(&mut stream, &[&b"GET / HTTP/1.1\r\nx: "[..], &[b'x'; 70_000]].concat())
+        .unwrap();
     std::io::Read::read_exact(&mut stream, &mut status).unwrap();
     assert_eq!(&status, b"HTTP/1.1 431");
 }

@@ -287,7 +287,8 @@ mod tests {
     async fn a_socket_that_is_not_read_stops_taking_messages() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut connection = Connection::socket(WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new()));
+        let mut connection =
+            Connection::socket(WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new()));
         let megabyte = vec![0; 1 << 20];
         let taken = (0..100).take_while(|_| connection.send(&megabyte).is_ok()).count();
         assert!((32..64).contains(&taken), "{taken}");
