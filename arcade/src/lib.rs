@@ -18,7 +18,9 @@ pub fn server() -> Server {
         .game::<balls::Balls>("balls")
         .bot::<balls::Roller>("balls")
         .game::<brawl::Brawl>("brawl")
+        .bot::<brawl::Brawler>("brawl")
         .game::<patrol::Patrol>("patrol")
+        .bot::<patrol::Prowler>("patrol")
         .site(site())
         .task(classic::Gateways::open)
 }

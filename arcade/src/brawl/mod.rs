@@ -1,5 +1,6 @@
 //! Brawl: click to walk, swing a sword or draw a bow, and score the most kills in the round.
 
+mod bot;
 mod bow;
 mod classic;
 mod fighters;
@@ -13,6 +14,7 @@ mod sword;
 mod tactics;
 mod walking;
 
+pub use bot::Brawler;
 pub use classic::CLASSIC_ROOM;
 pub use kinds::*;
 pub use maps::map;

@@ -1,6 +1,7 @@
 //! Patrol: slip through the keep's nine areas, and score a point for each guard that you shake off.
 
 mod action;
+mod bot;
 mod guards;
 mod kinds;
 mod rules;
@@ -9,6 +10,7 @@ mod sneaking;
 use std::sync::LazyLock;
 
 pub use action::Action;
+pub use bot::Prowler;
 pub use guards::centre_of;
 pub use kinds::*;
 pub use rules::Rules;

@@ -1,5 +1,7 @@
 mod balls;
 mod bindings;
+mod brawl;
 mod cells;
 mod chat;
 mod classic;
+mod patrol;
