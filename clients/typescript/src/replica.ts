@@ -16,6 +16,8 @@ import { World } from "./world.ts";
 
 /** With no update for this long nothing is drawing, and entities show the latest values. */
 const IDLE_MS = 250;
+/** A page that drew this recently is slow and not hidden, so its inputs go on between its frames. */
+const DRAWING_MS = 2000;
 const EXTRAPOLATION_MS = 100;
 const ACKNOWLEDGE_MS = 250;
 const PING_MS = 1000;
@@ -49,6 +51,7 @@ export class Replica implements SessionEvents {
   #loaded: Scene | undefined;
   #loading = false;
   #updatedAt = -Infinity;
+  #sampledAt = -Infinity;
   #acknowledged = 0;
   #pingId = 0;
   #pingedAt = -Infinity;
@@ -127,6 +130,8 @@ export class Replica implements SessionEvents {
     for (const message of frame.messages) this.#deliver(message);
     world.sweep();
     this.reconcile(frame.input);
+    if (now - this.#updatedAt < DRAWING_MS && now - this.#sampledAt > 2 * clock.tickMs)
+      listeners.run(this.#predict, now);
     if (idle) this.prediction.show(0, 0);
     if (frame.scene) {
       this.scene = frame.scene;
@@ -161,19 +166,21 @@ export class Replica implements SessionEvents {
   update(): number {
     const { world, clock } = this;
     const now = this.host.now();
-    const elapsed = now - this.#updatedAt;
-    const seconds = elapsed < Infinity ? Math.min(elapsed, IDLE_MS) / 1000 : 0;
+    const seconds = secondsIn(now - this.#updatedAt);
     this.#updatedAt = now;
     // Inputs go first: they answer the picture that the player has seen, and are stamped with its time.
-    this.listeners.run(this.#predict, seconds);
+    this.listeners.run(this.#predict, now);
     interpolate(world, clock.advance(now, world.tick), EXTRAPOLATION_MS / clock.tickMs);
     this.flush(false);
     this.listeners.emit("update", "", seconds);
     return seconds;
   }
 
-  readonly #predict = (seconds: number): void =>
+  readonly #predict = (now: number): void => {
+    const seconds = secondsIn(now - this.#sampledAt);
+    this.#sampledAt = now;
     this.prediction.advance(seconds, this.status === "playing" && !this.error && !this.#plan.how.spectate);
+  };
 
   reconcile(input: number): void {
     try {
@@ -280,4 +287,8 @@ export class Replica implements SessionEvents {
     this.status = status;
     this.listeners.emit("status", "", status);
   }
+}
+
+function secondsIn(elapsed: number): number {
+  return elapsed < Infinity ? Math.min(elapsed, IDLE_MS) / 1000 : 0;
 }

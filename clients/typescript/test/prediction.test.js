@@ -141,6 +141,23 @@ test("a tab that comes back sends no flood of inputs", async () => {
   assert.ok(stage.items("input").length - before <= 8);
 });
 
+test("a page that draws twice a second walks at full speed, and a hidden one soon stops", async () => {
+  const { stage, room, server, keys } = await race();
+  keys.walk = 1;
+  stage.hidden = true;
+  for (let frame = 0; frame < 10; frame++) {
+    room.update();
+    await stage.run(500);
+  }
+  assert.ok(server.x > 6 * 4.7, `${server.x}`);
+  assert.equal(room.stats.corrections, 0);
+
+  await stage.run(2000);
+  const sent = stage.items("input").length;
+  await stage.run(2000);
+  assert.equal(stage.items("input").length, sent);
+});
+
 test("checkStep passes a faithful step, and names the field and the vector of one that is not", () => {
   const vectors = [0, 1].map((walk) => ({ before: { x: 1 }, input: { walk }, after: { x: 1 + walk * 0.2 } }));
   checkStep(vectors, step);
