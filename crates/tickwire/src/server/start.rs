@@ -116,6 +116,8 @@ impl Server {
             options,
         });
         let cure = if node.options.redis.is_some() { "start it, or correct --redis" } else { "check --data" };
+        // The first try also connects, which on a cold machine can take longer than a heartbeat may.
+        let _ = cluster::heartbeat(&node).await;
         cluster::heartbeat(&node).await.map_err(|error| ServerError(format!("{error}; {cure}")))?;
         let workers = unstarted.start(&node)?;
 
