@@ -88,7 +88,10 @@ fn a_command_or_a_write_for_a_dead_entity_is_dropped_and_counted() {
     let (mut test, [ann, _], unit, drone) = owned();
     test[ann].send_to(unit, 9).unwrap();
     test[ann].write(drone, |drone| drone.place.at.x = 0.1).unwrap();
-    test.edit(|_, room| (room.despawn(unit), room.despawn(drone)));
+    test.edit(|_, room| {
+        room.despawn(unit);
+        room.despawn(drone);
+    });
     test.run_ticks(1);
     let heir = test.edit(|_, room| room.spawn(Unit::default()).owned_by(ann).id());
     test.settle();

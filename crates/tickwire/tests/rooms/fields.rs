@@ -69,7 +69,10 @@ fn frames_that_arrive_together_all_count() {
     let [ann] = test.players();
     test.stall(ann, seconds(1.0));
     for item in 0..20 {
-        test.change(unit, |unit| (_, unit.at.x) = (unit.items.push(item), f32::from(item * item)));
+        test.change(unit, |unit| {
+            unit.items.push(item);
+            unit.at.x = f32::from(item * item);
+        });
         test.run_ticks(1);
     }
     test.settle();
@@ -81,7 +84,10 @@ fn a_large_collection_sends_only_what_changed() {
     let mut test = sandbox();
     let unit = test.spawn(Unit { items: (0..2000).collect(), ..Unit::default() });
     let [ann] = test.players();
-    test.change(unit, |unit| (_, _) = (unit.items.remove(0), unit.items.push(1)));
+    test.change(unit, |unit| {
+        unit.items.remove(0);
+        unit.items.push(1);
+    });
     assert!(bytes_during(&mut test, ann, |test| test.run_ticks(1)) < 24);
     assert_eq!(test[ann].latest(unit).unwrap().items, test.room()[unit].items);
 }

@@ -91,7 +91,10 @@ fn gaining_the_right_to_a_field_sends_it_at_once_and_losing_it_stops_it() {
     });
     test.run_ticks(1);
     assert_eq!([private(&test, ann), private(&test, bob)], [["gold", "flank"], ["", "flank"]]);
-    test.edit(|_, room| (_, _) = (room.entity(unit).owned_by(bob).id(), room.set_team(ann, Some(2))));
+    test.edit(|_, room| {
+        room.entity(unit).owned_by(bob);
+        room.set_team(ann, Some(2));
+    });
     test.change(unit, |unit| (unit.secret, unit.plan) = ("silver".into(), "retreat".into()));
     test.run_ticks(1);
     assert_eq!([private(&test, ann), private(&test, bob)], [["", ""], ["silver", "retreat"]]);
@@ -108,7 +111,8 @@ fn a_rule_shows_each_viewer_their_own_entities_under_ids_that_never_shift() {
     test.edit(|game, _| game.revealed.insert(ann, [cards[0].into(), cards[2].into()].into()));
     test.run_ticks(1);
     test.edit(|game, room| {
-        (room.despawn(cards[0]), game.revealed.get_mut(&ann).unwrap().insert(cards[1].into()))
+        room.despawn(cards[0]);
+        game.revealed.get_mut(&ann).unwrap().insert(cards[1].into());
     });
     test.run_ticks(1);
     assert_eq!(cards.map(|card| test[ann].get(card)), [None, Some(named("b")), Some(named("c"))]);
@@ -155,8 +159,8 @@ fn what_a_player_may_not_see_is_nowhere_in_the_bytes_that_they_get() {
     test.run_ticks(2);
     test.reload(spy);
     test.edit(|_, room| {
-        (room[units[0]].name, _) =
-            ("vanished".into(), room.entity(units[0]).visible_to(Visibility::Owner).id())
+        room[units[0]].name = "vanished".into();
+        room.entity(units[0]).visible_to(Visibility::Owner);
     });
     test.settle();
 

@@ -100,7 +100,10 @@ fn commands_past_a_ticks_share_wait_for_the_next() {
     let mut test = limited(|limits| limits.commands_per_tick = 3);
     let [ann] = test.players();
     (0..7).for_each(|count| test[ann].send(Order::Count(count)).unwrap());
-    let applied = [(); 3].map(|()| (test.run_ticks(1), test.game().counts.len()).1);
+    let applied = [(); 3].map(|()| {
+        test.run_ticks(1);
+        test.game().counts.len()
+    });
     assert_eq!(applied, [3, 6, 7]);
 }
 
@@ -174,7 +177,8 @@ fn slow_work_past_the_limit_comes_straight_back_interrupted() {
 fn announcements_past_a_ticks_share_are_dropped_and_counted() {
     let mut test = sandbox();
     test.edit(|_, room| {
-        (room.subscribe("all"), (0..1030).for_each(|_| room.announce("all", "hello".into())))
+        room.subscribe("all");
+        (0..1030).for_each(|_| room.announce("all", "hello".into()));
     });
     test.run_ticks(2);
     assert_eq!((test.game().log.len(), test.stats().dropped_announcements), (1024, 6));

@@ -126,7 +126,9 @@ fn subscribers_hear_a_topic_until_they_unsubscribe_or_die() {
         test.edit(|_, room| ["guard", "cook"].map(|name| room.spawn(named(name)).subscribe("alarm").id()));
     test.edit(|_, room| room.publish("alarm", "fire".into()));
     test.edit(|_, room| {
-        (room.despawn(guard), room.entity(cook).unsubscribe("alarm").id(), room.subscribe("alarm"))
+        room.despawn(guard);
+        room.entity(cook).unsubscribe("alarm");
+        room.subscribe("alarm");
     });
     test.edit(|_, room| room.publish("alarm", "flood".into()));
     assert_eq!(
@@ -150,8 +152,10 @@ fn a_zone_publishes_who_enters_and_leaves() {
 #[test]
 fn timers_fire_on_their_ticks_until_cancelled() {
     let mut test = sandbox();
-    let beat = test
-        .edit(|_, room| (room.after(seconds(1.0), "once".into()), room.every(seconds(0.4), "beat".into())).1);
+    let beat = test.edit(|_, room| {
+        room.after(seconds(1.0), "once".into());
+        room.every(seconds(0.4), "beat".into())
+    });
     test.run(seconds(1.3));
     assert!(test.edit(|_, room| room.cancel(beat)));
     test.run(seconds(2.0));

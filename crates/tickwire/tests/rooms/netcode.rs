@@ -79,7 +79,10 @@ fn a_teleport_is_a_jump_for_its_owner_and_for_everyone_else() {
     let (mut test, ann, runner) = predicting(1);
     let [bob] = test.players();
     for (x, player) in [(100.0, ann), (200.0, bob)] {
-        test.edit(|_, room| (room[runner].at.x, _) = (x, room.entity(runner).teleported().id()));
+        test.edit(|_, room| {
+            room[runner].at.x = x;
+            room.entity(runner).teleported();
+        });
         let strides = strides(&mut test, 30, |test| test[player].get(runner).unwrap().at.x);
         assert_eq!(strides.into_iter().filter(|&stride| stride != 0.0).collect::<Vec<_>>(), [100.0]);
     }
@@ -201,7 +204,10 @@ fn an_animation_changes_in_step_with_the_motion_that_is_drawn() {
     test.run(seconds(1.0));
     test[ann].events();
     let (x, now) = (test.room()[unit].at.x + 1.0, test.room().now() + 1);
-    test.change(unit, |unit| (_, _) = (unit.pose.play(Pose::Run, now), unit.flinch.fire()));
+    test.change(unit, |unit| {
+        unit.pose.play(Pose::Run, now);
+        unit.flinch.fire();
+    });
     let mut flinches = 0;
     for _ in 0..30 {
         test.run_frame();

@@ -146,7 +146,10 @@ fn changes_that_nobody_watches_leave_nothing_behind() {
     let unit = test.spawn(Unit { items: vec![0; 100], ..Unit::default() });
     let mut churn = |ticks| {
         for tick in 0..ticks {
-            test.change(unit, |unit| (_, _) = (unit.items.remove(0), unit.items.push(tick % 100)));
+            test.change(unit, |unit| {
+                unit.items.remove(0);
+                unit.items.push(tick % 100);
+            });
             test.edit(|_, room| room.call(To::All, News::Count(1)));
             test.run_ticks(1);
         }

@@ -30,7 +30,10 @@ fn each_client_gets_a_scenes_entities_only_when_it_has_loaded_it() {
     let mut test = sandbox();
     test.spawn(named("old"));
     let (slow, [quick]) = (slow_loader(&mut test), test.players());
-    test.edit(|_, room| (room.change_scene("cave"), room.spawn(named("first")).id()));
+    test.edit(|_, room| {
+        room.change_scene("cave");
+        room.spawn(named("first"));
+    });
     test.run_ticks(3);
     test.spawn(named("second"));
     test.settle();
@@ -69,8 +72,10 @@ fn a_carried_over_entity_is_never_removed() {
 #[test]
 fn a_late_joiner_is_told_the_scene_and_binds_its_objects_by_name() {
     let mut test = sandbox();
-    let door = test
-        .edit(|_, room| (room.change_scene("cave"), room.spawn(named("door")).placed_as("door-1").id()).1);
+    let door = test.edit(|_, room| {
+        room.change_scene("cave");
+        room.spawn(named("door")).placed_as("door-1").id()
+    });
     let ann = test.join(String::new());
     assert_eq!(test.story(ann), ["joined", "scene cave", "added", "complete"]);
     assert_eq!((test[ann].placed("door-1"), test[ann].placed::<Unit>("door-2")), (Some(door), None));

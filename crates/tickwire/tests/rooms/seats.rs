@@ -11,7 +11,10 @@ fn a_full_or_locked_room_refuses_players_and_still_takes_spectators() {
     let mut test = builder().settings(|settings| (settings.capacity, settings.spectators) = (1, 1)).build();
     test.players::<1>();
     assert_eq!(refusal(&mut test, Join::new("")).0, CloseCode::RoomFull);
-    test.edit(|_, room| (room.set_capacity(2), room.set_locked(true)));
+    test.edit(|_, room| {
+        room.set_capacity(2);
+        room.set_locked(true);
+    });
     assert_eq!(refusal(&mut test, Join::new("")).0, CloseCode::RoomLocked);
     let watcher = test.spectate(String::new());
     assert!(test.room().is_spectator(watcher));
@@ -40,7 +43,10 @@ fn a_kick_during_join_fails_that_join_with_its_reason() {
 fn a_kicked_player_gets_the_last_calls_and_then_the_reason() {
     let mut test = sandbox();
     let [ann] = test.players();
-    test.edit(|_, room| (room.call(To::One(ann), News::Count(1)), room.kick(ann, "rude")));
+    test.edit(|_, room| {
+        room.call(To::One(ann), News::Count(1));
+        room.kick(ann, "rude");
+    });
     test.settle();
     assert_eq!(test.story(ann), ["call", "closed kicked"]);
     assert_eq!(*test[ann].status(), Status::Closed(Close::new(CloseCode::Kicked, "rude")));

@@ -153,7 +153,10 @@ fn a_deploy_keeps_the_match_with_its_clients_and_what_was_in_flight() {
     let ann = test.join(());
     let knight = test[ann].avatar_id::<old::Knight>().unwrap();
     test[ann].events();
-    test.edit(|game, room| (game.gold, _) = (9, room.call(To::All, old::News::Arrived { at: 1 })));
+    test.edit(|game, room| {
+        game.gold = 9;
+        room.call(To::All, old::News::Arrived { at: 1 });
+    });
     [old::Order::Joust, old::Order::Ride { to: 2 }]
         .into_iter()
         .for_each(|order| test[ann].send(order).unwrap());

@@ -151,11 +151,24 @@ fn collections() {
     let edits: [fn(&mut Exhibit); 8] = [
         |_| {},
         |it| (it.list, it.set) = (('a'..='j').map(String::from).collect(), [1, 5, 9].into()),
-        |it| (_, _) = (it.list.remove(0), it.set.insert(-3)),
-        |it| (_, it.list[7], it.set) = (it.list.insert(2, "new".into()), "set".into(), [-3, 2, 9].into()),
-        |it| (_, _) = (it.list.reverse(), it.map.insert("z".into(), Nested::default())),
+        |it| {
+            it.list.remove(0);
+            it.set.insert(-3);
+        },
+        |it| {
+            it.list.insert(2, "new".into());
+            it.list[7] = "set".into();
+            it.set = [-3, 2, 9].into();
+        },
+        |it| {
+            it.list.reverse();
+            it.map.insert("z".into(), Nested::default());
+        },
         |it| it.map.extend(["a", "z"].map(|key| (key.into(), Nested { weight: 1.0, ..Nested::default() }))),
-        |it| (_, _) = (it.map.remove("z"), it.by_id.insert(u64::MAX, Shade::Light)),
+        |it| {
+            it.map.remove("z");
+            it.by_id.insert(u64::MAX, Shade::Light);
+        },
         |it| (it.list, it.set, it.map, it.by_id) = Default::default(),
     ];
     edits.into_iter().for_each(|edit| then(&mut test, |room| edit(&mut room[id])));
@@ -231,7 +244,10 @@ fn parts() {
     then(&mut test, |room| (room[unit].health, room[unit].aim.x) = (9, 4.0));
     then(&mut test, |room| [ann, bob].into_iter().for_each(|player| room.set_team(player, Some(1))));
     then(&mut test, |room| _ = room.entity(unit).owned_by(bob).teleported());
-    then(&mut test, |room| (_, _) = (room[unit].flinch.fire(), room[unit].pose.play(Pose::Run, Tick(7))));
+    then(&mut test, |room| {
+        room[unit].flinch.fire();
+        room[unit].pose.play(Pose::Run, Tick(7));
+    });
     then(&mut test, |room| room.set_team(ann, None));
     then(&mut test, |room| _ = room.despawn(unit));
     then(&mut test, |room| {
@@ -297,13 +313,19 @@ fn recovery() {
     then(&mut test, |room| _ = room.entity(stays).carried_over());
     let checkpoint = test.save();
     test.cut(ann);
-    then(&mut test, |room| (room[stays].health, _) = (5, room.despawn(goes)));
+    then(&mut test, |room| {
+        room[stays].health = 5;
+        room.despawn(goes);
+    });
     test.settle();
     test.stall(ann, seconds(3.0));
     test.run(seconds(2.9));
     test.change(stays, |unit| unit.at.x = 8.0);
     test.settle();
-    then(&mut test, |room| (_, _) = (room.change_scene("cave"), room.spawn(named("bat"))));
+    then(&mut test, |room| {
+        room.change_scene("cave");
+        room.spawn(named("bat"));
+    });
     test.settle();
     test.restart();
     test.settle();
