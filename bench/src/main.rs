@@ -1,5 +1,6 @@
 //! Tickwire's benchmarks. `scripts/bench` builds and runs this; `docs/performance.md` gives the method.
 
+mod clients;
 mod failover;
 mod features;
 mod field;
@@ -34,6 +35,8 @@ enum Benchmark {
     Cells,
     /// A server with no game: the kernel's price
     Floor,
+    /// Decoding and drawing in Rust, TypeScript and C#; `bots`; the arcade's pages
+    Clients,
     /// Each of a room's features under heavy use, without sockets
     Features,
     /// 1,000 bots on three nodes, through a rolling restart and a kill -9; needs redis-server
@@ -70,6 +73,7 @@ impl Benchmark {
             Self::Sparse => sized(Workload::Sparse { entities: 200_000 }, &|| reports::sparse(window)),
             Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),
             Self::Floor => reports::floor(window),
+            Self::Clients => clients::run(),
             Self::Features => features::run(),
             Self::Failover => failover::run(arguments.clients.unwrap_or(1000)),
         }
