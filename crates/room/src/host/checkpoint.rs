@@ -130,5 +130,8 @@ pub(super) fn load(play: &mut dyn Play, saved: &[u8], restore: Restore) -> Resul
         record.follow_room(stage.record.now);
         stage.seats.add(Seat::new(record, stage.record.now));
     }
+    // Clients hold these entities already, so one that dies in the first tick still has observers for its last call.
+    stage.world.reindex();
+    stage.replicator.encode(&stage.world, &mut stage.seats, stage.record.now);
     Ok(())
 }

@@ -33,6 +33,12 @@ pub fn play(test: &mut Test, ticks: u32) {
         test.edit(|game, room| {
             let mut rng = Rng::new(room.rng().range(0..u64::MAX));
             (0..5).for_each(|_| meddle(game, room, &mut rng));
+            // The margin past a view's edge depends on history that is not saved, and decides who gets a call there.
+            for player in room.players() {
+                if !room.is_connected(player) {
+                    room.set_view(player, View::at(Vec2::ZERO, Vec2::splat(2500.0)));
+                }
+            }
             room.after(millis(rng.range(0..3000)), format!("timer {tick}"));
             room.zone::<Unit>("centre", Shape::circle(Vec2::ZERO, 25.0));
             room.subscribe("centre");
@@ -83,6 +89,19 @@ fn a_move_is_invisible_to_the_game_and_keeps_the_clients_world() {
     test.settle();
     assert_eq!(test.story(ann), ["reconnecting", "resumed", "complete"]);
     assert_eq!(test.game().log, ["join 1"]);
+}
+
+#[test]
+fn the_last_call_on_an_entity_that_dies_in_the_first_tick_after_a_move_arrives() {
+    let mut test = sandbox();
+    let (bomb, [ann]) = (test.spawn(named("bomb")), test.players());
+    test.restart();
+    test.edit(|_, room| {
+        room.call_on(bomb, Audience::Observers, News::About(bomb));
+        room.despawn(bomb);
+    });
+    test.settle();
+    assert_eq!(test.calls(ann), [News::About(bomb)]);
 }
 
 #[test]
