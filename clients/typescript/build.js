@@ -39,7 +39,7 @@ for (const name of ["index", "testing"]) {
     module: true,
     ecma: 2020,
     // Functions stay apart, so that the engine optimizes the hot ones by themselves.
-    compress: { passes: 3, reduce_funcs: false },
+    compress: { passes: 3, reduce_funcs: false, hoist_funs: true },
     sourceMap: { content: "inline", url: `${name}.js.map` },
   });
   writeFileSync(`dist/${name}.js`, code);

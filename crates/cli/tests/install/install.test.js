@@ -113,16 +113,34 @@ describe("cargo install from the cargo package output", () => {
 
 describe("a project from tickwire new", () => {
   const project = join(work, "my-game");
-  const program = join(process.env.CARGO_TARGET_DIR, "debug/my-game");
+  const program = join(project, "target/debug/my-game");
   const read = (file) => readFileSync(join(project, file), "utf8");
 
-  test("depends on the commit that was installed, and builds and passes its test with no Node", async () => {
+  // It builds as a newcomer's would: from nothing, with the profile that the template gives it.
+  const ownBuild = { CARGO_TARGET_DIR: undefined, CARGO_PROFILE_DEV_DEBUG: undefined };
+
+  /** Builds, and gives the time that it took. */
+  async function build(env = {}, ...words) {
+    const timed = 'TIMEFORMAT="%1R %1U %1S"; { time cargo build "$@" 2>&3; } 3>&2 2>&1';
+    const times = await run(project, ["bash", "-c", timed, "bash", ...words], {
+      ...ownBuild,
+      LC_ALL: "C",
+      ...env,
+    });
+    const [wall, user, system] = times.split(" ").map(Number);
+    return `${wall} s, ${(user + system).toFixed(1)} s of CPU`;
+  }
+
+  test("depends on the commit that was installed, and builds and passes its test with no Node", async (t) => {
     await run(work, [join(work, "git/bin/tickwire"), "new", "my-game"]);
     assert.ok(read("Cargo.toml").includes((await run(clone, ["git", "rev-parse", "HEAD"])).trim()));
     write(join(work, "no-node"), { node: "#!/bin/sh\nexit 1\n", npm: "#!/bin/sh\nexit 1\n" });
-    const env = { PATH: join(work, "no-node") + delimiter + process.env.PATH };
-    assert.match(await run(project, ["cargo", "test"], env), /ok\. 1 passed/);
-    await run(project, ["cargo", "build"], env);
+    const noNode = { PATH: join(work, "no-node") + delimiter + process.env.PATH };
+    await run(project, ["cargo", "fetch"]);
+    t.diagnostic(`clean build: ${await build(noNode)}`);
+    assert.match(await run(project, ["cargo", "test"], { ...ownBuild, ...noNode }), /ok\. 1 passed/);
+    write(project, { "src/game.rs": read("src/game.rs").replace("score += 1", "score += 2") });
+    t.diagnostic(`rebuild after a one-line change: ${await build(noNode)}`);
   });
 
   describe("once built", () => {
@@ -161,7 +179,7 @@ describe("a project from tickwire new", () => {
         write(project, { [file]: readFileSync(join(clone, "crates/cli/tests/tutorial", file)) });
       }
       await assert.rejects(run(project, [tsc, "--project", "web"]), /'fatigue' does not exist/);
-      await run(project, ["cargo", "build"]);
+      await build();
       await game.server.start();
       await run(project, [tsc, "--project", "web"]);
       await until(ann, (id) => room.get(id)?.hue === 0, id);
@@ -173,12 +191,7 @@ describe("a project from tickwire new", () => {
 
     test("built as for release, it carries its page", async (t) => {
       await game.server.stop();
-      await run(project, [
-        "cargo",
-        "build",
-        "--config",
-        "profile.dev.package.my-game.debug-assertions=false",
-      ]);
+      await build({}, "--config", "profile.dev.package.my-game.debug-assertions=false");
       rmSync(join(project, "web"), { recursive: true });
       const server = await startServer([], program);
       t.after(server.close);
