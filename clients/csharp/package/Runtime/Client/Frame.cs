@@ -1,0 +1,93 @@
+using System.Collections.Generic;
+
+namespace Tickwire
+{
+    /// <summary>A call, or the reply to a request.</summary>
+    internal struct Delivery
+    {
+        /// <summary>The number of the request that it answers, or null for a call.</summary>
+        public long? Request;
+        public EntityId Entity;
+        public Value[] Cells;
+        public string? Error;
+    }
+
+    /// <summary>
+    /// Decodes a frame: ticks since the last one, the motion of each page, then records. What concerns entities goes to the
+    /// pages; the rest is kept here until the next frame, to be acted on only if the whole frame was sound.
+    /// </summary>
+    internal sealed class Frame
+    {
+        private enum Record
+        {
+            Patch, State, Enter, Leave, Destroy, Watch, Unwatch, Reset, Complete,
+            Scene, Call, Reply, Applied, Input, Pong, Prompt,
+        }
+
+        public long Tick { get; private set; }
+        public List<Delivery> Deliveries { get; } = new();
+        public (long Number, string Name)? Scene { get; private set; }
+        public bool Complete { get; private set; }
+        public bool Prompt { get; private set; }
+        public long? Applied { get; private set; }
+        public long? Input { get; private set; }
+        public (long Id, long HeldMilliseconds)? Pong { get; private set; }
+
+        public void Read(Reader reader, long previousTick, Pages pages, Schema local, Messages messages)
+        {
+            Deliveries.Clear();
+            (Scene, Complete, Prompt, Applied, Input, Pong) = (null, false, false, null, null, null);
+            Tick = previousTick + reader.UInt();
+            if (Tick == previousTick || Tick >> 53 != 0) throw TickwireException.BadFrame("a frame's tick is out of range");
+            pages.ReadMotion(ref reader, Tick);
+            while (!reader.AtEnd)
+            {
+                long head = reader.UInt(), argument = head >> 4;
+                switch ((Record)(head & 15))
+                {
+                    case Record.Patch: pages.ReadPatch(argument, ref reader); break;
+                    case Record.State: pages.ReadState(argument, ref reader, Tick); break;
+                    case Record.Enter: pages.Enter(argument, reader.UInt()); break;
+                    case Record.Leave: pages.Leave(argument, ref reader, destroyed: false); break;
+                    case Record.Destroy: pages.Leave(argument, ref reader, destroyed: true); break;
+                    case Record.Watch: pages.Watch(argument, ref reader, Tick); break;
+                    case Record.Unwatch: pages.Unwatch(argument); break;
+                    case Record.Call: ReadCall(new Reader(reader.Take(argument)), messages.Call, local.Call); break;
+                    case Record.Reply: ReadReply(new Reader(reader.Take(argument)), messages.Reply, local.Reply); break;
+                    case Record.Applied: Applied = argument; break;
+                    case Record.Input: Input = argument; break;
+                    case Record.Pong: Pong = (argument, reader.UInt()); break;
+                    case Record.Prompt: Prompt = true; break;
+                    case Record.Reset:
+                        pages.Reset();
+                        Complete = false;
+                        break;
+                    case Record.Scene:
+                        pages.Reset();
+                        (Scene, Complete) = ((argument, reader.String()), false);
+                        break;
+                    case Record.Complete:
+                        pages.Complete();
+                        Complete = true;
+                        break;
+                }
+            }
+            pages.Sweep();
+        }
+
+        private void ReadCall(Reader body, Codec codec, DataType local)
+        {
+            var call = new Delivery { Entity = (EntityId)body.UInt(), Cells = new Value[local.Width] };
+            codec.Read(ref body, call.Cells);
+            Deliveries.Add(call);
+        }
+
+        private void ReadReply(Reader body, Codec codec, DataType local)
+        {
+            var reply = new Delivery { Request = body.UInt(), Cells = new Value[local.Width] };
+            if (body.Bool()) codec.Read(ref body, reply.Cells);
+            else reply.Error = body.String();
+            Deliveries.Add(reply);
+        }
+    }
+}

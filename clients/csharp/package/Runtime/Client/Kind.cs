@@ -1,0 +1,118 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace Tickwire
+{
+    /// <summary>A field's value after and before a change: the cells of each, and where the field starts in them.</summary>
+    internal readonly struct Change
+    {
+        public readonly Entity Entity;
+        public readonly Value[] Now, Old;
+        public readonly int At;
+
+        public Change(Entity entity, Value[] now, Value[] old, int at) => (Entity, Now, Old, At) = (entity, now, old, at);
+    }
+
+    /// <summary>
+    /// Where a field lies in an entity's cells. One that only some players see starts with a flag, as an option does.
+    /// </summary>
+    internal sealed class KindField
+    {
+        public KindField(Member member, int start, bool isPrivate, Action<Exception> report)
+        {
+            (Name, Type, Flags, Start, IsPrivate) = (member.Name, member.Type, member.Flags, start, isPrivate);
+            Changed = new Listeners<Change>(report);
+        }
+
+        public string Name { get; }
+        public DataType Type { get; }
+        public Flags Flags { get; }
+        public int Start { get; }
+        public bool IsPrivate { get; }
+        public Listeners<Change> Changed { get; }
+        public int ValueStart => IsPrivate ? Start + 1 : Start;
+        public int Width => Type.Width + ValueStart - Start;
+
+        public bool Has(Flags flags) => (Flags & flags) != 0;
+
+        public Span<Value> In(Value[] cells) => cells.AsSpan(Start, Width);
+    }
+
+    internal enum Blend : byte
+    {
+        Linear,
+        /// <summary>The short way round.</summary>
+        Angle,
+        /// <summary>The first of a rotation's four cells, which blend linearly once both ends have the same sign.</summary>
+        Rotation,
+    }
+
+    internal readonly struct CellInfo
+    {
+        public readonly int At;
+        public readonly Flags Flags;
+        public readonly Blend Blend;
+        public readonly bool IsPrivate;
+
+        public CellInfo(int at, KindField field, Blend blend) =>
+            (At, Flags, Blend, IsPrivate) = (at, field.Flags, blend, field.IsPrivate);
+    }
+
+    /// <summary>A kind as this build knows it, with one room's entities of it and their listeners.</summary>
+    internal sealed class Kind
+    {
+        public Kind(KindSchema schema, Func<Entity> create, Action<Exception> report)
+        {
+            (Name, Create) = (schema.Name, create);
+            (Added, Removed, OwnerChanged) = (new(report), new(report), new(report));
+            var fields = new List<KindField>();
+            var smoothed = new List<CellInfo>();
+            for (int part = 0; part < schema.Parts.Length; part++)
+            {
+                foreach (var member in schema.Parts[part].Where(member => fields.All(known => known.Name != member.Name)))
+                {
+                    var field = new KindField(member, Width, part > 0, report);
+                    fields.Add(field);
+                    Width += field.Width;
+                    if (!field.Has(Flags.Snap)) FindLanes(field, field.Type, field.ValueStart, smoothed);
+                }
+            }
+            (Fields, Smoothed) = (fields.ToArray(), smoothed.ToArray());
+            var lanes = new HashSet<int>(smoothed.Select(lane => lane.At));
+            Stepped = fields
+                .SelectMany(
+                    field => Enumerable.Range(field.Start, field.Width).Select(at => new CellInfo(at, field, Blend.Linear)))
+                .Where(cell => !lanes.Contains(cell.At))
+                .ToArray();
+            IsCompared = fields.Any(field => field.Has(Flags.InStep));
+        }
+
+        public string Name { get; }
+        public Func<Entity> Create { get; }
+        /// <summary>In the order in which bindings number them.</summary>
+        public KindField[] Fields { get; }
+        public int Width { get; }
+        /// <summary>The cells that are interpolated.</summary>
+        public CellInfo[] Smoothed { get; }
+        /// <summary>The other cells, which jump from one value to the next.</summary>
+        public CellInfo[] Stepped { get; }
+        /// <summary>Whether anything needs to know which fields a frame changed. Other kinds skip the comparison.</summary>
+        public bool IsCompared { get; set; }
+        public bool IsPredicted { get; set; }
+        public List<Entity> Entities { get; } = new();
+        public Listeners<Entity> Added { get; }
+        public Listeners<(Entity Entity, RemoveReason Reason)> Removed { get; }
+        public Listeners<(Entity Entity, PlayerId Old)> OwnerChanged { get; }
+
+        public KindField? Find(string name) => Array.Find(Fields, field => field.Name == name);
+
+        private static void FindLanes(KindField field, DataType type, int at, List<CellInfo> lanes)
+        {
+            if (type.IsLane) lanes.Add(new CellInfo(at, field, type.Tag == Tag.Angle ? Blend.Angle : Blend.Linear));
+            if (!type.IsStruct) return;
+            foreach (var member in type.Members) FindLanes(field, member.Type, at + member.Offset, lanes);
+            if (type.Tag == Tag.Rotation) lanes[lanes.Count - 4] = new CellInfo(at, field, Blend.Rotation);
+        }
+    }
+}

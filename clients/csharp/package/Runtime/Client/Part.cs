@@ -1,0 +1,199 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace Tickwire
+{
+    /// <summary>One moving number, as both ends remember it.</summary>
+    internal struct Lane
+    {
+        public int Value, Step, Scale;
+
+        public static int Wrap(int value, int bits) => value << (32 - bits) >> (32 - bits);
+
+        /// <param name="bits">The frame's motion.</param>
+        /// <param name="angleBits">0 unless the lane is an angle.</param>
+        public void Move(ref BitReader bits, int angleBits)
+        {
+            int residual = (int)bits.Magnitude(Scale >> 1, out int width);
+            if (residual != 0 && bits.Bit()) residual = -residual;
+            if (width == 0 && Scale > 0) Scale--;
+            else if (width >= 2) Scale++;
+            Value = angleBits > 0 ? Wrap(Value + residual, angleBits) : Value + (Step += residual);
+        }
+    }
+
+    /// <summary>The leaves of one of the server's parts, each with its cell in an entity, or -1 if this build lacks it.</summary>
+    internal sealed class PartLayout
+    {
+        private readonly List<(DataType, int)> _lanes = new();
+        private readonly List<(Codec, int, int)> _plain = new();
+
+        public PartLayout(Member[] members, Kind kind)
+        {
+            var fields = members.Select(member => kind.Find(member.Name)).ToArray();
+            for (int i = 0; i < members.Length; i++) Flatten(members[i].Type, fields[i]?.Type, fields[i]?.ValueStart ?? 0);
+            (Lanes, Plain) = (_lanes.ToArray(), _plain.ToArray());
+            PresenceFlags = fields.Where(field => field?.IsPrivate == true).Select(field => field!.Start).ToArray();
+        }
+
+        public (DataType Type, int Target)[] Lanes { get; }
+        /// <summary><c>Start</c> is the leaf's place in the part's own cells.</summary>
+        public (Codec Codec, int Start, int Target)[] Plain { get; }
+        public int[] PresenceFlags { get; }
+        public int Width { get; private set; }
+
+        private void Flatten(DataType wire, DataType? local, int at)
+        {
+            if (local != null && !Codec.Compatible(wire, local)) local = null;
+            int target = local == null ? -1 : at;
+            if (wire.IsLane)
+            {
+                _lanes.Add((wire, target));
+            }
+            else if (wire.IsStruct)
+            {
+                foreach (var member in wire.Members)
+                {
+                    var counterpart = local?.Find(member.Name);
+                    Flatten(member.Type, counterpart?.Type, at + (counterpart?.Offset ?? 0));
+                }
+            }
+            else
+            {
+                var codec = new Codec(wire, local ?? wire, "");
+                _plain.Add((codec, Width, target));
+                Width += codec.Local.Width;
+            }
+        }
+    }
+
+    /// <summary>One of the server's kinds, matched with this build's.</summary>
+    internal sealed class KindLayout
+    {
+        public KindLayout(KindSchema wire, Kind kind)
+        {
+            Kind = kind;
+            Parts = wire.Parts.Select(members => new PartLayout(members, kind)).ToArray();
+            Writes = wire.Parts
+                .SelectMany(members => members)
+                .Where(member => (member.Flags & Flags.OwnerWrites) != 0)
+                .Select(member => (Wire: member, Ours: kind.Find(member.Name)))
+                .Select(field => new Codec(field.Wire.Type, field.Ours?.Type, field.Wire.Name, field.Ours?.ValueStart ?? 0))
+                .ToArray();
+        }
+
+        public Kind Kind { get; }
+        public PartLayout[] Parts { get; }
+        /// <summary>The fields of a write, each reading from an entity's cells.</summary>
+        public Codec[] Writes { get; }
+    }
+
+    internal struct Header
+    {
+        public PlayerId Owner;
+        public long Epoch;
+        public byte Flags;
+        public string? Placed;
+
+        public readonly int Teleports => Flags >> 1;
+
+        public static Header Read(ref Reader reader) =>
+            new() { Owner = (PlayerId)reader.UInt(), Epoch = reader.UInt(), Flags = reader.Byte(), Placed = reader.String() };
+    }
+
+    /// <summary>An entity's public, team or owner fields, as the wire carries them.</summary>
+    internal sealed class Part
+    {
+        private PartLayout _layout;
+        private Lane[] _lanes;
+        private Value[] _cells;
+        private long _movedAt;
+        private int _moveBits;
+
+        public Part(long key, NetState net, PartLayout layout)
+        {
+            (Key, Net, _layout) = (key, net, layout);
+            (_lanes, _cells) = (new Lane[layout.Lanes.Length], new Value[layout.Width]);
+        }
+
+        public long Key { get; }
+        public int Number => (int)(Key & 3);
+        public NetState Net { get; set; }
+        public Header Header { get; private set; }
+        /// <summary>How many slots hold it.</summary>
+        public int Slots { get; set; }
+        /// <summary>It lost its slots to a reset, and waits for the next complete.</summary>
+        public bool Kept { get; set; }
+        /// <summary>The last frame that gave it a patch or a state.</summary>
+        public long ChangedIn { get; set; }
+
+        public void ReadState(ref Reader reader, PartLayout layout, long tick)
+        {
+            if (layout != _layout) (_layout, _lanes, _cells) = (layout, new Lane[layout.Lanes.Length], new Value[layout.Width]);
+            _movedAt = tick;
+            foreach (ref var lane in _lanes.AsSpan())
+            {
+                lane.Value = reader.Int32();
+                ulong packed = reader.U64();
+                (lane.Step, lane.Scale) = ((int)Reader.Unzigzag(packed >> 6), (int)(packed & 63));
+            }
+            if (Number == 0) Header = Header.Read(ref reader);
+            Array.Clear(_cells, 0, _cells.Length);
+            foreach (var (codec, start, _) in layout.Plain) codec.Read(ref reader, _cells.AsSpan(start));
+        }
+
+        public void ReadPatch(Reader changes)
+        {
+            int headers = Number == 0 ? 1 : 0;
+            while (!changes.AtEnd)
+            {
+                int leaf = changes.Index(_layout.Plain.Length + headers, "leaf") - headers;
+                if (leaf < 0)
+                {
+                    Header = Header.Read(ref changes);
+                    continue;
+                }
+                var (codec, start, _) = _layout.Plain[leaf];
+                Patch.Apply(codec, ref changes, _cells.AsSpan(start, codec.Local.Width));
+            }
+        }
+
+        public void Move(ref BitReader bits, long tick)
+        {
+            if (_movedAt == tick)
+            {
+                bits.Skip(_moveBits);
+                return;
+            }
+            int start = bits.Position;
+            for (int i = 0; i < _lanes.Length; i++)
+            {
+                if (_movedAt != tick - 1) _lanes[i].Step = 0;
+                _lanes[i].Move(ref bits, _layout.Lanes[i].Type.AngleBits);
+            }
+            (_movedAt, _moveBits) = (tick, bits.Position - start);
+        }
+
+        public void CopyLanes(Value[] cells)
+        {
+            for (int i = 0; i < _lanes.Length; i++)
+            {
+                var (type, target) = _layout.Lanes[i];
+                if (target < 0) continue;
+                cells[target].Number = type.Tag == Tag.F32
+                    ? BitConverter.Int32BitsToSingle(_lanes[i].Value)
+                    : _lanes[i].Value * type.Step;
+            }
+        }
+
+        public void CopyPlain(Value[] cells)
+        {
+            foreach (int flag in _layout.PresenceFlags) cells[flag].Bits = 1;
+            foreach (var (codec, start, target) in _layout.Plain)
+            {
+                if (target >= 0) _cells.AsSpan(start, codec.Local.Width).CopyTo(cells.AsSpan(target));
+            }
+        }
+    }
+}

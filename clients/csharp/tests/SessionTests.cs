@@ -1,0 +1,168 @@
+using Tickwire.Games.Fixture;
+
+namespace Tickwire.Tests;
+
+public static class SessionTests
+{
+    public static void a_refusal_or_a_kick_gives_the_servers_reason_once()
+    {
+        Equal(Fails(ErrorCode.Kicked, () => Join("refused")).Message, "not you");
+        var (room, reasons) = (Join(), new List<string>());
+        room.OnClose(reason => reasons.Add(reason.Message));
+        room.Send(new Order.Kick("enough"));
+        Until(() => room.Status == RoomStatus.Closed);
+        room.Dispose();
+        Equal(reasons, ["enough"]);
+    }
+
+    public static void the_auth_token_reaches_the_servers_hook()
+    {
+        var client = Connect();
+        client.Auth = () => Task.Run(() => "ada");
+        Equal(((Answer.Identity)Await(Join(client: client).Request(new Question.Identity(), Patience))).User, "ada");
+        client.Auth = () => Task.FromResult("forged");
+        Fails(ErrorCode.Unauthorized, () => Join(client: client));
+    }
+
+    public static void filters_privacy_and_spectating_show_in_the_room_list()
+    {
+        var filter = new Dictionary<string, string> { ["map"] = RoomName };
+        var (open, hidden) = (Join(how: new() { Filter = filter }), Join(how: new() { Filter = filter, Private = true }));
+        Check(Join(how: new() { Room = open.Id, Spectate = true }).Avatar<Hero>() == null && hidden.Id != open.Id);
+        RoomListing[] Listed() =>
+            Await(Connect().Rooms(FixtureRoom.Game)).Where(room => room.Metadata.GetValueOrDefault("map") == RoomName).ToArray();
+        Until(
+            () =>
+                Listed() is [{ Players: 1, Capacity: 4, Spectators: 1, Locked: false, Game: "fixture" } room]
+                    && room.Id == open.Id);
+    }
+
+    public static void a_queue_reports_the_wait_and_seats_a_group_together()
+    {
+        int waiting = 0;
+        JoinSettings Queue() => new() { Queue = (2, 1500.5), OnWaiting = players => waiting = players };
+        var ann = Start(how: Queue());
+        Until(() => waiting == 1);
+        Equal(Join("Bo", how: Queue()).Id, Joined(ann).Id);
+    }
+
+    public static void urls_are_tried_in_turn_and_a_server_that_is_gone_is_named()
+    {
+        var gone = Own(new Server(port: Server.FreePort()));
+        gone.Kill();
+        Join(client: new Client(gone.Url, Server.Fixture.Url) { JoinFor = Patience });
+        var error = Fails(ErrorCode.Unreachable, () => Join(client: new Client(gone.Url) { JoinFor = TimeSpan.Zero }));
+        Check(error.Message.Contains(new Uri(gone.Url).Authority));
+        Throws<ArgumentException>(() => _ = new Client("localhost:3000"));
+    }
+
+    public static void commands_and_calls_arrive_exactly_once_across_lost_connections()
+    {
+        var (link, heard) = (new Link(), new List<uint>());
+        var room = Join(client: Connect(link: link));
+        var hero = room.Hero();
+        room.OnCall<News.Counted>((counted, _) => heard.Add(counted.Value));
+        uint[] numbers = Enumerable.Range(0, 60).Select(number => (uint)number).ToArray();
+        foreach (uint number in numbers)
+        {
+            room.Send(new Order.Count(number));
+            room.Flush();
+            if (number % 10 == 9) Until(() => room.Status == RoomStatus.Playing && heard.Count > number - 10.0);
+            if (number % 10 == 4) link.Cut();
+            room.Poll();
+        }
+        room.Settle();
+        Equal((heard, room.State.Counted), (numbers.ToList(), numbers));
+        Check(room.Stats.Resumes >= 5 && room.Hero() == hero);
+    }
+
+    public static void a_silent_connection_is_given_up_and_resumed()
+    {
+        var (link, skipped) = (new Link(), 0.0);
+        var (client, statuses) = (Connect(link: link), new List<RoomStatus>());
+        var real = client.Now;
+        client.Now = () => real() + skipped;
+        var room = Join(client: client);
+        room.OnStatus(statuses.Add);
+        (link.Incoming, skipped) = (message => link.Dialled.Count == 1 ? null : message, 6);
+        room.Settle();
+        Until(() => room.Status == RoomStatus.Playing);
+        Equal(statuses.Take(2), [RoomStatus.Reconnecting, RoomStatus.Playing]);
+    }
+
+    public static void one_damaged_frame_costs_a_resume_and_three_in_a_row_end_the_room()
+    {
+        var link = new Link();
+        var room = Join(client: Connect(link: link));
+        link.Incoming = message => message[0] != 0 && room.Stats.DecodeErrors == 0 ? [.. message, 0xFF] : message;
+        room.Send(new Order.Hurt());
+        Until(() => room.Hero().Health == 75 && room.Status == RoomStatus.Playing);
+        link.Incoming = message => message[0] != 0 ? [.. message, 0xFF] : message;
+        Until(() => room.Status == RoomStatus.Closed);
+        Equal((room.CloseReason.Code, room.Stats.DecodeErrors), (ErrorCode.BadFrame, 4));
+    }
+
+    public static void a_suspended_seat_is_taken_back_and_one_that_is_gone_is_replaced()
+    {
+        var first = Join();
+        var (keeper, id, seat) = (Join("Bo"), first.Hero().Net.Id, first.Suspend());
+        var second = Join("ignored", how: new() { Seat = seat });
+        Equal((second.Avatar<Hero>().Net.Id, second.Id), (id, keeper.Id));
+        Await(second.Leave());
+        Equal(Join("Cy", how: new() { Seat = seat }).Avatar<Hero>().Name, "Cy");
+    }
+
+    public static void a_restart_keeps_the_entities_and_a_crash_starts_afresh()
+    {
+        var server = Own(new Server(port: Server.FreePort()));
+        var (room, reasons) = (Join(client: Connect(server.Url)), new List<RemoveReason>());
+        room.OnRemove<Hero>((_, reason) => reasons.Add(reason));
+        server.Stop();
+        room.Send(new Order.Count(1));
+        server.Start();
+        room.Settle();
+        Equal((room.State.Counted, reasons), ([1], []));
+
+        var pending = room.Request(new Question.Ignore(), Patience);
+        server.Kill();
+        server.Start();
+        Fails(ErrorCode.OutcomeUnknown, () => Await(pending));
+        Until(() => room.Status == RoomStatus.Playing);
+        room.Settle();
+        Equal((reasons, room.Hero().Net.Mine), ([RemoveReason.Reset], true));
+    }
+
+    public static void a_client_is_redirected_to_its_room_and_follows_it_to_another_node()
+    {
+        var (redis, link) = (Own(new Redis()), new Link());
+        var owner = Own(redis.Node());
+        Join(client: Connect(owner.Url)).Suspend();
+        var other = Own(redis.Node());
+        var room = Join("Bo", Connect(other.Url, link));
+        Equal(link.Dialled[^1].Port, new Uri(owner.Url).Port);
+        var hero = room.Hero("Bo");
+        room.Send(new Order.Count(1));
+        owner.Stop();
+        room.Send(new Order.Count(2));
+        room.Settle();
+        Check(room.State.Counted is [1, 2] && room.Hero("Bo") == hero && link.Dialled[^1].Port == new Uri(other.Url).Port);
+    }
+
+    public static void a_welcome_from_a_stale_owner_is_refused()
+    {
+        var (server, link) = (Own(new Server(port: Server.FreePort())), new Link());
+        var welcomes = new List<byte[]>();
+        link.Incoming = message =>
+        {
+            if (message is [0, 1, ..]) welcomes.Add(message);
+            return message is [0, 1, ..] && welcomes.Count == 3 ? welcomes[0] : message;
+        };
+        var room = Join(client: Connect(server.Url, link));
+        server.Stop();
+        server.Start();
+        room.Settle();
+        link.Cut();
+        room.Settle();
+        Equal((welcomes.Count - room.Stats.Resumes, room.Stats.DecodeErrors), (2, 0));
+    }
+}
