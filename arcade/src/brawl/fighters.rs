@@ -54,6 +54,8 @@ fn kill(room: &mut Room<Brawl>, killer: Id<Fighter>, victim: Id<Fighter>) {
     let rules = room.state().rules;
     bow::lower(room, victim);
     let grave = room.spawn(Grave { at: room[victim].at }).id();
+    let older = std::mem::replace(&mut room[victim].grave, grave);
+    room.despawn(older);
     room.after(seconds(rules.grave_lasts), Event::GraveSinks { grave });
     if let Driver::Claims { .. } = room[victim].driver {
         room.after(seconds(rules.classic_respawn_after), Event::ClassicRises { fighter: victim });

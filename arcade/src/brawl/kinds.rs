@@ -31,6 +31,9 @@ pub struct Fighter {
     pub(super) ready_at: Tick,
     #[net(server_only)]
     pub(super) running_until: Tick,
+    /// Only its latest death is marked, so a long fight does not fill the ground with cubes.
+    #[net(server_only)]
+    pub(super) grave: Id<Grave>,
 }
 
 impl Fighter {

@@ -14,7 +14,7 @@ impl Brawl {
     pub(super) fn keep_company(&mut self, room: &mut Room<Self>) {
         let rules = room.state().rules;
         let players = room.players().len();
-        let has_bots = room.count::<Fighter>() > players;
+        let has_bots = room.all::<Fighter>().any(|fighter| matches!(fighter.driver, Driver::Bot { .. }));
         if players != 1 {
             self.alone_since = room.now();
             if has_bots {

@@ -6,7 +6,7 @@ use super::{Order, Rules, Stride};
 use crate::level::{Level, bearing, free_share};
 
 /// A bot means to swing this many times a second while it can. Its hesitation is what lets a person win.
-const EAGERNESS: f32 = 1.1;
+const EAGERNESS: f32 = 0.8;
 /// And to draw this many times a second, while its rival is far.
 const ARCHERY: f32 = 0.3;
 const BOW_RANGE: f32 = 6.0;

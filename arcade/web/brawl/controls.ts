@@ -138,11 +138,12 @@ export class Controls {
     if (!arrow || !bow) return;
     if (this.#nocked?.id !== arrow.net.id) this.#nocked = { id: arrow.net.id, at: now() };
     // The server judges the shot by the draw that it has been sent, so a tap is held until that is enough.
-    if (!this.#holdsBow && arrow.net.latest.draw > bow.least_draw) {
-      this.#room.sendTo(arrow, { aim });
-      this.#freeAt = now() + bow.recovery;
-    } else {
+    if (this.#holdsBow || arrow.net.latest.draw <= bow.least_draw) {
       this.#room.write(arrow, { aim, draw: Math.min((now() - this.#nocked.at) / bow.draw_time, 1) });
+    } else if (now() >= this.#freeAt) {
+      // If a correction crosses the release and voids it, the arrow stays ours and this comes round again.
+      this.#room.sendTo(arrow, { aim });
+      this.#freeAt = now() + bow.recovery + SWING_MARGIN;
     }
   }
 

@@ -32,6 +32,16 @@ fn a_cube_marks_the_spot_for_a_while() {
 }
 
 #[test]
+fn only_a_fighters_latest_death_is_marked() {
+    let (mut test, [ann, bob, _]) = after_a_kill();
+    test[bob].send(Order::Respawn).unwrap();
+    test.settle();
+    place(&mut test, bob, 1.0, 0.0);
+    swing(&mut test, ann, 4);
+    assert_eq!(test[ann].all::<Grave>().map(|grave| grave.at).collect::<Vec<_>>(), [Vec2::X]);
+}
+
+#[test]
 fn the_scoreboard_counts_a_kill_once_and_drops_those_who_leave() {
     let (mut test, [ann, _, cyd]) = after_a_kill();
     swing(&mut test, ann, 1);
