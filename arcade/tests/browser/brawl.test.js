@@ -82,9 +82,14 @@ test("one fighter kills another in four hits, both pages show it, and the victim
   await Promise.all([ann, bob].map((page) => page.getByText("Ann killed Bob").waitFor()));
   await ann.keyboard.up("j");
 
+  const spot = await whereIs(bob);
   assert.deepEqual(await bob.evaluate(() => healths), [75, 50, 25, 0]);
   for (const page of [ann, bob]) {
-    await until(page, () => room.all("Grave").length === 1);
+    await until(
+      page,
+      ({ x, y }) => room.all("Grave").some(({ at }) => Math.hypot(at.x - x, at.y - y) < 0.05),
+      spot,
+    );
     assert.deepEqual(await page.locator("tbody td").allTextContents(), ["Ann", "1", "0", "Bob", "0", "1"]);
   }
   await bob.getByRole("dialog", { name: "Game over" }).getByText("Ann killed you.").waitFor();
