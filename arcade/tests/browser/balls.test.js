@@ -47,7 +47,7 @@ test("on a phone the stick rolls the ball", async () => {
   await sees(ann, "Ann", "x", 25);
 });
 
-test("the front page links every game and counts its players as they come", async () => {
+test("the front page links and pictures every game, and counts its players as they come", async () => {
   const front = await arcade.open("/");
   const count = front.getByRole("link", { name: "Cells" }).getByRole("status");
   await count.getByText("0 playing").waitFor();
@@ -56,6 +56,7 @@ test("the front page links every game and counts its players as they come", asyn
 
   const links = await front.getByRole("link").evaluateAll((links) => links.map((link) => link.pathname));
   assert.deepEqual(links.sort(), ["/balls", "/brawl", "/cells", "/patrol"]);
+  assert(await front.evaluate(() => [...document.images].every((image) => image.naturalWidth > 0)));
 });
 
 test("the 2D games do not download the 3D library", async () => {
