@@ -40,21 +40,41 @@ impl StepVectors {
         format!("[\n{}\n]\n", self.steps.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n"))
     }
 
-    /// Holds a file to these steps, as [`check_file`] does.
+    /// Holds a file to these steps, as [`check_file`] does, except that floats may differ slightly: sines and the like are
+    /// not the same to the last bit on every system.
     #[track_caller]
     pub fn check(&self, path: impl AsRef<Path>) {
-        check_file(path, &self.to_json());
+        check_within(path.as_ref(), &self.to_json(), 1e-5);
     }
 }
 
 /// Fails unless the JSON file at `path` holds `json`, however it is laid out. With `TICKWIRE_BLESS=1` it writes the file.
 #[track_caller]
 pub fn check_file(path: impl AsRef<Path>, json: &str) {
-    let path = path.as_ref();
+    check_within(path.as_ref(), json, 0.0);
+}
+
+/// Whether two values are equal, allowing floats this error, which is relative for those above one.
+fn agree(a: &Value, b: &Value, tolerance: f64) -> bool {
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree(a, b, tolerance))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| agree(a, b, tolerance)))
+        }
+        _ => match a.as_f64().zip(b.as_f64()).filter(|_| b.is_f64()) {
+            Some((a, b)) => (a - b).abs() <= tolerance * b.abs().max(1.0),
+            None => a == b,
+        },
+    }
+}
+
+#[track_caller]
+fn check_within(path: &Path, json: &str, tolerance: f64) {
     let parse = |text: &str| serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok();
-    if fs::read_to_string(path)
-        .is_ok_and(|found| parse(&found).is_some_and(|found| Some(found) == parse(json)))
-    {
+    let found = fs::read_to_string(path).ok().and_then(|found| parse(&found));
+    if found.zip(parse(json)).is_some_and(|(found, wanted)| agree(&found, &wanted, tolerance)) {
         return;
     }
     assert!(

@@ -295,5 +295,12 @@ fn step_vectors_record_each_step_and_notice_a_stale_file() {
         (steps[0]["after"]["at"]["x"].as_f64().map(|x| x as f32), &steps[0]["context"]),
         (Some(RUN_SPEED), &"flat".into())
     );
-    assert!(std::panic::catch_unwind(|| vectors.check(concat!(env!("CARGO_TARGET_TMPDIR"), "/absent/steps.json"))).is_err());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let accepted = [1e-7, 1e-3].map(|error| {
+        let mut steps = steps.clone();
+        steps[0]["after"]["at"]["y"] = error.into();
+        std::fs::write(&file, format!("\u{feff}{steps:#}")).unwrap();
+        std::panic::catch_unwind(|| vectors.check(&file)).is_ok()
+    });
+    assert_eq!(accepted, [true, std::env::var_os("TICKWIRE_BLESS").is_some()]);
 }
