@@ -10,7 +10,7 @@ import { minify } from "terser";
 const INTERNAL = `
   absorb acknowledge addCommand added addItem advance allocate applied authority axis bare bigUint bit
   bits bool byte bytes capacity changed changedHands clock commit complete copy count destroyed emit end
-  ended enter entity f32 f64 failures field fields fieldValue finish first firstJump firstLane firstLeaf
+  ended enter entity epoch f32 f64 failures field fields fieldValue finish first firstJump firstLane firstLeaf
   flags floatHistory flush flushSoon forgetInputs frame generation head header held history hold holders
   how index inner input int int32 item kept key kinds lag lanes lastJump layout leaves leaving list
   listeners load local lost magnitude messages mirror mirrors motion moveBits moved moves moving
@@ -39,7 +39,14 @@ for (const name of ["index", "testing"]) {
     module: true,
     ecma: 2020,
     // Functions stay apart, so that the engine optimizes the hot ones by themselves.
-    compress: { passes: 3, reduce_funcs: false, hoist_funs: true },
+    compress: {
+      passes: 3,
+      reduce_funcs: false,
+      hoist_funs: true,
+      lhs_constants: false,
+      comparisons: false,
+      conditionals: false,
+    },
     sourceMap: { content: "inline", url: `${name}.js.map` },
   });
   writeFileSync(`dist/${name}.js`, code);

@@ -86,9 +86,8 @@ async function join(game: Game<BallsGame>, page: Page): Promise<Room<BallsGame>>
   const attempt = (choice: Choice): Promise<Room<BallsGame>> =>
     client.join(game, { name: choice.name }, how(choice));
   const prompt = (): Promise<Room<BallsGame>> => ask(room ? { ...page, modes: {} } : page, attempt);
-  const before = [false, true].map((spectate) => ({ ...lastChoice(page), spectate }));
-  const resumable = before.find((choice) => client.canResume(game, how(choice)));
-  return resumable ? attempt(resumable).catch(prompt) : prompt();
+  const saved = client.savedSeat(game, room);
+  return saved ? attempt({ ...lastChoice(page), spectate: saved.spectate }).catch(prompt) : prompt();
 }
 
 /** A token given as `#token=…`. It is taken out of the address, so that it is not shared by accident. */

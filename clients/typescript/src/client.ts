@@ -35,12 +35,12 @@ export class Client {
   constructor(url: string | string[] | undefined, settings: ClientSettings) {
     this.#settings = settings;
     this.#urls = [url ?? "/"].flat().map(socketUrl);
-    if (!this.#urls.length) throw new TickwireError("bad_value", "connect needs at least one URL.");
+    if (!this.#urls.length) throw new TickwireError("bad_value", "connect needs a URL.");
   }
 
   /** The room joined last. */
   get room(): Room {
-    if (!this.#room) throw new TickwireError("not_joined", "No room is joined yet: await join first.");
+    if (!this.#room) throw new TickwireError("not_joined", "Await join first.");
     return this.#room;
   }
 
@@ -81,9 +81,13 @@ export class Client {
     });
   }
 
-  /** Whether `join` would take back a seat from before a reload. */
-  canResume(game: Game<Value>, how: JoinSettings = {}): boolean {
-    return !!this.#store(game, how).peek();
+  /** The settings with which `join` takes back this tab's seat from before a reload, if it had one. */
+  savedSeat(game: Game<Value>, room?: string): { room: string; spectate: boolean } | undefined {
+    for (const spectate of [false, true]) {
+      const seat = this.#store(game, { room, spectate }).peek();
+      if (seat) return { room: seat.room, spectate };
+    }
+    return undefined;
   }
 
   /** A game's public rooms. */
@@ -100,7 +104,7 @@ export class Client {
         cause = error;
       }
     }
-    throw new TickwireError("unreachable", `No server listed its rooms: ${cause}`, cause);
+    throw new TickwireError("unreachable", `No server answered: ${cause}`, cause);
   }
 
   #store(game: Game<Value>, how: JoinSettings): SeatStore {

@@ -41,6 +41,8 @@ const bits = new BitReader();
 export class Frame {
   readonly messages: Message[] = [];
   scene: Scene | undefined = undefined;
+  /** Whether it had a record about entities. */
+  changed = false;
   complete = false;
   prompt = false;
   applied = -1;
@@ -53,7 +55,7 @@ export class Frame {
   read(reader: Reader, world: World, schema: Schema): void {
     if (this.messages.length) this.messages.length = 0;
     this.scene = undefined;
-    this.complete = this.prompt = false;
+    this.changed = this.complete = this.prompt = false;
     this.applied = this.input = this.pong = -1;
     world.tick += reader.uint() || malformed("a frame for no tick");
     if (world.tick > Number.MAX_SAFE_INTEGER / 64) malformed("too large a tick");
@@ -70,6 +72,7 @@ export class Frame {
     const tag: Record = head % 16;
     const argument = (head - tag) / 16;
     const { end } = reader;
+    this.changed ||= tag < Record.Call;
     switch (tag) {
       case Record.Patch: {
         const part = world.part(argument);

@@ -143,6 +143,7 @@ export class Replica implements SessionEvents {
       this.#setStatus("playing");
       listeners.emit("complete", "");
     }
+    if (frame.changed || world.motion) listeners.emit("any", "");
     this.flush(frame.prompt || (world.tick - this.#acknowledged) * clock.tickMs >= ACKNOWLEDGE_MS);
   }
 

@@ -146,6 +146,13 @@ export class Room<G extends GameTypes = AnyGame> {
     return stop;
   }
 
+  /** Runs now, and once after each message that changes any entity or the room's state. */
+  onAnyChange(listener: () => void): Stop {
+    const stop = this.#on("any", "", listener);
+    this.#replica.listeners.run(listener);
+    return stop;
+  }
+
   onRemove<K extends KindName<G>>(
     kind: K,
     listener: (entity: Entity<G, K>, reason: RemoveReason) => void,

@@ -264,7 +264,7 @@ export class Session {
     const { seat } = this;
     const { room, token, epoch, timeline, calls } = welcome;
     if (seat && epoch < seat.epoch) {
-      this.#retry(new TickwireError("unavailable", "The server that answered no longer owns the room."));
+      this.#retry(new TickwireError("unavailable", "The room has moved."));
       return;
     }
     const fresh = !this.#everSeated || seat?.timeline !== timeline;

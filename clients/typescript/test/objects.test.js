@@ -51,6 +51,20 @@ describe("with a real server", () => {
     assert.deepEqual(ann.calls, [{ type: "Greeted", name: "Ann" }]);
   });
 
+  test("onAnyChange runs at once and for each change, but not for a message that changes nothing", async () => {
+    const ann = await join("Ann");
+    await ann.settle();
+    const seen = [];
+    ann.onAnyChange(() => seen.push(ann.all("Hero").length));
+    await ann.settle();
+    assert.deepEqual(seen, [1]);
+
+    const bob = await join("Bob");
+    await until(() => seen.at(-1) === 2);
+    await bob.leave();
+    await until(() => seen.at(-1) === 1);
+  });
+
   test("an entity has one id everywhere, and only its owner calls it mine", async () => {
     const [ann, bob] = [await join("Ann"), await join("Bob")];
     const { net, name } = bob.get(ann.hero.net.id, "Hero");

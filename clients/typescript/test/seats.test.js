@@ -184,10 +184,10 @@ describe("with a real server", () => {
     };
     Object.assign(globalThis, browser);
     t.after(() => Object.keys(browser).map((name) => delete globalThis[name]));
-    const canResume = (room) => connect(tools.server.url).canResume(fixture, { room });
+    const savedSeat = (room) => connect(tools.server.url).savedSeat(fixture, room);
 
     const ann = await join("Ann");
-    assert.equal(canResume(ann.id), false);
+    assert.equal(savedSeat(ann.id), undefined);
     const duplicate = await join("Ann");
     assert.notEqual(duplicate.player, ann.player);
     await duplicate.leave();
@@ -197,10 +197,17 @@ describe("with a real server", () => {
     await resumed(ann);
 
     page.dispatchEvent(new Event("pagehide"));
-    assert.deepEqual([canResume(ann.id), canResume(undefined), canResume("another")], [true, true, false]);
+    const seat = { room: ann.id, spectate: false };
+    assert.deepEqual([savedSeat(ann.id), savedSeat(), savedSeat("another")], [seat, seat, undefined]);
     const reloaded = await join("ignored", { room: undefined });
     await reloaded.settle();
     assert.deepEqual([reloaded.id, reloaded.hero.net.id, reloaded.calls], [ann.id, ann.hero.net.id, []]);
     assert.equal(stored.size, 0);
+
+    await Promise.all([ann.leave(), reloaded.leave()]);
+    const spectator = await join("Sam", { spectate: true });
+    page.dispatchEvent(new Event("pagehide"));
+    assert.deepEqual(savedSeat(), { room: ann.id, spectate: true });
+    assert.equal((await join("Sam", savedSeat())).player, spectator.player);
   });
 });
