@@ -1,10 +1,8 @@
 //! What players go through when a cluster of three is restarted node by node, and when a node is killed.
 
-use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread::sleep;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -13,6 +11,7 @@ use tickwire::prelude::*;
 use tokio::sync::oneshot;
 
 use crate::process::Process;
+use crate::redis::{Redis, free_address};
 use crate::reports::judge;
 use crate::workload::GAME;
 
@@ -119,27 +118,16 @@ impl Drop for Auditor {
     }
 }
 
-fn free_address() -> Result<std::net::SocketAddr> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
-}
-
 struct Cluster {
     nodes: Vec<(Process, Command)>,
     urls: Vec<String>,
-    _redis: (Process, tempfile::TempDir),
+    _redis: Redis,
 }
 
 impl Cluster {
     fn start(redirect: bool) -> Result<Self> {
-        let (address, folder) = (free_address()?, tempfile::tempdir()?);
-        let mut redis = Command::new("redis-server");
-        redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &address.port().to_string()]);
-        let redis = Process::spawn(redis.current_dir(folder.path()))?;
-        let started = Instant::now();
-        while TcpStream::connect(address).is_err() {
-            ensure!(started.elapsed() < Duration::from_secs(10), "redis-server did not start");
-            sleep(Duration::from_millis(20));
-        }
+        let address = free_address()?;
+        let redis = Redis::start(address)?;
 
         let (mut nodes, mut urls) = (Vec::new(), Vec::new());
         for _ in 0..NODES {
@@ -152,7 +140,7 @@ impl Cluster {
         }
         // Each hears of the others at its next heartbeat.
         sleep(Duration::from_secs(1));
-        Ok(Self { nodes, urls, _redis: (redis, folder) })
+        Ok(Self { nodes, urls, _redis: redis })
     }
 
     fn restart_each(&mut self) -> Result<()> {

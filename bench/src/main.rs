@@ -8,7 +8,9 @@ mod floor;
 mod load;
 mod probes;
 mod process;
+mod redis;
 mod reports;
+mod soak;
 mod trial;
 mod workload;
 
@@ -86,6 +88,9 @@ fn main() -> Result<ExitCode> {
     }
     if std::env::var_os(failover::NODE_VARIABLE).is_some() {
         return Ok(failover::serve());
+    }
+    if std::env::args().nth(1).as_deref() == Some("soak") {
+        return soak::run(std::env::args().skip(1));
     }
     let arguments = Arguments::parse();
     let chosen =

@@ -3,8 +3,9 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::SocketAddr;
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -50,11 +51,21 @@ impl Process {
         Ok(writeln!(self.child.stdin.as_mut().context("no input")?, "{line}")?)
     }
 
-    /// Asks the process to stop, and waits until it has.
+    /// Asks the process to stop, and waits until it has. It must do so cleanly, and within a minute.
     pub fn terminate(&mut self) -> Result<()> {
         Command::new("kill").arg(self.id().to_string()).status()?;
-        self.child.wait()?;
+        let asked = Instant::now();
+        while self.exit_status()?.is_none() && asked.elapsed() < Duration::from_secs(60) {
+            sleep(Duration::from_millis(5));
+        }
+        let status = self.exit_status()?.context("it is still running")?;
+        ensure!(status.success(), "it ended with {status}");
         Ok(())
+    }
+
+    /// `None` while it runs.
+    pub fn exit_status(&mut self) -> Result<Option<ExitStatus>> {
+        Ok(self.child.try_wait()?)
     }
 }
 

@@ -1,0 +1,114 @@
+//! Three arcade processes and their Redis.
+
+use std::fs::{self, File};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::levels::Sample;
+use crate::process::{Process, resident_megabytes};
+use crate::redis::{Redis, free_address};
+
+/// Longer than a lease, so that every node's has ended when Redis comes back.
+const REDIS_OUTAGE: Duration = Duration::from_secs(6);
+
+/// Returns the keys, their bytes, and the checkpoints among them.
+const CENSUS: &str = "
+local keys, bytes, checkpoints = redis.call('KEYS', '*'), 0, 0
+for _, key in ipairs(keys) do
+  bytes = bytes + (redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) or 0)
+  if key:find(':room:') then checkpoints = checkpoints + redis.call('HEXISTS', key, 'checkpoint') end
+end
+return { #keys, bytes, checkpoints }";
+
+struct Node {
+    address: SocketAddr,
+    log: PathBuf,
+    process: Option<Process>,
+}
+
+pub struct Cluster {
+    nodes: Vec<Node>,
+    redis_address: SocketAddr,
+    redis: Option<Redis>,
+}
+
+impl Cluster {
+    pub fn start(logs: &Path) -> Result<Self> {
+        let redis_address = free_address()?;
+        let mut cluster =
+            Self { nodes: Vec::new(), redis_address, redis: Some(Redis::start(redis_address)?) };
+        for number in 0..3 {
+            let log = logs.join(format!("node-{number}.log"));
+            cluster.nodes.push(Node { address: free_address()?, log, process: None });
+            cluster.start_node(number)?;
+        }
+        Ok(cluster)
+    }
+
+    pub fn urls(&self) -> Vec<String> {
+        self.nodes.iter().map(|node| format!("ws://{}/ws", node.address)).collect()
+    }
+
+    pub fn start_node(&mut self, number: usize) -> Result<()> {
+        let Node { address, log, process } = &mut self.nodes[number];
+        let mut command = Command::new(std::env::current_exe()?.with_file_name("tickwire-arcade"));
+        command.args([format!("--listen={address}"), format!("--redis=redis://{}", self.redis_address)]);
+        // The lease is long enough to be kept on a crowded machine.
+        command.args(["--lease=5s", "--room-expiry=90s"]);
+        // Players are relayed to the last node, and redirected to the others.
+        command.args((number < 2).then(|| format!("--public-url=http://{address}")));
+        command.stderr(File::options().create(true).append(true).open(&log)?);
+        let started = process.insert(Process::spawn(&mut command)?).read_line();
+        started.map(drop).with_context(|| format!("node {number} did not start; see {}", log.display()))
+    }
+
+    pub fn terminate(&mut self, number: usize) -> Result<()> {
+        let mut process = self.nodes[number].process.take().context("it is not running")?;
+        process.terminate().with_context(|| format!("node {number} did not stop cleanly"))
+    }
+
+    pub fn kill(&mut self, number: usize) {
+        self.nodes[number].process = None;
+    }
+
+    pub fn restart_redis(&mut self) -> Result<()> {
+        self.redis = None;
+        sleep(REDIS_OUTAGE);
+        self.redis = Some(Redis::start(self.redis_address)?);
+        Ok(())
+    }
+
+    /// It fails if a node has ended by itself.
+    pub fn sample(&mut self) -> Result<Sample> {
+        let (mut memory, mut descriptors) = (Vec::new(), Vec::new());
+        for Node { process, log, .. } in &mut self.nodes {
+            let process = process.as_mut().context("a node is not running")?;
+            ensure!(process.exit_status()?.is_none(), "a node ended by itself; see {}", log.display());
+            memory.push(resident_megabytes(process.id())?);
+            descriptors.push(fs::read_dir(format!("/proc/{}/fd", process.id()))?.count() as f64);
+        }
+        let mut redis = redis::Client::open(format!("redis://{}", self.redis_address))?;
+        let (keys, bytes, checkpoints): (f64, f64, u64) =
+            redis::cmd("EVAL").arg(CENSUS).arg(0).query(&mut redis)?;
+        Ok(Sample {
+            memory: memory.iter().sum(),
+            first_memory: memory[0],
+            descriptors: descriptors.iter().sum(),
+            first_descriptors: descriptors[0],
+            store: bytes / f64::from(1 << 20),
+            keys,
+            checkpoints,
+        })
+    }
+
+    /// Stops every node, and returns their logs.
+    pub fn stop(mut self) -> Result<Vec<String>> {
+        (0..self.nodes.len()).try_for_each(|number| self.terminate(number))?;
+        self.nodes.iter().map(|node| Ok(fs::read_to_string(&node.log)?)).collect()
+    }
+}
