@@ -15,7 +15,7 @@ using var room = BrawlRoom.Join(new Client(url), new Entry { Name = name }, new 
 long swungAt = -1000;
 bool leaving = false;
 
-room.Predict<Fighter>((fighter, stride, seconds) => Walking.Step(fighter, stride, room.State.Rules, seconds));
+room.Predict<Fighter>((fighter, stride, seconds) => Walking.Step(fighter, stride, room.State.Rules, Level.Classic, seconds));
 room.SampleInput(() => Duel() is var (me, foe)
     ? new Stride { Goal = IsClose(me, foe) ? null : foe.At, Look = Walking.Bearing(foe.At - me.At) }
     : default);

@@ -1,4 +1,5 @@
 using System.Diagnostics;
+using System.Text.Json;
 using Tickwire.Games.Fixture;
 
 namespace Tickwire.Tests;
@@ -9,14 +10,16 @@ internal static class Benchmark
     private const int Ticks = 120, WarmTicks = 40;
     private static readonly TimeSpan Duration = TimeSpan.FromSeconds(4);
 
-    public static void Run()
+    public static void Run(bool json)
     {
-        Console.WriteLine("entities  decode µs/frame  interpolate µs/poll  bytes/frame  allocated bytes/frame");
-        foreach (uint count in new[] { 100, 10_000 })
-        {
-            RunTest(() => Measure(count, Record(count)));
-        }
+        var rows = new List<Row>();
+        foreach (uint count in new[] { 100, 10_000 }) RunTest(() => rows.Add(Measure(count, Record(count))));
+        var naming = new JsonSerializerOptions { PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };
+        Console.WriteLine(json ? JsonSerializer.Serialize(rows, naming) : string.Join("\n", rows));
     }
+
+    /// <summary>Microseconds are for one frame and for one poll.</summary>
+    private sealed record Row(uint Entities, double DecodeUs, double DrawUs, double AllocatedBytesPerTick, double MessageBytes);
 
     private static List<byte[]> Record(uint count)
     {
@@ -32,7 +35,7 @@ internal static class Benchmark
         }, server.Url);
     }
 
-    private static void Measure(uint count, List<byte[]> messages)
+    private static Row Measure(uint count, List<byte[]> messages)
     {
         var rounds = new List<(double Decode, double Interpolate, long Allocated)>();
         for (long started = Stopwatch.GetTimestamp(); Stopwatch.GetElapsedTime(started) < Duration;)
@@ -41,11 +44,10 @@ internal static class Benchmark
         }
         // The first half warms the compiler up.
         double Median(Func<(double Decode, double Interpolate, long Allocated), double> figure) =>
-            rounds.Skip(rounds.Count / 2).Select(figure).Order().ElementAt(rounds.Count / 4) / Ticks;
-        double bytes = messages.TakeLast(Ticks).Average(message => message.Length);
+            Math.Round(rounds.Skip(rounds.Count / 2).Select(figure).Order().ElementAt(rounds.Count / 4) / Ticks, 1);
+        double bytes = Math.Round(messages.TakeLast(Ticks).Average(message => message.Length));
         var (decode, interpolate) = (Median(round => round.Decode), Median(round => round.Interpolate));
-        double allocated = Median(round => round.Allocated);
-        Console.WriteLine($"{count,8}  {decode,15:F1}  {interpolate,19:F1}  {bytes,11:F0}  {allocated,21:F1}");
+        return new Row(count, decode, interpolate, Median(round => round.Allocated), bytes);
     }
 
     private static (double, double, long) Replay(uint count, List<byte[]> messages)

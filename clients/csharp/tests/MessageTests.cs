@@ -22,6 +22,16 @@ public static class MessageTests
         Equal(names, ["Ann"]);
     }
 
+    public static void only_the_newest_calls_wait_for_it()
+    {
+        var (room, numbers) = (Join(), new List<uint>());
+        for (uint number = 0; number < 1100; number++) room.Send(new Order.Count(number));
+        room.Settle();
+        room.OnCall<News.Counted>((counted, _) => numbers.Add(counted.Value));
+        room.Poll();
+        Equal((numbers.Count, numbers[^1]), (1024, 1099u));
+    }
+
     public static void a_call_on_an_entity_reaches_its_audience_with_the_entity()
     {
         var (ann, bo, poked) = (Join(), Join("Bo"), new List<string>());

@@ -1,5 +1,7 @@
 using System.Diagnostics;
+using System.Text.Json.Nodes;
 using System.Text.RegularExpressions;
+using Tickwire.Games.Brawl;
 
 namespace Tickwire.Tests;
 
@@ -19,6 +21,23 @@ public static class PackageTests
             Check(output.Contains("Ann killed Jürgen") || output.Contains("Jürgen killed Ann"), output);
             Check(output.Contains("En garde") && output.Contains(" 0 decode errors"), output);
         }
+    }
+
+    public static void the_samples_step_agrees_with_the_vectors_recorded_from_the_rust_one()
+    {
+        static Vec2 Point(JsonNode point) => new((float)point["x"], (float)point["y"]);
+        static Step<Fighter, Stride> StepIn(string json)
+        {
+            var context = JsonNode.Parse(json);
+            var file = JsonNode.Parse(File.ReadAllText(Path.Join(Repository, $"arcade/web/levels/{context["scene"]}.json")));
+            var blocks = file["blocks"].AsArray().Select(block => (Point(block["at"]), Point(block["size"])));
+            var level = new Level((float)file["half"], blocks.ToArray());
+            var rules = new Rules { Speed = (float)context["speed"], WarySpeed = (float)context["wary_speed"] };
+            rules.TurnRate = (float)context["turn_rate"];
+            return (fighter, stride, seconds) => Walking.Step(fighter, stride, rules, level, seconds);
+        }
+        string vectors = File.ReadAllText(Path.Join(Repository, "arcade/tests/steps/brawl.json"));
+        Check(StepVectors.Check(BrawlRoom.Game, vectors, 1f / 30, StepIn) > 0);
     }
 
     public static void the_web_plug_in_carries_messages_to_and_from_a_real_server()

@@ -1,5 +1,5 @@
 // Runs each public static method of each class whose name ends in "Tests". Arguments choose tests by part of their name.
-// With the one argument "bench", it measures decoding and interpolation.
+// With the first argument "bench", it measures decoding and interpolation.
 
 using System.Globalization;
 using System.Reflection;
@@ -7,9 +7,9 @@ using Tickwire.Tests;
 
 try
 {
-    if (args is ["bench"])
+    if (args is ["bench", ..])
     {
-        Benchmark.Run();
+        Benchmark.Run(json: args.Contains("--json"));
         return 0;
     }
 

@@ -1,6 +1,7 @@
 //! The server as its users meet it: real processes, real sockets, a real Redis and a real nginx.
 
 mod access;
+mod admin;
 mod balancer;
 mod cluster;
 mod command_line;

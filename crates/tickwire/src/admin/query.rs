@@ -49,14 +49,14 @@ impl Query {
                     if !room.machine.kick(PlayerId(player), &reason, &mut room.connections) {
                         return Outcome::NoPlayer;
                     }
-                    tracing::info!(room = %room.handle.key, player, ?reason, "an admin kicked a player");
+                    tracing::info!(room = %room.handle.key, player, reason, "an admin kicked a player");
                     done()
                 };
                 visit(node, &room, kick).await
             }
             Self::Close { room, reason } => {
                 let close = move |room: &mut Hosted| {
-                    tracing::info!(room = %room.handle.key, ?reason, "an admin closed a room");
+                    tracing::info!(room = %room.handle.key, reason, "an admin closed a room");
                     room.machine.close(reason, &mut room.connections);
                     done()
                 };

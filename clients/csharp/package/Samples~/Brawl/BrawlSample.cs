@@ -25,7 +25,8 @@ namespace Tickwire.Games.Brawl
 
             _room = manager.Join((client, how) => BrawlRoom.Join(client, new Entry { Name = playerName }, how));
             _room.SampleInput(() => new Stride { Goal = _goal });
-            _room.Predict<Fighter>((fighter, stride, seconds) => Walking.Step(fighter, stride, _room.State.Rules, seconds));
+            _room.Predict<Fighter>((fighter, stride, seconds) =>
+                Walking.Step(fighter, stride, _room.State.Rules, Level.Classic, seconds));
             _room.OnCall<News.Killed>((killed, _) => _news = $"{killed.KillerName} killed {killed.VictimName}");
             _room.OnClose(reason => _news = reason.Message);
         }
