@@ -58,7 +58,7 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
     let bytes = theirs.bytes_per_client_per_second / ours.bytes_per_client_per_second;
     let mut ratios = json!({
         "capacity": judge("capacity ÷ Colyseus's", capacity("tickwire") / capacity("colyseus"), '≥', if is_crowd { 5.0 } else { 1.6 }),
-        "cpu_over_floor": judge("CPU ÷ the floor's, 2,000 clients", ours_at_2000.server_cpu / floor_at_2000.server_cpu, '≤', 1.3),
+        "cpu_over_floor": judge("CPU ÷ the floor's, 2,000 clients", ours_at_2000.us_per_client_tick / floor_at_2000.us_per_client_tick, '≤', 1.3),
         "bytes": judge("Colyseus's bytes ÷ ours, 500 clients", bytes, '≥', 4.0),
     });
     if is_crowd {
@@ -118,6 +118,6 @@ pub fn one_size(workload: Workload, clients: u32, window: Duration) -> Result<Va
     let series = &mut heading(&format!("{workload:?}"), workload, window);
     let ours = series.at(Tickwire, clients)?;
     let floor = series.at(floor_for(&ours, workload), clients)?;
-    println!("CPU ÷ the floor's: {:.2}", ours.server_cpu / floor.server_cpu);
+    println!("CPU ÷ the floor's: {:.2}", ours.us_per_client_tick / floor.us_per_client_tick);
     Ok(json!({ "tickwire": ours, "floor": floor }))
 }

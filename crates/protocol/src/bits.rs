@@ -7,7 +7,7 @@ const CHUNK: u32 = 56;
 /// Packs bits, low bit first.
 #[derive(Debug, Default)]
 pub struct BitWriter {
-    /// Longer than `length` by at least a word of zeros, so that a write is one unaligned store.
+    /// Longer than `length` by at least a word, so that a write is one unaligned store.
     bytes: Vec<u8>,
     length: usize,
     /// The bits of the partly filled byte, kept here so that writes never wait on a load.
@@ -31,23 +31,18 @@ impl BitWriter {
     }
 
     /// Appends `count` bits. `value` must have no higher bits set.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, value: u64, count: u32) {
         debug_assert!(count <= CHUNK && value >> count == 0);
         let at = self.length / 8;
         let used = (self.length % 8) as u32;
         if self.bytes.len() < at + 16 {
-            self.grow();
+            self.bytes = grown(std::mem::take(&mut self.bytes));
         }
         let word = self.partial | value << used;
         self.bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
         self.partial = word >> ((used + count) & !7);
         self.length += count as usize;
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.bytes.resize(self.bytes.len() * 2 + 64, 0);
     }
 
     /// Appends a magnitude and returns the width of its high part.
@@ -76,7 +71,7 @@ impl BitWriter {
     }
 
     /// Appends `count` of another writer's bits, from `start`.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, from: &BitWriter, mut start: usize, mut count: usize) {
         while count > 0 {
             let taken = count.min(CHUNK as usize);
@@ -91,6 +86,13 @@ impl BitWriter {
     pub fn bytes(&self) -> &[u8] {
         &self.bytes[..self.length.div_ceil(8)]
     }
+}
+
+/// By value, so that a writer's address does not escape and its fields can stay in registers.
+#[cold]
+fn grown(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.resize(bytes.len() * 2 + 64, 0);
+    bytes
 }
 
 /// At least 57 bits from `position`, with zeros past the end.

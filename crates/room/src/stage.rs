@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use smallvec::SmallVec;
 use tickwire_protocol::{Close, CloseCode, Data, EntityId, Part, PlayerId, Tick};
 
 use crate::Rng;
@@ -13,6 +14,10 @@ use crate::replication::{Frame, Replicator, team_of};
 use crate::seat::{Moment, Seat, Seats, Standing};
 use crate::topics::Topics;
 use crate::world::World;
+
+/// Frames are built in batches and then sent, because each system call pushes the pages out of the cache.
+const BATCH_FRAMES: usize = 256;
+const BATCH_BYTES: usize = 64 * 1024;
 
 /// How many ended seats a room remembers the reason for.
 const FAREWELLS: usize = 256;
@@ -65,6 +70,7 @@ pub(crate) struct Stage {
     pub scene_changed: bool,
     pub stats: Stats,
     frame: Frame,
+    batch: Vec<u8>,
 }
 
 impl Stage {
@@ -84,6 +90,7 @@ impl Stage {
             scene_changed: false,
             stats: Stats::default(),
             frame: Frame::default(),
+            batch: Vec::new(),
         }
     }
 
@@ -184,25 +191,37 @@ impl Stage {
     /// Sends each client what changed in this tick.
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
         self.log_calls();
-        let Self { record, world, seats, replicator, frame, stats, .. } = self;
+        let Self { record, world, seats, replicator, frame, batch, stats, .. } = self;
         replicator.encode(world, seats, record.now);
         let pace = &self.definition.pace;
         let moment =
             Moment { tick: record.now, clock, scene: record.scene, scene_name: &record.scene_name, pace };
-        let mut send = |seat: &mut Seat, replicator: &mut Replicator| {
-            if let Some(connection) = seat.write_frame(&moment, replicator, frame, stats) {
-                stats.frames += 1;
-                stats.bytes += frame.bytes.len() as u64;
-                out.send(connection, &frame.bytes);
+        let mut send = |seats: &mut dyn Iterator<Item = &mut Seat>, replicator: &mut Replicator| {
+            let mut seats = seats.peekable();
+            while seats.peek().is_some() {
+                let (mut frames, mut start) = (SmallVec::<[_; BATCH_FRAMES]>::new(), 0);
+                batch.clear();
+                while frames.len() < BATCH_FRAMES
+                    && batch.len() < BATCH_BYTES
+                    && let Some(seat) = seats.next()
+                {
+                    let connection = seat.write_frame(&moment, replicator, frame, stats, batch);
+                    frames.extend(connection.map(|connection| (connection, batch.len())));
+                }
+                stats.frames += frames.len() as u64;
+                stats.bytes += batch.len() as u64;
+                for (connection, end) in frames {
+                    out.send(connection, &batch[std::mem::replace(&mut start, end)..end]);
+                }
             }
         };
         // Clients leave a scene before the next one's entities are in any page, so none lands in the old scene.
         if std::mem::take(&mut self.scene_changed) {
             let behind = |seat: &&mut Seat| seat.link.as_ref().is_some_and(|link| link.scene != record.scene);
-            seats.iter_mut().filter(behind).for_each(|seat| send(seat, replicator));
+            send(&mut seats.iter_mut().filter(behind), replicator);
         }
         replicator.arrange(world, seats);
-        seats.iter_mut().for_each(|seat| send(seat, replicator));
+        send(&mut seats.iter_mut(), replicator);
         replicator.finish_tick();
         world.finish_tick();
     }

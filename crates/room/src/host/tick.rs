@@ -202,6 +202,7 @@ impl Machine {
             let own_team = seat.record.team;
             candidates(&stage.world, seat.record.player, &seat.viewer, &mut seen);
             self.play.keep_seen(seat.record.player, &mut seen);
+            seen.sort_unstable();
             let Stage { seats, world, definition, .. } = self.stage();
             let mut ruled = std::mem::take(&mut seats.at_mut(position).viewer.ruled);
             for &id in &seen {

@@ -61,7 +61,7 @@ fn has(rulings: &[(EntityId, Part)], id: EntityId) -> bool {
     rulings.binary_search(&(id, Part::Public)).is_ok()
 }
 
-/// Lists, in id order, the ruled entities that the game must be asked about for one player.
+/// Lists the ruled entities that the game must be asked about for one player.
 pub(crate) fn candidates(world: &World, player: PlayerId, viewer: &Viewer, out: &mut Vec<EntityId>) {
     let asked = |entity: &&Entity| {
         entity.traits.visibility == Visibility::Ruled && entity.traits.owner != Some(player)
@@ -74,7 +74,6 @@ pub(crate) fn candidates(world: &World, player: PlayerId, viewer: &Viewer, out: 
             let near = near.filter_map(|member| world.at(member.index));
             let unplaced = world.ruled_without_position.iter().filter_map(|&id| world.entity(id));
             out.extend(near.chain(unplaced).filter(asked).map(|entity| entity.id));
-            out.sort_unstable();
         }
         None => {
             let in_view = |entity: &&Entity| entity.cell.is_none_or(|cell| viewer.sight.contains(cell));

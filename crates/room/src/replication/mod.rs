@@ -27,7 +27,6 @@ use crate::world::World;
 pub(crate) struct Frame {
     pub motion: BitWriter,
     pub records: Vec<u8>,
-    pub bytes: Vec<u8>,
 }
 
 pub(crate) struct Replicator {
@@ -60,9 +59,10 @@ impl Replicator {
     /// Encodes this tick's moves, patches and despawns into their pages. [`arrange`](Self::arrange) must follow.
     pub fn encode(&mut self, world: &World, seats: &mut Seats, now: Tick) {
         self.now = now;
-        let touched = || world.changes.touched.iter().filter_map(|&index| world.at(index));
-        touched()
-            .filter(|entity| world.changes.is_regrouped(entity.id.index()))
+        let regrouped =
+            || world.changes.touched.iter().copied().filter(|&index| world.changes.is_regrouped(index));
+        regrouped()
+            .filter_map(|index| world.at(index))
             .for_each(|entity| self.mute_departures(entity, seats));
         let ruled = !world.ruled.is_empty();
         for seat in
@@ -70,7 +70,7 @@ impl Replicator {
         {
             self.mute_rulings(seat.record.player, &seat.viewer, world);
         }
-        for entity in touched() {
+        for entity in world.changes.touched.iter().filter_map(|&index| world.at(index)) {
             for part in Part::ALL {
                 if self.definition.kinds[usize::from(entity.kind)].has(part) {
                     self.compare(world, entity, part);
@@ -78,7 +78,7 @@ impl Replicator {
             }
         }
         self.pages.pack_motion(&self.shadows, &self.moves);
-        for &index in world.changes.touched.iter().filter(|&&index| world.changes.is_regrouped(index)) {
+        for index in regrouped() {
             if !world.at(index).is_some_and(|entity| entity.is_alive()) {
                 Part::ALL.into_iter().for_each(|part| self.destroy(PartKey::new(index, part)));
             }

@@ -60,8 +60,8 @@ struct Page {
 /// All that a frame needs from most pages, packed apart so that the pages of a view share few cache lines.
 #[derive(Clone, Copy)]
 struct Chunk {
-    /// The motion bits, or where they start in `packed` if they are too many for one write.
-    bits: u64,
+    /// The motion bits, as two writes; or where they start in `packed`, if they are more than `INLINE`.
+    bits: [u64; 2],
     length: u32,
     /// Marks the page as belonging to the set that is being worked on.
     mark: u16,
@@ -70,7 +70,14 @@ struct Chunk {
 
 impl Chunk {
     /// The single zero bit that says that nothing moved.
-    const QUIET: Self = Self { bits: 0, length: 1, mark: 0, has_records: false };
+    const QUIET: Self = Self { bits: [0; 2], length: 1, mark: 0, has_records: false };
+    /// Enough for a dozen moving entities, so that copying a page seldom takes a branch.
+    const INLINE: u32 = 2 * BitWriter::CHUNK;
+
+    #[inline]
+    fn lengths(&self) -> [u32; 2] {
+        [self.length / 2, self.length - self.length / 2]
+    }
 }
 
 #[derive(Default)]
@@ -162,10 +169,10 @@ impl Pages {
             }
             let chunk = &mut self.chunks[id.0 as usize];
             chunk.length = (packed.position() - start) as u32;
-            chunk.bits = if chunk.length <= BitWriter::CHUNK {
-                packed.peek(start, chunk.length)
-            } else {
-                start as u64
+            let [first, second] = chunk.lengths();
+            chunk.bits = match chunk.length {
+                ..=Chunk::INLINE => [packed.peek(start, first), packed.peek(start + first as usize, second)],
+                _ => [start as u64, 0],
             };
         }
     }
@@ -290,26 +297,34 @@ impl Pages {
     /// Copies this tick's news of the watched pages into a frame, and none for a page given as `None`. Returns the
     /// bytes of arrivals' states.
     #[inline]
-    pub fn write_news(&mut self, watched: impl Iterator<Item = Option<PageId>>, frame: &mut Frame) -> usize {
+    pub fn write_news(
+        &mut self,
+        watched: impl ExactSizeIterator<Item = Option<PageId>>,
+        frame: &mut Frame,
+    ) -> usize {
         let mark = self.new_mark();
+        let (mut motion, mut noted) = (std::mem::take(&mut frame.motion), 0);
+        self.noted.resize(watched.len().max(self.noted.len()), PageId(0));
         for id in watched {
             let Some(id) = id else {
-                frame.motion.put(Chunk::QUIET.bits, Chunk::QUIET.length);
+                motion.put(0, Chunk::QUIET.length);
                 continue;
             };
             let chunk = &mut self.chunks[id.0 as usize];
             chunk.mark = mark;
-            if chunk.length <= BitWriter::CHUNK {
-                frame.motion.put(chunk.bits, chunk.length);
+            if chunk.length <= Chunk::INLINE {
+                let [first, second] = chunk.lengths();
+                motion.put(chunk.bits[0], first);
+                motion.put(chunk.bits[1], second);
             } else {
-                frame.motion.copy(&self.packed, chunk.bits as usize, chunk.length as usize);
+                motion.copy(&self.packed, chunk.bits[0] as usize, chunk.length as usize);
             }
-            if chunk.has_records {
-                self.noted.push(id);
-            }
+            self.noted[noted] = id;
+            noted += usize::from(chunk.has_records);
         }
+        frame.motion = motion;
         let mut arrived = 0;
-        for id in self.noted.drain(..) {
+        for id in &self.noted[..noted] {
             let page = &self.pages[id.0 as usize];
             for arrival in
                 page.arrivals.iter().filter(|arrival| self.chunks[arrival.from.0 as usize].mark != mark)

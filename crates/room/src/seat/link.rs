@@ -112,7 +112,7 @@ impl Link {
 }
 
 impl Seat {
-    /// Builds this tick's frame in `frame.bytes`. Returns where to send it, unless there is nothing to say.
+    /// Appends this tick's frame to `out`. Returns where to send it, unless there is nothing to say.
     #[inline]
     pub fn write_frame(
         &mut self,
@@ -120,6 +120,7 @@ impl Seat {
         replicator: &mut Replicator,
         frame: &mut Frame,
         stats: &mut Stats,
+        out: &mut Vec<u8>,
     ) -> Option<ConnectionId> {
         let Self { link: Some(link), record, viewer, .. } = self else { return None };
         let &Moment { tick, pace, .. } = moment;
@@ -200,10 +201,9 @@ impl Seat {
             return None;
         }
         link.sent = tick;
-        frame.bytes.clear();
-        frame.bytes.put_uint(gap);
-        frame.bytes.extend_from_slice(frame.motion.bytes());
-        frame.bytes.extend_from_slice(records);
+        out.put_uint(gap);
+        out.extend_from_slice(frame.motion.bytes());
+        out.extend_from_slice(records);
         Some(link.connection)
     }
 }

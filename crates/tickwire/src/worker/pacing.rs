@@ -13,6 +13,8 @@ const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_millis(1500);
 pub(crate) const MAX_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 /// The share of a worker's core that checkpoints may take.
 const CHECKPOINT_BUDGET: f64 = 0.015;
+/// The most that one room writes to its store, which spares the disk and the network when a world is large.
+const CHECKPOINT_BYTES_PER_SECOND: f64 = 512.0 * 1024.0;
 /// What a store spends on a checkpoint, off the worker.
 const STORE_SECONDS_PER_ROOM: f64 = 15e-6;
 const STORE_SECONDS_PER_BYTE: f64 = 3e-9;
@@ -53,6 +55,7 @@ impl Checkpoints {
         let cost = took.as_secs_f64() + STORE_SECONDS_PER_ROOM + STORE_SECONDS_PER_BYTE * bytes as f64;
         self.costs = [cost, self.costs[0]];
         let seconds = self.weight() * total_weight.max(self.weight()) / CHECKPOINT_BUDGET;
+        let seconds = seconds.max(bytes as f64 / CHECKPOINT_BYTES_PER_SECOND);
         self.due =
             now + Duration::from_secs_f64(seconds).clamp(MIN_CHECKPOINT_INTERVAL, MAX_CHECKPOINT_INTERVAL);
     }
@@ -96,6 +99,13 @@ mod tests {
         let costs = vec![Duration::from_micros(20); 10_000];
         let share: f64 = intervals(&costs).iter().map(|interval| costs[0].div_duration_f64(*interval)).sum();
         assert!(share <= CHECKPOINT_BUDGET, "{share}");
+    }
+
+    #[test]
+    fn a_large_checkpoint_is_written_less_often_however_quick_it_is_to_make() {
+        let (now, mut room) = (Instant::now(), Checkpoints::new(Instant::now()));
+        room.taken(now, Duration::ZERO, 5 << 20, 0.0);
+        assert_eq!(room.due - now, Duration::from_secs(10));
     }
 
     #[test]
