@@ -6,10 +6,12 @@ mod features;
 mod field;
 mod floor;
 mod load;
+mod metrics;
 mod probes;
 mod process;
 mod redis;
 mod reports;
+mod server;
 mod soak;
 mod trial;
 mod workload;
@@ -41,6 +43,8 @@ enum Benchmark {
     Clients,
     /// Each of a room's features under heavy use, without sockets
     Features,
+    /// Joins, idle rooms, TLS, relays and a heavy neighbour; needs redis-server
+    Server,
     /// 1,000 bots on three nodes, through a rolling restart and a kill -9; needs redis-server
     Failover,
 }
@@ -77,6 +81,7 @@ impl Benchmark {
             Self::Floor => reports::floor(window),
             Self::Clients => clients::run(),
             Self::Features => features::run(),
+            Self::Server => server::run(),
             Self::Failover => failover::run(arguments.clients.unwrap_or(1000)),
         }
     }

@@ -28,8 +28,12 @@ impl Process {
 
     /// Starts a server on its own core, and reads its address from the end of the first line that it prints.
     pub fn serve(command: &Command) -> Result<(Self, SocketAddr)> {
+        Self::serve_on(SERVER_CORE, command)
+    }
+
+    pub fn serve_on(cores: &str, command: &Command) -> Result<(Self, SocketAddr)> {
         let mut pinned = Command::new("taskset");
-        pinned.args(["-c", SERVER_CORE]).arg(command.get_program()).args(command.get_args());
+        pinned.args(["-c", cores]).arg(command.get_program()).args(command.get_args());
         pinned.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));
         let mut server = Self::spawn(&mut pinned)?;
         let line = server.read_line()?;
@@ -76,14 +80,22 @@ impl Drop for Process {
     }
 }
 
-/// User plus system time of all the process's threads, from the scheduler's nanosecond count.
+/// User plus system time of the whole process.
 pub fn cpu_time(process: u32) -> Result<Duration> {
-    let mut nanoseconds = 0;
-    for thread in fs::read_dir(format!("/proc/{process}/task"))? {
-        let schedstat = fs::read_to_string(thread?.path().join("schedstat")).unwrap_or_default();
-        nanoseconds += schedstat.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0);
-    }
-    Ok(Duration::from_nanos(nanoseconds))
+    time_in(&fs::read_to_string(format!("/proc/{process}/stat"))?)
+}
+
+/// The same for its threads whose names start with `name`.
+pub fn thread_cpu_time(process: u32, name: &str) -> Result<Duration> {
+    let threads = fs::read_dir(format!("/proc/{process}/task"))?;
+    let stats = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("stat")).ok());
+    stats.filter(|stat| stat.contains(&format!("({name}"))).map(|stat| time_in(&stat)).sum()
+}
+
+fn time_in(stat: &str) -> Result<Duration> {
+    // They are the 12th and 13th fields after the name, in hundredths of a second.
+    let times = stat.rsplit_once(") ").context("no name in stat")?.1.split(' ').skip(11).take(2);
+    Ok(Duration::from_millis(10 * times.map(str::parse::<u64>).sum::<Result<u64, _>>()?))
 }
 
 pub fn resident_megabytes(process: u32) -> Result<f64> {

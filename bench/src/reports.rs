@@ -61,6 +61,10 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
         "cpu_over_floor": judge("CPU ÷ the floor's, 2,000 clients", ours_at_2000.us_per_client_tick / floor_at_2000.us_per_client_tick, '≤', 1.3),
         "bytes": judge("Colyseus's bytes ÷ ours, 500 clients", bytes, '≥', 4.0),
     });
+    let checkpoints = ours_at_2000.checkpoint_cpu.unwrap_or(f64::NAN) * 100.0;
+    ratios["checkpoint_percent"] =
+        judge("checkpoints, % of a core, 2,000 clients", checkpoints, '≤', 3.0).into();
+    judge("late ticks, 2,000 clients", ours_at_2000.late_ticks.unwrap_or(f64::NAN), '≤', 0.0);
     if is_crowd {
         let memory = series.at(Colyseus, 600)?.rss_mb / series.at(Tickwire, 600)?.rss_mb;
         let growth =

@@ -6,9 +6,10 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::load::Load;
+use crate::metrics::metric;
 use crate::probes::{self, Probes};
-use crate::process::{Process, cpu_time, resident_megabytes};
-use crate::workload::{Host, System, Workload};
+use crate::process::{Process, cpu_time, resident_megabytes, thread_cpu_time};
+use crate::workload::{GAME, Host, System, Workload};
 
 /// A server that cannot seat its clients in this time is past its capacity.
 const JOIN_DEADLINE: Duration = Duration::from_secs(60);
@@ -31,6 +32,9 @@ pub struct Trial {
     pub median_ms: Option<f64>,
     pub p99_ms: Option<f64>,
     pub holds: bool,
+    /// For Tickwire: the share of a core spent on checkpoints, counting all threads but the worker as the store's.
+    pub checkpoint_cpu: Option<f64>,
+    pub late_ticks: Option<f64>,
 }
 
 impl Trial {
@@ -129,6 +133,15 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
     drive(&mut load, &mut *probes, JOIN_DEADLINE, |load| load.seated == counted)?;
     drive(&mut load, &mut *probes, host.workload.warm_up(), |_| false)?;
 
+    let overheads = || {
+        let store = cpu_time(server.id())?.saturating_sub(thread_cpu_time(server.id(), "worker")?);
+        let saving = metric(address, "checkpoint_seconds_total", GAME)?;
+        anyhow::Ok((saving + store.as_secs_f64(), metric(address, "late_ticks_total", GAME)?))
+    };
+    let overheads = || (host.system == System::Tickwire).then(overheads).transpose();
+    let overheads_before = overheads()?;
+    // The scrape held the load up, and what piled up meanwhile belongs to no window.
+    drive(&mut load, &mut *probes, Duration::from_millis(200), |_| false)?;
     probes.start_timing()?;
     let cpu = || anyhow::Ok([cpu_time(server.id())?, cpu_time(std::process::id())?]);
     let (before, cpu_before, started) = (load.counts, cpu()?, Instant::now());
@@ -137,6 +150,7 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
     let [server_cpu, load_cpu] =
         [0, 1].map(|side| cpu_after[side].saturating_sub(cpu_before[side]).as_secs_f64() / seconds);
     let rss_mb = resident_megabytes(server.id())?;
+    let overheads = overheads_before.zip(overheads()?);
     let mut findings = probes.finish(&mut server, data.path())?;
 
     let period = host.workload.period().as_secs_f64();
@@ -162,10 +176,12 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
         median_ms: delay(0.5),
         p99_ms: delay(0.99),
         holds,
+        checkpoint_cpu: overheads.map(|(before, after)| (after.0 - before.0) / seconds),
+        late_ticks: overheads.map(|(before, after)| after.1 - before.1),
     })
 }
 
-fn drive(
+pub fn drive(
     load: &mut Load,
     probes: &mut dyn Probes,
     limit: Duration,

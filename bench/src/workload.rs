@@ -8,6 +8,7 @@ use tickwire::prelude::*;
 use tickwire_arcade::cells::{Cells, Rules};
 
 use crate::field::{Field, FieldGame, MATCH_PLAYERS};
+use crate::server::{Busy, HEAVY_GAME};
 
 /// The name that every benchmark server hosts its game under.
 pub const GAME: &str = "bench";
@@ -19,6 +20,8 @@ pub enum Workload {
     Crowd,
     Jitter,
     Matches,
+    /// A room for each client, in which nothing happens.
+    Idle,
     Sparse {
         entities: u32,
     },
@@ -34,7 +37,11 @@ impl Workload {
     }
 
     pub fn room_size(self, clients: u32) -> u32 {
-        if self == Self::Matches { MATCH_PLAYERS } else { clients }
+        match self {
+            Self::Matches => MATCH_PLAYERS,
+            Self::Idle => 1,
+            _ => clients,
+        }
     }
 
     pub fn warm_up(self) -> Duration {
@@ -95,9 +102,15 @@ impl Host {
             node.arg(format!("{:?}", self.workload).to_lowercase()).arg(self.clients.to_string());
             return Ok(node);
         }
+        let mut this = self.program()?;
+        this.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(data);
+        Ok(this)
+    }
+
+    /// This program, as the workload's game binary.
+    pub fn program(self) -> anyhow::Result<Command> {
         let mut this = Command::new(std::env::current_exe()?);
         this.env(HOST_VARIABLE, serde_json::to_string(&self)?).env("TICKWIRE_LOG_LEVEL", "error");
-        this.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(data);
         Ok(this)
     }
 
@@ -107,6 +120,10 @@ impl Host {
         Ok(match (self.system, self.workload) {
             (System::Floor(bytes), _) => {
                 crate::floor::serve(bytes, self.workload.period()).map(|()| ExitCode::SUCCESS)?
+            }
+            (_, Workload::Idle) => {
+                let heavy = move || Busy(self.workload.period().mul_f64(0.7));
+                server.game::<Busy>(GAME).game_with(HEAVY_GAME, heavy).run()
             }
             (_, Workload::Cells { .. }) => server.game_with(GAME, move || cells(self.clients)).run(),
             (_, Workload::Matches) => {

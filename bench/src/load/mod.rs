@@ -84,8 +84,9 @@ impl Load {
         let (started, next) = &mut self.round;
         let share = started.elapsed().div_duration_f64(COMMAND_INTERVAL).min(1.0);
         let due = (share * self.clients.len() as f64) as usize;
-        for client in
-            self.clients[*next..due.max(*next)].iter_mut().filter(|client| client.player.is_seated())
+        for client in self.clients[*next..due.max(*next)]
+            .iter_mut()
+            .filter(|client| client.player.is_seated() && !client.player.is_idle())
         {
             send(&mut client.stream, OpCode::Data(Data::Binary), client.player.command())?;
         }

@@ -47,6 +47,11 @@ impl Player {
         self.seated
     }
 
+    /// An idle player sends no commands, and so must acknowledge the server's heartbeats by themselves.
+    pub fn is_idle(&self) -> bool {
+        self.host.workload == Workload::Idle
+    }
+
     /// Counts a message, and returns the answer if it needs one.
     pub fn hear(&mut self, message: &[u8], counts: &mut Counts) -> Result<Option<&[u8]>> {
         match self.host.system {
@@ -70,7 +75,11 @@ impl Player {
             },
         }
         counts.updates += 1;
-        Ok(None)
+        if !self.is_idle() {
+            return Ok(None);
+        }
+        self.begin_packet();
+        Ok(Some(&self.out))
     }
 
     /// The next of ten commands a second. The floor gets Tickwire's.

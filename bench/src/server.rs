@@ -1,0 +1,166 @@
+//! What the server itself costs away from steady play: joins, idle rooms, TLS, relays, and a heavy neighbour.
+
+use std::net::SocketAddr;
+use std::process::Command;
+use std::thread::sleep;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use tickwire::prelude::*;
+
+use crate::load::Load;
+use crate::metrics::metric;
+use crate::process::{Process, cpu_time, resident_megabytes};
+use crate::redis::{Redis, free_address};
+use crate::trial::drive;
+use crate::workload::{GAME, Host, System, Workload};
+
+const WINDOW: Duration = Duration::from_secs(4);
+const SETTLE: Duration = Duration::from_secs(3);
+const BOTS: u32 = 500;
+pub const HEAVY_GAME: &str = "heavy";
+
+/// A game in which nothing happens, but whose tick takes this long.
+#[derive(Data, Default)]
+pub struct Busy(pub Duration);
+
+#[game]
+impl Game for Busy {
+    fn tick(&mut self, _: &mut Room<Self>) {
+        let started = (!self.0.is_zero()).then(Instant::now);
+        while started.is_some_and(|started| started.elapsed() < self.0) {}
+    }
+}
+
+pub fn run() -> Result<Value> {
+    eprintln!("\nserver");
+    Ok(json!({ "joins": joins()?, "idle": idle()?, "ways_in": ways_in()?, "neighbours": neighbours()? }))
+}
+
+fn host(workload: Workload, clients: u32) -> Host {
+    Host { system: System::Tickwire, workload, clients }
+}
+
+/// The share of a core that these processes use while `meanwhile` runs.
+fn share(processes: &[&Process], meanwhile: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let used = || processes.iter().map(|process| cpu_time(process.id())).sum::<Result<Duration>>();
+    let (before, started) = (used()?, Instant::now());
+    meanwhile()?;
+    Ok(used()?.saturating_sub(before).div_duration_f64(started.elapsed()))
+}
+
+fn wait() -> Result<()> {
+    sleep(WINDOW);
+    Ok(())
+}
+
+fn seat_all(host: Host, address: SocketAddr) -> Result<Load> {
+    let mut load = Load::start(host, address, "first".to_owned(), 0)?;
+    drive(&mut load, &mut (), Duration::from_secs(60), |load| load.seated == host.clients)?;
+    ensure!(load.seated == host.clients, "only {} of {} got in", load.seated, host.clients);
+    Ok(load)
+}
+
+fn joins() -> Result<Value> {
+    let (host, data) = (host(Workload::Crowd, 2000), tempfile::tempdir()?);
+    let (_server, address) = Process::serve(&host.command(data.path())?)?;
+    let started = Instant::now();
+    seat_all(host, address)?;
+    let seconds = started.elapsed().as_secs_f64();
+    println!("2,000 joins into one running crowd: {seconds:.2} s");
+    Ok(json!({ "seconds": seconds }))
+}
+
+fn idle() -> Result<Value> {
+    let (host, data) = (host(Workload::Idle, 10_000), tempfile::tempdir()?);
+    let (server, address) = Process::serve(&host.command(data.path())?)?;
+    let (empty_cpu, empty_mb) = (share(&[&server], wait)?, resident_megabytes(server.id())?);
+    let mut load = seat_all(host, address)?;
+    drive(&mut load, &mut (), SETTLE, |_| false)?;
+    let cpu = share(&[&server], || drive(&mut load, &mut (), WINDOW, |_| false))?;
+    let mb = resident_megabytes(server.id())?;
+    println!("no rooms: {:.2}% CPU, {empty_mb:.0} MB", empty_cpu * 100.0);
+    println!("10,000 rooms, each with one idle player: {:.0}% CPU, {mb:.0} MB", cpu * 100.0);
+    Ok(json!({ "empty_cpu": empty_cpu, "empty_mb": empty_mb, "cpu": cpu, "mb": mb }))
+}
+
+/// The `bots` command, which plays until it is dropped.
+fn bots(url: &str, game: &str, count: u32, room: &str) -> Result<Command> {
+    let mut bots = host(Workload::Crowd, count).program()?;
+    bots.args(["bots", "--url", url, "--game", game, "--room", room, "--seconds", "600"]);
+    bots.args(["--count", &count.to_string()]).stderr(std::process::Stdio::null());
+    Ok(bots)
+}
+
+/// The CPU of all `servers` for each client and tick, with bots from this command in one crowd.
+fn cost_of(servers: &[&Process], bots: &mut Command) -> Result<f64> {
+    let mut bots = Process::spawn(bots)?;
+    sleep(SETTLE);
+    let cpu = share(servers, wait)?;
+    ensure!(bots.exit_status()?.is_none(), "the bots did not get in");
+    Ok(cpu * Workload::Crowd.period().as_secs_f64() * 1e6 / f64::from(BOTS))
+}
+
+fn ways_in() -> Result<Value> {
+    let serve = |options: &[String]| {
+        let data = tempfile::tempdir()?;
+        let (server, address) =
+            Process::serve(host(Workload::Crowd, BOTS + 1).command(data.path())?.args(options))?;
+        anyhow::Ok((server, address, data))
+    };
+    let crowd = |url: String, count| bots(&url, GAME, count, "crowd");
+
+    let (server, address, folder) = serve(&[])?;
+    let direct = cost_of(&[&server], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
+    drop(server);
+
+    let (certificate, key) = (folder.path().join("certificate.pem"), folder.path().join("key.pem"));
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
+    std::fs::write(&certificate, made.cert.pem())?;
+    std::fs::write(&key, made.signing_key.serialize_pem())?;
+    let (server, address, _data) =
+        serve(&[format!("--tls-cert={}", certificate.display()), format!("--tls-key={}", key.display())])?;
+    let tls =
+        cost_of(&[&server], crowd(format!("wss://{address}/ws"), BOTS)?.env("SSL_CERT_FILE", &certificate))?;
+    drop(server);
+
+    let redis_address = free_address()?;
+    let (_redis, cluster) = (Redis::start(redis_address)?, [format!("--redis=redis://{redis_address}")]);
+    // The room is made while its node is the only one.
+    let (owner, owner_address, _data) = serve(&cluster)?;
+    let _founder = Process::spawn(&mut crowd(format!("ws://{owner_address}/ws"), 1)?)?;
+    sleep(WINDOW);
+    let (relay, address, _data) = serve(&cluster)?;
+    let relayed = cost_of(&[&owner, &relay], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
+    ensure!(metric(owner_address, "players", GAME)? > f64::from(BOTS), "the bots were not all relayed");
+
+    println!("a crowd of {BOTS} bots: {direct:.1} µs for each client and tick");
+    println!(
+        "with TLS: {:.2} times that; relayed, over both nodes: {:.2} times",
+        tls / direct,
+        relayed / direct
+    );
+    Ok(json!({ "direct_us": direct, "tls": tls / direct, "relayed": relayed / direct }))
+}
+
+/// On two workers, 40 idle rooms are joined by one whose tick takes most of its period.
+fn neighbours() -> Result<Value> {
+    let (host, data) = (host(Workload::Idle, 40), tempfile::tempdir()?);
+    let mut command = host.command(data.path())?;
+    let (server, address) = Process::serve_on("0,1", command.args(["--workers", "2"]))?;
+    let mut load = seat_all(host, address)?;
+    let _heavy = Process::spawn(&mut bots(&format!("ws://{address}/ws"), HEAVY_GAME, 1, "heavy")?)?;
+    drive(&mut load, &mut (), SETTLE, |_| false)?;
+    let counts = || ["late_ticks_total", "tick_seconds_count"].map(|name| metric(address, name, GAME));
+    let [late_before, ticks_before] = counts();
+    let cpu = share(&[&server], || drive(&mut load, &mut (), WINDOW, |_| false))?;
+    let [late, ticks] = counts();
+    let (late, ticks) = (late? - late_before?, ticks? - ticks_before?);
+    ensure!(cpu > 0.5, "the heavy room did not run");
+    println!(
+        "beside a room that takes {:.0}% of a core: {late} of its neighbours' {ticks} ticks were late",
+        cpu * 100.0
+    );
+    Ok(json!({ "late_ticks": late, "ticks": ticks }))
+}
