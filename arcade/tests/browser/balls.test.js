@@ -30,6 +30,37 @@ test("two players see each other roll to the wall, and the canvas shows a ball w
   });
 });
 
+test("each arrow steers its way, and any other key stops", async () => {
+  const ann = await arcade.play("balls", { name: "Ann" });
+  await until(ann, () => globalThis.onkeydown !== null);
+  const sent = await ann.evaluateHandle(() => {
+    const sent = [];
+    room.send = (steer) => sent.push(steer);
+    return sent;
+  });
+  for (const key of ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "x"]) await ann.keyboard.press(key);
+  assert.deepEqual(await sent.jsonValue(), ["Up", "Down", "Left", "Right", "Stop"]);
+});
+
+test("a ball leaves a trail that fades", async () => {
+  const ann = await arcade.play("balls", { name: "Ann" });
+  const behind = (await until(ann, () => room.avatar("Ball").at)).x < 400 ? -32 : 32;
+  const trail = (isThere) =>
+    until(
+      ann,
+      ([behind, isThere]) => {
+        const { x, y } = room.avatar("Ball").at;
+        const pen = document.querySelector("canvas").getContext("2d");
+        return pen.getImageData(2 * (x + behind), 2 * y, 1, 1).data[3] > 0 === isThere;
+      },
+      [behind, isThere],
+    );
+
+  await ann.keyboard.press(behind < 0 ? "ArrowRight" : "ArrowLeft");
+  await trail(true);
+  await trail(false);
+});
+
 test("typing in the chat does not steer", async () => {
   const ann = await arcade.play("balls", { name: "Ann" });
   const start = await until(ann, () => room.avatar("Ball").at);
@@ -56,7 +87,8 @@ test("the front page links and pictures every game, and counts its players as th
 
   const links = await front.getByRole("link").evaluateAll((links) => links.map((link) => link.pathname));
   assert.deepEqual(links.sort(), ["/balls", "/brawl", "/cells", "/patrol"]);
-  assert(await front.evaluate(() => [...document.images].every((image) => image.naturalWidth > 0)));
+  const pictures = front.getByRole("link").locator("img");
+  assert.equal(await pictures.evaluateAll((all) => all.filter((image) => image.naturalWidth > 0).length), 4);
 });
 
 test("the 2D games do not download the 3D library", async () => {

@@ -1,4 +1,4 @@
-import { balls, type Steer } from "../bindings/balls.ts";
+import { balls } from "../bindings/balls.ts";
 import { enter } from "../shell/shell.ts";
 import "./style.css";
 
@@ -12,13 +12,8 @@ const { room } = await enter(balls, {
   touch: { stick: true, buttons: [{ label: "Stop", code: "Space" }] },
 });
 
-const arrows: Record<string, Steer> = {
-  ArrowUp: "Up",
-  ArrowDown: "Down",
-  ArrowLeft: "Left",
-  ArrowRight: "Right",
-};
-window.onkeydown = (event) => room.send(arrows[event.key] ?? "Stop");
+const ways = ["Up", "Down", "Left", "Right"] as const;
+window.onkeydown = ({ key }) => room.send(ways.find((way) => key === `Arrow${way}`) ?? "Stop");
 
 const pen = document.querySelector("canvas")?.getContext("2d") as CanvasRenderingContext2D;
 Object.assign(pen, { font: "bold 15px system-ui", textAlign: "center", strokeStyle: "white", lineWidth: 3 });
