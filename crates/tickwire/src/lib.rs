@@ -63,13 +63,118 @@ pub use tickwire_protocol as protocol;
 #[doc(hidden)]
 pub use tickwire_protocol as __protocol;
 pub use tickwire_protocol::{
-    Animator, Close, CloseCode, Data, EntityId, Has, Id, Kind, PlayerId, Quat, Replicate, Tick, Transform2,
-    Transform3, Trigger, Vec2, Vec3, game,
+    Animator, Close, CloseCode, Data, EntityId, Has, Id, Kind, PlayerId, Quat, Tick, Transform2, Transform3,
+    Trigger, Vec2, Vec3, game,
 };
 pub use tickwire_room::{
-    Audience, EntityMut, Game, Identity, Limits, Notice, Rng, Room, Sample, Settings, Shape, Ticket, Timer,
-    To, View, Visibility, What, Write,
+    Audience, EntityMut, Identity, Limits, Notice, Rng, Sample, Settings, Shape, Ticket, Timer, To, View,
+    Visibility, What, Write,
 };
+
+// The examples for these three are here because they run on the test kit, which their own crates lie below.
+
+/// An entity's fields say how they are sent, and to whom.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # use tickwire::testkit::*;
+/// #[derive(Replicate)]
+/// struct Spy {
+///     #[net(position, step = 0.5)]
+///     at: Vec2,
+///     #[net(owner_only)]
+///     mission: String,
+/// }
+/// # #[derive(Data, Default)]
+/// # struct Town;
+/// # #[game]
+/// # impl Game for Town {
+/// #     type Kinds = (Spy,);
+/// # }
+///
+/// let mut test = TestRoom::<Town>::new();
+/// let (ann, bob) = (test.join(()), test.join(()));
+/// let spy = Spy { at: Vec2::new(1.4, 0.0), mission: "the bank".into() };
+/// let spy = test.edit(|_, room| room.spawn(spy).owned_by(ann).id());
+/// test.settle();
+/// assert_eq!(test[bob].get(spy).unwrap().at.x, 1.5);
+/// assert_eq!(test[bob].get(spy).unwrap().mission, "");
+/// assert_eq!(test[ann].get(spy).unwrap().mission, "the bank");
+/// ```
+#[doc(inline)]
+pub use tickwire_protocol::Replicate;
+
+/// A game is a struct with hooks.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # use tickwire::testkit::*;
+/// #[derive(Data, Default)]
+/// struct Auction {
+///     best: u32,
+/// }
+///
+/// #[game]
+/// impl Game for Auction {
+///     type Command = u32;
+///     type Call = u32;
+///
+///     fn command(&mut self, room: &mut Room<Self>, _bidder: PlayerId, bid: u32) {
+///         if bid > self.best {
+///             self.best = bid;
+///             room.call(To::All, bid);
+///         }
+///     }
+/// }
+///
+/// let mut test = TestRoom::<Auction>::new();
+/// let (ann, bob) = (test.join(()), test.join(()));
+/// for bid in [5, 3, 8] {
+///     test[ann].send(bid).unwrap();
+/// }
+/// test.settle();
+/// assert_eq!(test.calls(bob), [5, 8]);
+/// ```
+#[doc(inline)]
+pub use tickwire_room::Game;
+
+/// A game acts on its match through the room.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # use tickwire::testkit::*;
+/// #[derive(Replicate)]
+/// struct Bomb {
+///     #[net(position)]
+///     at: Vec2,
+/// }
+///
+/// #[derive(Data, Default)]
+/// struct Minefield;
+///
+/// #[game]
+/// impl Game for Minefield {
+///     type Kinds = (Bomb,);
+///     type Event = Id<Bomb>;
+///
+///     fn create(&mut self, room: &mut Room<Self>) {
+///         let bomb = room.spawn(Bomb { at: Vec2::ZERO }).id();
+///         room.after(Duration::from_secs(3), bomb);
+///     }
+///
+///     fn event(&mut self, room: &mut Room<Self>, bomb: Id<Bomb>) {
+///         room.despawn(bomb);
+///     }
+/// }
+///
+/// let mut test = TestRoom::<Minefield>::new();
+/// let ann = test.join(());
+/// assert_eq!(test[ann].count::<Bomb>(), 1);
+/// test.run(seconds(4.0));
+/// assert_eq!(test[ann].count::<Bomb>(), 0);
+/// ```
+#[doc(inline)]
+pub use tickwire_room::Room;
 
 /// Everything that a game needs.
 pub mod prelude {
