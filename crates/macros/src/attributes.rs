@@ -68,6 +68,7 @@ pub struct Field {
     pub ty: Type,
     rounding: Option<Rounding>,
     bounds: Vec<TokenStream>,
+    has_range: bool,
     marks: Vec<Mark>,
 }
 
@@ -88,10 +89,14 @@ impl Field {
                 ty: field.ty.clone(),
                 rounding: None,
                 bounds: vec![],
+                has_range: false,
                 marks: vec![],
             };
             for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("net")) {
                 attribute.parse_nested_meta(|meta| parsed.read(&meta, context))?;
+            }
+            if parsed.has_range && matches!(parsed.rounding, Some(Rounding::Angle(_))) {
+                return Err(parsed.error("an `angle` covers the whole turn; use `step` with `min` and `max`"));
             }
             match CONFLICTS.iter().find(|(a, b, _)| parsed.is(*a) && parsed.is(*b)) {
                 Some((_, _, message)) => Err(parsed.error(message)),
@@ -113,6 +118,7 @@ impl Field {
             },
             "angle" => Rounding::Angle(DEFAULT_ANGLE_BITS),
             "min" | "max" => {
+                self.has_range = true;
                 return value().map(|value| self.bounds.push(quote!(#key = Some((#value) as f64))));
             }
             "limit" => return value().map(|value| self.bounds.push(quote!(#key = (#value) as u64))),

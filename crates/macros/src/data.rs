@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DataEnum, DeriveInput, Error, Fields, Result, parse_quote};
 
-use crate::attributes::{Context, Field, scoped};
+use crate::attributes::{Context, Field, Mark, scoped};
 
 /// The bodies of `Data`'s methods.
 struct Bodies {
@@ -21,7 +21,7 @@ pub fn expand(input: &DeriveInput, context: Context) -> Result<TokenStream> {
     let mut key = false;
     let Bodies { ty, zeroed, encode, decode, capture } = match &input.data {
         syn::Data::Struct(data) => match (&data.fields, &Field::all(&data.fields, context)?[..]) {
-            (Fields::Unnamed(_), [field]) => newtype(field),
+            (Fields::Unnamed(_), [field]) if !field.is(Mark::ServerOnly) => newtype(field),
             (_, fields) => record(&name, fields),
         },
         syn::Data::Enum(data) => {

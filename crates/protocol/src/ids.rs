@@ -171,7 +171,15 @@ macro_rules! numbered {
             }
             #[inline]
             fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-                if matches!(ty, $found) { reader.narrow().map(Self) } else { Err(ty.mismatch($description)) }
+                if !matches!(ty, $found) {
+                    return Err(ty.mismatch($description));
+                }
+                let value = Self(reader.narrow()?);
+                // A game may pass a client's value on, and other clients could not read a larger one.
+                if reader.enforces_limits && u64::from(value.0) >> 53 != 0 {
+                    return Err(DecodeError::new(format!("{} is too large for {}", value.0, $description)));
+                }
+                Ok(value)
             }
         }
 

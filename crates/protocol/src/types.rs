@@ -297,7 +297,7 @@ impl Range {
     fn check(self, value: f64, slack: f64, reader: &Reader<'_>) -> Result<f64, DecodeError> {
         if !reader.enforces_limits {
             Ok(value)
-        } else if value >= self.min - slack && value <= self.max + slack {
+        } else if value.is_finite() && value >= self.min - slack && value <= self.max + slack {
             Ok(value.clamp(self.min, self.max))
         } else {
             Err(DecodeError::new(format!("{value} is outside {} to {}", self.min, self.max)))

@@ -204,3 +204,44 @@ fn a_schema_survives_the_wire_and_matches_what_is_captured() {
         assert_eq!((capture.lanes.len(), plain.is_empty()), (layout.lanes.len(), true));
     }
 }
+
+fn received<T: Data>(value: &[u8]) -> Result<T, String> {
+    T::decode(&T::ty(Shape::WIRE), &mut Reader::untrusted(value)).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_client_cannot_send_an_id_or_a_tick_that_other_clients_could_not_read() {
+    let [largest, beyond] = [(1u64 << 53) - 1, 1 << 53].map(|number| bytes(&number, Form::Wire));
+    assert!(received::<EntityId>(&largest).is_ok() && received::<Tick>(&largest).is_ok());
+    assert_eq!(received::<Id<()>>(&beyond), Err("9007199254740992 is too large for an entity id".into()));
+    assert_eq!(received::<Tick>(&beyond), Err("9007199254740992 is too large for a tick".into()));
+}
+
+#[test]
+fn entries_left_out_of_an_array_keep_to_its_bounds_too() {
+    #[derive(Data, Debug, PartialEq)]
+    struct Dice(#[net(min = 1, max = 6)] [u8; 2]);
+    assert_eq!(received(&[2, 3, 4]), Ok(Dice([3, 4])));
+    assert_eq!(received::<Dice>(&[1, 3]), Err("0 is outside 1 to 6".into()));
+    assert_eq!(received(&[1, 3]), Ok([3u8, 0]));
+}
+
+#[test]
+fn no_bound_lets_infinity_in_and_a_rotation_arrives_as_a_unit() {
+    #[derive(Data, Debug)]
+    struct Open(#[net(min = 0, max = f32::INFINITY)] f32);
+    assert!(received::<Open>(&f32::INFINITY.to_le_bytes()).is_err());
+    assert!(received::<f64>(&f64::NAN.to_le_bytes()).is_err());
+    for axis in [0, i32::MAX] {
+        assert!(received::<Quat>(&bytes(&axis, Form::Wire).repeat(4)).unwrap().is_normalized());
+    }
+}
+
+#[test]
+fn a_server_only_field_that_is_its_structs_only_one_is_saved_and_not_sent() {
+    #[derive(Data, Debug, PartialEq)]
+    struct Secret(#[net(server_only)] u8);
+    assert!(bytes(&Secret(7), Form::Wire).is_empty());
+    let saved = bytes(&Secret(7), Form::Saved);
+    assert_eq!(Secret::decode(&Secret::ty(Shape::SAVED), &mut Reader::new(&saved)), Ok(Secret(7)));
+}

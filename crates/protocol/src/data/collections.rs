@@ -89,6 +89,15 @@ impl<T: Data, const N: usize> Data for [T; N] {
         if entries.len() > N {
             return Err(DecodeError::new(format!("{} entries do not fit in an array of {N}", entries.len())));
         }
+        if let Type::List { item, .. } = ty
+            && reader.enforces_limits
+            && entries.len() < N
+        {
+            // Leaving an entry out must not be a way round its bounds.
+            let mut blank = Vec::new();
+            crate::json::write(item, &serde_json::Value::Null, &mut blank)?;
+            T::decode(item, &mut Reader::untrusted(&blank))?;
+        }
         let mut entries = entries.into_iter();
         Ok(std::array::from_fn(|_| entries.next().unwrap_or_else(T::blank)))
     }
