@@ -125,6 +125,17 @@ pub(crate) enum Recipients {
     Some(Vec<PlayerId>),
 }
 
+impl Recipients {
+    #[inline]
+    pub fn includes(&self, player: PlayerId) -> bool {
+        match self {
+            Self::Everyone { through, except } => player <= *through && Some(player) != *except,
+            Self::One(one) => *one == player,
+            Self::Some(players) => players.contains(&player),
+        }
+    }
+}
+
 /// A message waiting for the end of the tick, when it is known who can see its entity.
 #[derive(Data)]
 pub(crate) struct Outgoing {

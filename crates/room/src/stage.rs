@@ -248,9 +248,8 @@ impl Stage {
                 }
             };
             match to {
-                Recipients::Everyone { through, except } => {
-                    let included = |player: PlayerId| player <= through && Some(player) != except;
-                    seats.iter_mut().filter(|seat| included(seat.record.player)).for_each(log);
+                Recipients::Everyone { .. } => {
+                    seats.iter_mut().filter(|seat| to.includes(seat.record.player)).for_each(log);
                 }
                 Recipients::One(player) => seats.get_mut(player).into_iter().for_each(log),
                 Recipients::Some(players) => players

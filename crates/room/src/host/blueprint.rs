@@ -1,7 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickwire_protocol::{Close, Data, Kind, KindVisitor, Layout, Part, Schema, Shape, Type};
+use tickwire_protocol::derive_support::struct_fields;
+use tickwire_protocol::{Close, Data, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Shape, Type};
 
 use super::play::{Hook, Match, Play};
 use super::{LoadError, Machine, Restore, Setup, checkpoint};
@@ -74,6 +75,7 @@ struct Kinds(Vec<KindDefinition>);
 impl KindVisitor for Kinds {
     fn visit<K: Kind>(&mut self) {
         let schema = K::schema();
+        check_writes::<K>(&schema);
         self.0.push(KindDefinition {
             layouts: Part::ALL.map(|part| schema.layout(part)),
             has_part: Part::ALL.map(|part| part == Part::Public || !schema.parts[part as usize].is_empty()),
@@ -82,6 +84,20 @@ impl KindVisitor for Kinds {
             owner_writes: schema.owner_writes().next().is_some(),
             new_column: || Box::new(Column::<K>::new()),
         });
+    }
+}
+
+/// A write replaces a whole field, so an owner could wipe anything server-only inside it.
+fn check_writes<K: Kind>(schema: &KindSchema) {
+    let (sent, saved) = (K::ty(Shape::EXACT), K::ty(Shape::SAVED));
+    let [sent, saved] = [&sent, &saved].map(|ty| struct_fields(ty).unwrap_or_default());
+    for field in sent.iter().filter(|field| schema.owner_writes().any(|written| written.name == field.name)) {
+        assert!(
+            saved.contains(field),
+            "`{}.{}` is `owner_writes` and holds a `server_only` field; move that field out of it",
+            K::NAME,
+            field.name
+        );
     }
 }
 

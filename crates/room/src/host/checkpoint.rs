@@ -15,6 +15,7 @@ use tickwire_protocol::derive_support::{field, read_fields, struct_fields};
 use tickwire_protocol::{Data, DecodeError, Field, Form, Put, Reader, Shape, Type};
 
 use super::play::Play;
+use super::witnesses::Witnesses;
 use super::{Definition, Restore};
 use crate::Rng;
 use crate::calls::CallLog;
@@ -47,6 +48,7 @@ pub(super) fn header(definition: &Definition, game_fields: [Field; 2]) -> Vec<u8
         field("rng", u64::ty(Shape::SAVED)),
         field("seats", Vec::<SeatRecord>::ty(Shape::SAVED)),
         field("world", World::saved_type(definition)),
+        field("witnesses", Witnesses::ty(Shape::SAVED)),
     ];
     fields.extend(game_fields);
     let mut out = Vec::new();
@@ -75,6 +77,7 @@ pub(super) fn save(play: &dyn Play) -> Vec<u8> {
     out.put_uint(seated().count() as u64);
     seated().for_each(|seat| seat.record.encode(Form::Saved, &mut out));
     stage.world.save(&mut out);
+    Witnesses::of(stage).encode(Form::Saved, &mut out);
     play.save(&mut out);
     let checksum = crc32fast::hash(&out[BODY..]);
     out[MAGIC.len() + 1..BODY].copy_from_slice(&checksum.to_le_bytes());
@@ -99,11 +102,13 @@ pub(super) fn load(play: &mut dyn Play, saved: &[u8], restore: Restore) -> Resul
     }
     let (call, reply, room) = (Type::read(reader)?, Type::read(reader)?, Type::read(reader)?);
     let mut seats: Vec<SeatRecord> = Vec::new();
+    let mut witnesses = Witnesses::default();
     read_fields(struct_fields(&room)?, reader, |name, ty, reader| match name {
         "room" => Data::decode(ty, reader).map(|record| play.stage_mut().record = record),
         "rng" => Data::decode(ty, reader).map(|state| play.stage_mut().rng = Rng::new(state)),
         "seats" => Data::decode(ty, reader).map(|records| seats = records),
         "world" => play.stage_mut().world.load(ty, reader),
+        "witnesses" => Data::decode(ty, reader).map(|saved| witnesses = saved),
         _ => play.load_field(name, ty, reader),
     })?;
     reader.finish()?;
@@ -130,8 +135,11 @@ pub(super) fn load(play: &mut dyn Play, saved: &[u8], restore: Restore) -> Resul
         record.follow_room(stage.record.now);
         stage.seats.add(Seat::new(record, stage.record.now));
     }
-    // Clients hold these entities already, so one that dies in the first tick still has observers for its last call.
-    stage.world.reindex();
+    // Clients hold these entities already, so the first tick is compared with them: one that dies in it has observers for its
+    // last call, and one that the game moves in it corrects its owner.
+    stage.look();
     stage.replicator.encode(&stage.world, &mut stage.seats, stage.record.now);
+    witnesses.restore(stage);
+    stage.replicator.arrange(&stage.world, &mut stage.seats);
     Ok(())
 }

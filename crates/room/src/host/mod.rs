@@ -8,6 +8,7 @@ mod machine;
 mod packets;
 mod play;
 mod tick;
+mod witnesses;
 
 use std::any::Any;
 use std::collections::BTreeMap;

@@ -188,3 +188,26 @@ fn an_owner_drives_the_animation_that_others_see() {
     let seen = test[bob].get(drone).unwrap();
     assert_eq!((seen.pose, seen.flash.count), (Animator { state: Pose::Run, since: now }, 2));
 }
+
+#[test]
+#[should_panic(expected = "`Gunner.gun` is `owner_writes` and holds a `server_only` field")]
+fn a_game_whose_owners_could_wipe_a_server_only_field_does_not_start() {
+    #[derive(Data)]
+    struct Gun {
+        aim: f32,
+        #[net(server_only)]
+        heat: u32,
+    }
+    #[derive(Replicate)]
+    struct Gunner {
+        #[net(owner_writes)]
+        gun: Gun,
+    }
+    #[derive(Data, Default)]
+    struct Range;
+    #[game]
+    impl Game for Range {
+        type Kinds = (Gunner,);
+    }
+    TestRoom::<Range>::new();
+}

@@ -105,6 +105,52 @@ fn the_last_call_on_an_entity_that_dies_in_the_first_tick_after_a_move_arrives()
 }
 
 #[test]
+fn a_last_call_reaches_only_its_observers_whichever_side_of_a_move_the_entity_dies() {
+    for visibility in [Visibility::Everyone, Visibility::Ruled] {
+        for dies_first in [true, false] {
+            let mut test = gridded();
+            let [ann, bob] = test.players();
+            let bomb = test.edit(|game, room| {
+                let bomb = room.spawn(named("bomb")).visible_to(visibility).id();
+                game.revealed.entry(ann).or_default().insert(bomb.into());
+                bomb
+            });
+            test.look_at(ann, 0.0, 0.0);
+            test.look_at(bob, if visibility == Visibility::Ruled { 0.0 } else { 500.0 }, 0.0);
+            test.settle();
+            if !dies_first {
+                test.restart();
+            }
+            test.edit(|_, room| {
+                room.call_on(bomb, Audience::Observers, News::About(bomb));
+                room.call_on(bomb, Audience::Owner, News::Count(1));
+                room.despawn(bomb);
+            });
+            if dies_first {
+                test.restart();
+            }
+            test.settle();
+            let calls = [test.calls(ann), test.calls(bob)];
+            assert_eq!(calls, [vec![News::About(bomb)], vec![]], "{visibility:?} {dies_first}");
+        }
+    }
+}
+
+#[test]
+fn an_owner_is_corrected_when_the_game_moves_its_entity_in_the_first_tick_after_a_move() {
+    let mut test = sandbox();
+    let [ann] = test.players();
+    let drone = test.edit(|_, room| room.spawn(Drone::default()).owned_by(ann).id());
+    test.settle();
+    test[ann].write(drone, |drone| drone.place.at.x = 0.5).unwrap();
+    test.settle();
+    test.restart();
+    test.edit(|_, room| room[drone].place.at.x = 1.0);
+    test.settle();
+    assert_eq!([test[ann].get(drone).unwrap().place.at.x, test.room()[drone].place.at.x], [1.0; 2]);
+}
+
+#[test]
 fn a_crash_resets_clients_fails_their_requests_and_seats_newcomers_again() {
     let mut test = sandbox();
     let [ann] = test.players();
