@@ -54,6 +54,8 @@ pub(super) struct Approach {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Visitor {
     hello: Hello,
+    /// The hello's options wait as text, since parsed JSON can take a hundred times the memory.
+    options: String,
     #[serde(with = "IdentityFields")]
     identity: Identity,
     via: Via,
@@ -123,6 +125,7 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
         return refuse(CloseCode::Timeout, format!("no hello came in {HELLO_DEADLINE:?}"));
     };
     let mut hello = read_hello(node, &message?)?;
+    let options = hello.options.take().to_string();
     let login = Login { game: hello.game.clone(), token: hello.auth.take(), address: approach.address };
     let identity = match hello.resume {
         Some(_) => Identity::default(),
@@ -132,6 +135,7 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
     let may_redirect = !hello.redirected && approach.address.is_some();
     Ok(Visitor {
         hello,
+        options,
         identity,
         via,
         fresh: false,
@@ -248,6 +252,7 @@ async fn enter(
     let needs_open_room = visitor.via == Via::Match && !visitor.hello.spectate;
     let visit = move |room: Option<&mut crate::worker::Hosted>| match room {
         Some(room) if !needs_open_room || room.is_open() => {
+            visitor.hello.options = serde_json::from_str(&visitor.options).unwrap_or_default();
             room.admit(connection, &visitor.hello, visitor.identity)
         }
         room => {
