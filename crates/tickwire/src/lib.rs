@@ -63,15 +63,48 @@ pub use tickwire_protocol as protocol;
 #[doc(hidden)]
 pub use tickwire_protocol as __protocol;
 pub use tickwire_protocol::{
-    Animator, Close, CloseCode, Data, EntityId, Has, Id, Kind, PlayerId, Quat, Tick, Transform2, Transform3,
+    Animator, Close, CloseCode, EntityId, Has, Id, Kind, PlayerId, Quat, Tick, Transform2, Transform3,
     Trigger, Vec2, Vec3, game,
 };
 pub use tickwire_room::{
-    Audience, EntityMut, Identity, Limits, Notice, Rng, Sample, Settings, Shape, Ticket, Timer, To, View,
-    Visibility, What, Write,
+    Audience, EntityMut, Identity, Limits, Notice, Rng, Sample, Shape, Ticket, Timer, To, View, Visibility,
+    What, Write,
 };
 
-// The examples for these three are here because they run on the test kit, which their own crates lie below.
+// The examples for these are here because they run on the test kit, which their own crates lie below.
+
+/// Commands, calls and the game's own struct are `Data`.
+///
+/// ```
+/// # use tickwire::{prelude::*, testkit::*};
+/// #[derive(Data)]
+/// enum Move {
+///     Bid(#[net(min = 1, max = 7)] u8),
+///     Say(#[net(limit = 200)] String),
+/// }
+///
+/// #[derive(Data, Default)]
+/// struct Auction;
+///
+/// #[game]
+/// impl Game for Auction {
+///     type Command = Move;
+/// }
+///
+/// let mut test = TestRoom::<Auction>::new();
+/// let ann = test.join(());
+/// assert!(test[ann].send(Move::Bid(7)).is_ok());
+/// assert!(test[ann].send(Move::Bid(8)).is_err());
+/// ```
+///
+/// An `angle` covers the whole turn, so one with bounds needs a `step` instead:
+///
+/// ```compile_fail
+/// #[derive(tickwire::Data)]
+/// struct Pitch(#[net(angle, min = -1.5, max = 1.5)] f32);
+/// ```
+#[doc(inline)]
+pub use tickwire_protocol::Data;
 
 /// An entity's fields say how they are sent, and to whom.
 ///
@@ -175,6 +208,27 @@ pub use tickwire_room::Game;
 /// ```
 #[doc(inline)]
 pub use tickwire_room::Room;
+
+/// What [`Game::settings`] returns.
+///
+/// ```
+/// # use tickwire::{prelude::*, testkit::*};
+/// #[derive(Data, Default)]
+/// struct Solitaire;
+///
+/// #[game]
+/// impl Game for Solitaire {
+///     fn settings() -> Settings {
+///         Settings { capacity: 1, tick: Settings::hertz(10), ..Settings::default() }
+///     }
+/// }
+///
+/// let mut test = TestRoom::<Solitaire>::new();
+/// test.join(());
+/// assert_eq!(test.try_join(Join::new("solitaire")).unwrap_err().code, CloseCode::RoomFull);
+/// ```
+#[doc(inline)]
+pub use tickwire_room::Settings;
 
 /// Everything that a game needs.
 pub mod prelude {

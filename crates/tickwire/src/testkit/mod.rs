@@ -67,6 +67,8 @@ pub fn millis(milliseconds: u64) -> Duration {
 }
 
 /// A room of game `G`, with clients of `C`. Index it by a player to get that player's [`Client`].
+///
+/// The [module's page](self) has an example.
 pub struct TestRoom<G: Game, C: Contract = G> {
     blueprint: Blueprint,
     machine: Machine,
