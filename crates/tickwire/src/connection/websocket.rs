@@ -13,6 +13,8 @@ use tungstenite::protocol::frame::coding::{self, Control, Data, OpCode};
 use super::{Ended, Inbox, MAX_MESSAGE, Pipe, Received, too_big};
 
 const MAX_CONTROL_PAYLOAD: usize = 125;
+/// Past this, pings go unanswered until the peer reads, so they cannot fill the backlog.
+const MAX_UNSENT_PONGS: u8 = 64;
 
 thread_local! {
     static OUTGOING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -36,13 +38,23 @@ pub(crate) struct WebSocket {
     fragments: Option<Box<(Data, Vec<u8>)>>,
     at_end: bool,
     close_sent: bool,
+    unsent_pongs: u8,
 }
 
 impl WebSocket {
     /// `leftover` is what the HTTP server read past the handshake.
     pub fn new(pipe: Pipe, role: Role, leftover: Vec<u8>) -> Self {
         let kept_is_unseen = !leftover.is_empty();
-        Self { pipe, role, kept: leftover, kept_is_unseen, fragments: None, at_end: false, close_sent: false }
+        Self {
+            pipe,
+            role,
+            kept: leftover,
+            kept_is_unseen,
+            fragments: None,
+            at_end: false,
+            close_sent: false,
+            unsent_pongs: 0,
+        }
     }
 
     pub fn into_parts(self) -> (Pipe, Vec<u8>) {
@@ -145,7 +157,14 @@ impl WebSocket {
 
     fn answer(&mut self, control: Control, payload: &[u8]) -> Result<(), Ended> {
         match control {
-            Control::Ping => self.write(OpCode::Control(Control::Pong), payload).map_err(|_| Ended::Gone),
+            Control::Ping => {
+                self.unsent_pongs =
+                    if self.pipe.is_backed_up() { self.unsent_pongs.saturating_add(1) } else { 0 };
+                if self.unsent_pongs > MAX_UNSENT_PONGS {
+                    return Ok(());
+                }
+                self.write(OpCode::Control(Control::Pong), payload).map_err(|_| Ended::Gone)
+            }
             Control::Close => {
                 let valid = payload.is_empty()
                     || payload.split_first_chunk().is_some_and(|(code, reason)| {
@@ -195,4 +214,19 @@ impl WebSocket {
 
 fn broken(what: &str) -> Ended {
     Ended::Fault(Close::new(CloseCode::BadMessage, format!("the WebSocket carried {what}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn pongs_do_not_pile_up_for_a_peer_that_does_not_read() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let mut socket = WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new());
+        let pings =
+            || (0..100_000).for_each(|_| socket.answer(Control::Ping, &[0; MAX_CONTROL_PAYLOAD]).unwrap());
+        assert!(allocation_counter::measure(pings).bytes_max < 64 << 10);
+    }
 }
