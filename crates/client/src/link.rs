@@ -29,7 +29,8 @@ pub(crate) struct Link {
     pub phase: Phase,
     urls: Vec<String>,
     current: usize,
-    redirect: Option<String>,
+    /// A URL and a room, for one try only.
+    redirect: Option<(String, String)>,
     /// The transport has a connection that must be closed.
     hang_up: bool,
     heard: Duration,
@@ -55,11 +56,12 @@ impl Link {
     }
 
     pub fn url(&self) -> &str {
-        self.redirect.as_deref().unwrap_or(&self.urls[self.current])
+        self.redirect.as_ref().map_or(&self.urls[self.current], |(url, _)| url)
     }
 
-    pub fn is_redirected(&self) -> bool {
-        self.redirect.is_some()
+    /// The room that this connection was redirected to.
+    pub fn redirected_to(&self) -> Option<&str> {
+        self.redirect.as_ref().map(|(_, room)| room.as_str())
     }
 
     pub fn is_open(&self) -> bool {
@@ -112,8 +114,8 @@ impl Link {
         self.leave_for(Phase::Ended);
     }
 
-    pub fn follow(&mut self, url: String, now: Duration) {
-        self.redirect = Some(url);
+    pub fn follow(&mut self, url: String, room: String, now: Duration) {
+        self.redirect = Some((url, room));
         self.leave_for(Phase::Pausing(now));
     }
 

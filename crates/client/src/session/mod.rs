@@ -153,8 +153,11 @@ impl Session {
         match self.link.phase {
             Phase::Dialled => {
                 self.link.phase = Phase::Greeted;
-                self.hello.redirected = self.link.is_redirected();
-                self.outgoing.packet = serde_json::to_vec(&self.hello).expect("a hello has only string keys");
+                let mut hello = self.hello.clone();
+                if let Some(room) = self.link.redirected_to() {
+                    (hello.room, hello.queue, hello.redirected) = (Some(room.to_owned()), None, true);
+                }
+                self.outgoing.packet = serde_json::to_vec(&hello).expect("a hello has only string keys");
             }
             Phase::Seated => {
                 let calls = self.hello.resume.as_ref().map_or(0, |resume| resume.calls);
@@ -231,11 +234,10 @@ impl Session {
             (Some(Control::Welcome(welcome)), false) => return self.welcome(&welcome),
             (Some(Control::Close(close)), _) => self.closed_by_server(close),
             (Some(Control::Redirect { url, room }), _) => {
-                (self.hello.room, self.hello.queue) = (Some(room), None);
-                if self.link.is_redirected() && self.link.phase != Phase::Seated {
+                if self.link.redirected_to().is_some() && self.link.phase != Phase::Seated {
                     self.retry(Close::new(CloseCode::Unavailable, "the servers redirect in a circle"), false);
                 } else {
-                    self.link.follow(url, self.now);
+                    self.link.follow(url, room, self.now);
                 }
             }
             (Some(Control::Waiting { players }), false) => {

@@ -66,7 +66,8 @@ impl Puppeteer {
 #[test]
 fn a_redirect_is_followed_and_if_it_fails_the_client_starts_again() {
     let mut server = Puppeteer::new(Join::new("g").queue(2, 1500.0));
-    assert_eq!(server.dial().1["queue"], json!({ "size": 2, "rating": 1500.0 }));
+    let first = server.dial();
+    assert_eq!(first.1["queue"], json!({ "size": 2, "rating": 1500.0 }));
     server.say(Control::Waiting { players: 1 });
     server.say(Control::Redirect { url: "b".into(), room: "r".into() });
     assert_eq!(
@@ -74,7 +75,7 @@ fn a_redirect_is_followed_and_if_it_fails_the_client_starts_again() {
         ("b".into(), json!({ "protocol": 1, "game": "g", "room": "r", "redirected": true }))
     );
     server.client.disconnected("refused", server.now);
-    assert_eq!(server.dial(), ("a".into(), json!({ "protocol": 1, "game": "g", "room": "r" })));
+    assert_eq!(server.dial(), first, "the room may be full by now, so it must not be asked for by name");
     assert_eq!(server.story(), ["waiting(1)"]);
 }
 
