@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use tickwire::bots::{Bot, Rng};
-use tickwire::client::{Connection, Event, Join, Status};
+use tickwire::client::{Close, CloseCode, Connection, Event, Join, Status};
 use tickwire_arcade::{balls, brawl, cells, patrol};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
@@ -104,9 +104,7 @@ impl Visit<'_> {
             while let Some(event) = room.poll_event() {
                 match &event {
                     Event::Joined { resumed: false, .. } => self.take_seat(game, room.room_id(), whole),
-                    Event::Closed(close) if self.seated.is_some() => {
-                        return tally.fault("lost seat", format!("{game}: {close}"));
-                    }
+                    Event::Closed(close) if self.seated.is_some() => return self.lose_room(game, close),
                     Event::Closed(close) => return tally.fault("turned away", format!("{game}: {close}")),
                     _ => {}
                 }
@@ -145,6 +143,17 @@ impl Visit<'_> {
         } else {
             playing.fetch_add(1, Relaxed);
             tally.count("joins", 1);
+        }
+    }
+
+    fn lose_room(&self, game: &str, close: &Close) {
+        let (tally, detail) = (&self.crowd.tally, format!("{game}: {close}"));
+        match self.seated {
+            // The seat was gone, and the room had no other.
+            Some((asked, given)) if close.code == CloseCode::RoomFull => {
+                tally.lose_seat(asked, given, detail)
+            }
+            _ => tally.fault("lost seat", detail),
         }
     }
 
