@@ -68,7 +68,7 @@ pub struct Resume {
 }
 
 /// Seats a client, and tells it where the room's sequences stand.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Welcome {
     pub room: String,
     pub token: String,
@@ -83,6 +83,16 @@ pub struct Welcome {
     pub scene: u64,
     pub scene_name: String,
     pub schema: std::sync::Arc<Schema>,
+}
+
+/// Leaves out the token, so that it reaches no log.
+impl fmt::Debug for Welcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Welcome")
+            .field("room", &self.room)
+            .field("player", &self.player)
+            .finish_non_exhaustive()
+    }
 }
 
 macro_rules! close_codes {

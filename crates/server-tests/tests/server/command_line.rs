@@ -78,7 +78,7 @@ fn a_fault_in_the_file_is_named_by_key_and_line() {
         (b"allow-guests = \"yes\"", "line 1: `allow-guests`: write true or false"),
         (b"max-rooms = 1\nmax_rooms = 2", "line 2: `max_rooms`: it is set twice"),
         (b"[serve]\nlag = \"1s\"", "line 1: `serve`: there is no such option"),
-        (b"\nlag = 150ms", "line 2: "),
+        (b"\nlag = 150ms", "line 2: `lag`: "),
         (b"\xFF\xFEl\0a\0g\0", "UTF-8"),
     ] {
         let config = file(text);

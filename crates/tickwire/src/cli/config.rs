@@ -23,8 +23,17 @@ pub(super) fn apply(mut command: Command, arguments: &[OsString]) -> Result<Comm
         let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
         ServerError(format!("{}, line {line}: {fault}", path.display()))
     };
-    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
-        .map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = text
+            .get(..offset)
+            .and_then(|before| text[before.rfind('\n').map_or(0, |end| end + 1)..].lines().next());
+        // Only the key is quoted, since the value may be a secret.
+        let key = line
+            .and_then(|line| line.split_once('='))
+            .map(|(key, _)| format!("`{}`: ", key.trim().escape_debug()));
+        at(offset, &(key.unwrap_or_default() + error.message()))
+    })?;
 
     let mut seen = Vec::new();
     for (key, value) in table {

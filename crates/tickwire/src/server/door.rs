@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tickwire_protocol::{Close, CloseCode};
@@ -11,6 +12,11 @@ use super::Options;
 
 /// File descriptors left for the store, the workers and plain HTTP.
 const SPARE_FILES: u64 = 128;
+
+/// A seat and its room outlast their connection, so an address is also limited in how many connections it makes in this
+/// long: to its limit on open ones, and this many more for retries.
+const PERIOD: Duration = Duration::from_secs(30);
+const RETRIES: usize = 256;
 
 pub(crate) struct Door {
     limit: usize,
@@ -22,6 +28,8 @@ pub(crate) struct Door {
 struct Counts {
     total: usize,
     by_source: HashMap<IpAddr, usize>,
+    made_in_period: HashMap<IpAddr, usize>,
+    period_began: Option<Instant>,
 }
 
 /// One open connection's share of the limits.
@@ -60,6 +68,14 @@ impl Door {
                     self.limit_per_address
                 ));
             }
+            if counts.period_began.is_none_or(|began| began.elapsed() >= PERIOD) {
+                (counts.period_began, counts.made_in_period) = (Some(Instant::now()), HashMap::new());
+            }
+            let made = counts.made_in_period.entry(source).or_default();
+            if *made >= self.limit_per_address.saturating_add(RETRIES) {
+                return refuse("your address is connecting too often".to_owned());
+            }
+            *made += 1;
             *counts.by_source.entry(source).or_default() += 1;
         }
         counts.total += 1;
@@ -87,5 +103,21 @@ impl Drop for Permit {
         {
             counts.by_source.insert(source, count - 1);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_that_keeps_joining_and_dropping_is_refused_until_the_period_ends() {
+        let door = Door::new(&Options { max_connections_per_address: 4, ..Options::ephemeral() });
+        let admit = |address: &str| door.admit(address.parse().ok()).map(drop).map_err(|close| close.reason);
+        (0..4 + RETRIES).for_each(|_| admit("203.0.113.7").unwrap());
+        assert_eq!(admit("203.0.113.7"), Err("your address is connecting too often".into()));
+        assert_eq!(admit("203.0.113.8"), Ok(()));
+        door.counts.lock().period_began = Instant::now().checked_sub(PERIOD);
+        assert_eq!(admit("203.0.113.7"), Ok(()));
     }
 }

@@ -1,5 +1,6 @@
 //! A running room: its state machine, its connections, and what passes between them and the node.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -199,5 +200,7 @@ impl Hosted {
         self.connections.close_all(&Close::new(CloseCode::RoomFailed, "the room has failed"));
         self.tally(node);
         node.rooms.stop(&self.handle, change);
+        // A game's `Drop` is game code too, and must not take the worker with it.
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(self.machine)));
     }
 }
