@@ -111,3 +111,8 @@ async fn ponder(text: String) -> String {
     }
     text
 }
+
+/// Compiles the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
