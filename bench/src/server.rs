@@ -133,7 +133,7 @@ fn ways_in() -> Result<Value> {
     sleep(WINDOW);
     let (relay, address, _data) = serve(&cluster)?;
     let relayed = cost_of(&[&owner, &relay], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
-    ensure!(metric(owner_address, "players", GAME)? > f64::from(BOTS), "the bots were not all relayed");
+    ensure!(metric(address, "tick_seconds_count", GAME)? == 0.0, "the bots were not relayed");
 
     println!("a crowd of {BOTS} bots: {direct:.1} µs for each client and tick");
     println!(
