@@ -25,8 +25,8 @@ const SAMPLE_EVERY: Duration = Duration::from_secs(2);
 const PRINT_EVERY: Duration = Duration::from_secs(30);
 /// Redis remembers a closed room for five minutes, so its keys cannot be level much sooner.
 const LONG_ENOUGH: Duration = Duration::from_secs(15 * 60);
-/// For abandoned seats, then their rooms, and then any checkpoint that nobody came back for to expire.
-const EMPTYING: Duration = Duration::from_secs(150);
+/// Most rooms close within a minute, but the checkpoint of one that was killed with nobody in it can last for five.
+const EMPTYING: Duration = Duration::from_secs(330);
 /// A node opens its connections to Redis only when it first needs them.
 const SPARE_DESCRIPTORS: f64 = 12.0;
 
@@ -119,6 +119,7 @@ pub fn run(words: impl Iterator<Item = String>) -> Result<ExitCode> {
     for number in 0..bots as usize {
         players.spawn_on(player::live(crowd.clone(), number), runtime.handle());
     }
+    runtime.spawn(player::watch_for_starvation(crowd.clone()));
     let samples = play(&mut cluster, &crowd, length)?;
     let tally = &crowd.tally;
     while let Some(ended) = runtime.block_on(players.join_next()) {

@@ -20,6 +20,9 @@ const WAVE: Duration = Duration::from_secs(120);
 /// A bot that has had no complete state for this long is stuck.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+/// The server gives up on a client that is this late with its hello.
+const STARVED: Duration = Duration::from_secs(5);
+
 /// What all the bots share.
 pub struct Crowd {
     urls: Vec<String>,
@@ -54,6 +57,21 @@ impl Crowd {
 
 fn seconds(rng: &mut Rng, range: std::ops::Range<f32>) -> Duration {
     Duration::from_secs_f32(rng.range(range))
+}
+
+/// Bots that get no CPU lose their seats through no fault of the server, so the run must say when that happened.
+pub async fn watch_for_starvation(crowd: Arc<Crowd>) {
+    while Instant::now() < crowd.ends {
+        let asleep = Instant::now();
+        sleep(ACT_EVERY).await;
+        if asleep.elapsed() > STARVED {
+            let detail = format!(
+                "a bot waited {:.0?} to run; free the machine, or use fewer --bots",
+                asleep.elapsed()
+            );
+            crowd.tally.fault("too little CPU", detail);
+        }
+    }
 }
 
 /// Visits one room after another until the run ends.
