@@ -154,6 +154,10 @@ impl Seat {
         }
         if matches!(link.phase, Phase::Paging | Phase::Live) && !replicator.is_synced(viewer) {
             if link.acknowledged >= link.paged.1 {
+                // A link that carried all it was allowed, and quickly, can carry twice as much without stalling.
+                if link.paged.0 >= link.paging_limit && tick.since(link.paged.1) <= pace.stall / 4 {
+                    link.paging_limit = (link.paging_limit * 2).min(PAGING_BYTES);
+                }
                 link.paged.0 = 0;
             }
             let budget = link.paging_limit.saturating_sub(link.paged.0) as usize;

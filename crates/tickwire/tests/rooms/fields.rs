@@ -131,6 +131,20 @@ fn a_large_world_arrives_in_pieces_and_then_says_that_it_is_complete() {
 }
 
 #[test]
+fn a_client_that_has_often_stalled_still_gets_a_large_world_quickly() {
+    let mut test = TestRoom::builder(Sandbox::default).link(far()).build();
+    let ann = test.join(String::new());
+    for _ in 0..6 {
+        test.stall(ann, seconds(3.0));
+        test.run(seconds(5.0));
+    }
+    (0..4000).for_each(|_| _ = test.spawn(named(&"x".repeat(100))));
+    test.stall(ann, seconds(3.0));
+    test.run(seconds(6.0));
+    assert_eq!((test.stats().stalls, test[ann].is_complete()), (7, true));
+}
+
+#[test]
 fn a_value_larger_than_any_piece_still_arrives() {
     let mut test = TestRoom::<Sandbox>::new();
     let unit = test.spawn(named(&"x".repeat(1 << 20)));
