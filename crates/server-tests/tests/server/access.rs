@@ -106,7 +106,7 @@ fn a_player_who_hangs_up_during_authentication_never_joins() {
 }
 
 #[test]
-fn a_player_is_kept_waiting_for_a_hook_that_never_answers_and_then_told() {
+fn a_player_is_kept_waiting_for_a_hook_until_its_time_limit_and_then_told() {
     let server = Server::new().game::<Tally>("tally").auth(|_| std::future::pending());
     let server = server.start(Options::ephemeral()).unwrap();
     let mut socket = Socket::open(server.address()).hello(json!({}));
@@ -136,7 +136,7 @@ fn from(node: &Node, forwarded_for: &str) -> Socket {
 }
 
 #[test]
-fn forwarded_headers_are_believed_only_from_a_trusted_proxy() {
+fn the_limit_on_an_address_believes_forwarded_headers_only_from_a_trusted_proxy() {
     let direct = Node::start(&["--max-connections-per-address", "1"]);
     let mut both = [from(&direct, "203.0.113.7"), from(&direct, "203.0.113.7")];
     assert_ne!(both[0].welcome().token, both[1].welcome().token);
@@ -170,4 +170,17 @@ fn past_its_limits_a_server_refuses_rooms_and_connections_with_a_reason() {
         held.len() == 3
     });
     assert!(enter("a").closed().reason.contains("limit of 3 connections"));
+}
+
+#[test]
+fn where_players_sign_in_the_queue_goes_by_their_claim_and_not_their_word() {
+    let node = Node::start(&["--jwt-secret", "hush"]);
+    let queue = |claimed: f64, said: f64| {
+        let auth = token("hush", json!({ "sub": "ann", "rating": claimed, "exp": in_seconds(600) }));
+        Socket::open(node.address).hello(json!({ "auth": auth, "queue": { "size": 2, "rating": said } }))
+    };
+    let mut expert = queue(1e6, 1000.0);
+    while expert.control() != (tickwire::protocol::Control::Waiting { players: 1 }) {}
+    let [mut novice, mut boaster] = [queue(1000.0, 1000.0), queue(1000.0, 1e9)];
+    assert_eq!(novice.welcome().room, boaster.welcome().room);
 }

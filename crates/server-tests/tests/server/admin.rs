@@ -12,7 +12,7 @@ fn node() -> Node {
 }
 
 /// A GET, or with a body a POST.
-fn api(node: &Node, token: &str, path: &str, body: Option<Value>) -> (u16, Value) {
+pub fn api(node: &Node, token: &str, path: &str, body: Option<Value>) -> (u16, Value) {
     let (method, body) = body.map_or(("GET", String::new()), |body| ("POST", body.to_string()));
     let (mut stream, mut answer) = (TcpStream::connect(node.address).unwrap(), String::new());
     let headers = format!(
@@ -121,12 +121,41 @@ fn an_order_that_cannot_be_carried_out_says_so_and_changes_nothing() {
     assert_eq!(order(&node, "kick", json!({ "game": "tally", "id": "a", "player": 9 })), 404);
     assert_eq!(order(&node, "close", json!({ "game": "tally", "id": "b" })), 404);
     assert_eq!(order(&node, "drain", json!({ "node": "other" })), 404);
-    assert_eq!(order(&node, "close", json!({ "game": "tally", "id": "a", "reason": "x".repeat(1025) })), 422);
     ann.add(1);
 }
 
 #[test]
-fn past_200_rooms_the_fullest_are_listed_and_a_search_finds_the_others() {
+fn a_request_that_is_bad_or_past_a_limit_is_told_why_in_json() {
+    let node = node();
+    let mut ann = join(node.address, "a");
+    let long = json!({ "game": "tally", "id": "a", "reason": "x".repeat(1025) });
+    for (path, body, status, cause) in [
+        ("room?game=tally", None, 400, "The query is not valid: missing field `id`"),
+        ("drain", Some(json!({})), 422, "The body is not valid: missing field `node`"),
+        ("close", Some(long), 422, "at most 1024 bytes"),
+    ] {
+        let answer = api(&node, TOKEN, path, body);
+        assert!(answer.0 == status && answer.1["error"].as_str().unwrap().contains(cause), "{answer:?}");
+    }
+    ann.add(1);
+}
+
+#[test]
+fn past_the_limit_on_wrong_guesses_each_try_is_held_and_the_admin_still_gets_in() {
+    let node = node();
+    let hello = |token| Socket::open(node.address).hello(json!({ "auth": token })).welcome();
+    for _ in 0..10 {
+        assert_eq!(api(&node, "guess", "nodes", None).0, 401);
+        hello("guess");
+    }
+    let began = std::time::Instant::now();
+    assert_eq!([api(&node, "guess", "nodes", None).0, api(&node, TOKEN, "nodes", None).0], [401, 200]);
+    hello("guess");
+    assert!(began.elapsed().as_secs() >= 3);
+}
+
+#[test]
+fn past_the_limit_of_200_rooms_the_fullest_are_listed_and_a_search_finds_the_others() {
     let node = node();
     let rooms = (0..=200).map(|number| format!("room-{number:03}")).chain(["room-200".to_owned()]);
     let mut sockets: Vec<_> =

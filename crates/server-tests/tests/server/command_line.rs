@@ -39,6 +39,7 @@ fn each_mistake_gets_one_line_with_its_cause_and_cure() {
         (&["--tls-cert", junk], "give both"),
         (&["--tls-cert", junk, "--tls-key", junk], "PEM"),
         (&["--jwt-public-key", junk], "PEM"),
+        (&["--admin-token", "sesame", "--trusted-proxy", "127.0.0.1"], "16 or more random characters"),
         (&["--jwt-issuer", "me"], "--jwt-secret"),
         (&["--redis", "localhost"], "must be like redis://"),
         (&["--redis", &wrong_password], "correct --redis"),

@@ -67,11 +67,34 @@ fn a_plain_request_for_the_socket_is_told_what_a_proxy_must_do() {
 }
 
 #[test]
-fn an_endless_request_head_is_refused() {
+fn a_request_head_past_the_limit_is_refused() {
     let node = Node::start(&[]);
     let (mut stream, mut status) = (std::net::TcpStream::connect(node.address).unwrap(), [0; 12]);
     std::io::Write::write_all(&mut stream, &[&b"GET / HTTP/1.1\r\nx: "[..], &[b'x'; 70_000]].concat())
         .unwrap();
     std::io::Read::read_exact(&mut stream, &mut status).unwrap();
     assert_eq!(&status, b"HTTP/1.1 431");
+}
+
+#[test]
+fn a_bad_query_is_told_what_to_ask() {
+    let node = Node::start(&[]);
+    for path in ["/api/rooms", "/api/rooms?game=tally&offset=-1", "/api/rooms?game=a&game=b"] {
+        let (status, body) = get(node.address, path);
+        let error = serde_json::from_str::<Value>(&body).unwrap()["error"].to_string();
+        assert!(status == 400 && error.contains("?game=NAME") && error.contains("tally"), "{error}");
+    }
+    assert!(http(node.address, "/api/rooms", "").contains("access-control-allow-origin: *"));
+    assert!(get(node.address, "/ws?via=air").1.contains("belong to redirects"));
+}
+
+#[test]
+fn rooms_past_the_limit_of_one_answer_are_in_the_next() {
+    let node = Node::start(&[]);
+    for room in 0..1001 {
+        Socket::open(node.address).hello(json!({ "room": room.to_string() })).welcome();
+    }
+    let rest =
+        || serde_json::from_str::<Vec<Value>>(&get(node.address, "/api/rooms?game=tally&offset=1000").1);
+    eventually(|| node.rooms().len() == 1000 && rest().unwrap().len() == 1);
 }

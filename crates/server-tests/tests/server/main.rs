@@ -9,6 +9,7 @@ mod durability;
 mod failover;
 mod http;
 mod matchmaking;
+mod persistent;
 mod rig;
 mod rooms;
 mod websocket;

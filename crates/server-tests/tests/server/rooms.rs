@@ -70,7 +70,7 @@ fn a_heavy_rooms_neighbours_move_to_an_idle_worker_and_keep_their_connections() 
 }
 
 #[test]
-fn an_overloaded_room_runs_slow_and_says_so() {
+fn a_room_past_the_limit_on_catching_up_runs_slow_and_says_so() {
     let node = Node::start(&[]);
     let mut ann = join(node.address, "a");
     ann.order(Order::Toil { milliseconds: 100 });
@@ -125,4 +125,41 @@ fn a_player_in_the_process_shares_a_room_here_or_on_another_node() {
         );
     }
     assert_eq!(handle.channel().1.blocking_recv(), None);
+}
+
+mod brittle {
+    use tickwire::prelude::*;
+
+    /// Closes when someone joins, and then panics as it is dropped.
+    #[derive(Data, Default)]
+    pub struct Brittle {
+        joined: bool,
+    }
+
+    #[game]
+    impl Game for Brittle {
+        fn join(&mut self, room: &mut Room<Self>, _: PlayerId, _: ()) {
+            self.joined = true;
+            room.close("that is all");
+        }
+    }
+
+    impl Drop for Brittle {
+        fn drop(&mut self) {
+            assert!(!self.joined, "as ordered");
+        }
+    }
+}
+
+#[test]
+fn a_panic_in_a_games_drop_spares_the_worker_and_its_other_rooms() {
+    let options = Options { workers: 1.try_into().ok(), ..Options::ephemeral() };
+    let server = Server::new().game::<Tally>("tally").game::<brittle::Brittle>("brittle");
+    let server = server.start(options).unwrap();
+    let mut neighbour = join(server.address(), "a");
+    let mut socket = Socket::open(server.address()).hello(json!({ "game": "brittle" }));
+    while !matches!(socket.answer(), Control::Close(_)) {}
+    neighbour.add(1);
+    assert_eq!(neighbour.welcomes, [false]);
+    server.stop().unwrap();
 }

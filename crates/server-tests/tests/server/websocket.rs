@@ -100,7 +100,7 @@ fn a_frame_that_breaks_the_rules_ends_only_its_own_connection() {
 }
 
 #[test]
-fn an_oversized_message_is_refused_by_its_header_or_its_fragments() {
+fn a_message_past_the_limit_is_refused_by_its_header_or_its_fragments() {
     let node = Node::start(&[]);
     let huge = [0x82, 0xFF, 0x7F, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0];
     assert_eq!(Socket::open(node.address).raw(&huge).closed().code, CloseCode::TooBig);
@@ -116,23 +116,33 @@ fn an_oversized_message_is_refused_by_its_header_or_its_fragments() {
 }
 
 #[test]
-fn a_flood_of_frames_that_no_room_sees_is_cut_off() {
+fn frames_that_no_room_sees_are_cut_off_at_their_limit() {
     let node = Node::start(&[]);
     let pongs = [0x8A, 0x80, 0, 0, 0, 0].repeat(100_000);
     assert_eq!(Socket::open(node.address).raw(&pongs).closed().code, CloseCode::Flood);
 }
 
 #[test]
-fn a_connection_that_says_nothing_is_closed() {
-    let node = Node::start(&[]);
-    let mut mute = std::net::TcpStream::connect(node.address).unwrap();
-    assert_eq!(Socket::open(node.address).closed().code, CloseCode::Timeout);
-    mute.set_read_timeout(Some(PATIENCE)).unwrap();
-    std::io::copy(&mut mute, &mut std::io::sink()).unwrap();
+fn a_handshake_a_head_or_a_hello_that_passes_its_time_limit_is_closed() {
+    let (redis, certificate) = (Redis::start(), Certificate::new());
+    let (plain, clustered) = (Node::start(&[]), redis.node());
+    let secure = Node::start(&["--tls-cert", &certificate.certificate, "--tls-key", &certificate.key]);
+    let beginnings: [(&Node, &[u8]); 4] =
+        [(&plain, b""), (&plain, b"GET / HTTP/1.1\r\nx"), (&clustered, b""), (&secure, &[0x16, 3, 1])];
+    let stalled = beginnings.map(|(node, bytes)| {
+        let mut stream = std::net::TcpStream::connect(node.address).unwrap();
+        std::io::Write::write_all(&mut stream, bytes).unwrap();
+        stream
+    });
+    assert_eq!(Socket::open(plain.address).closed().code, CloseCode::Timeout);
+    for mut stream in stalled {
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        std::io::copy(&mut stream, &mut std::io::sink()).unwrap();
+    }
 }
 
 #[test]
-fn a_bad_hello_is_told_what_is_wrong() {
+fn a_hello_that_is_bad_or_past_a_limit_is_told_what_is_wrong() {
     let node = Node::start(&[]);
     let filter: serde_json::Map<_, _> = (0..17).map(|key| (key.to_string(), json!(""))).collect();
     for (hello, code) in [
@@ -143,6 +153,8 @@ fn a_bad_hello_is_told_what_is_wrong() {
         (json!({ "room": "a\nb" }), CloseCode::BadOptions),
         (json!({ "room": "x".repeat(65) }), CloseCode::BadOptions),
         (json!({ "filter": filter }), CloseCode::BadOptions),
+        (json!({ "filter": { "map": "x".repeat(129) } }), CloseCode::BadOptions),
+        (json!({ "filter": { "x".repeat(129): "" } }), CloseCode::BadOptions),
         (json!({ "queue": { "size": 5 } }), CloseCode::BadOptions),
         (json!({ "resume": { "token": "1.0" } }), CloseCode::BadOptions),
         (json!({ "room": "ended", "resume": { "token": "1.0" } }), CloseCode::SeatGone),

@@ -1,23 +1,24 @@
 //! The dashboard's HTTP API. Any node answers for the whole cluster, by putting each [`Query`] to the others.
 
+use std::error::Error;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::{self, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::extract::{self, FromRequest, Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use percent_encoding::percent_decode;
-use ring::digest::{SHA256, digest};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use subtle::ConstantTimeEq;
 use tokio::task::JoinSet;
 
 use super::{Outcome, Query};
 use crate::cluster::peer::{self, Answer};
-use crate::server::Node;
+use crate::server::{self, Node};
 use crate::store::{NodeRecord, RoomKey};
 
 const MAX_REASON_BYTES: usize = 1024;
@@ -32,18 +33,25 @@ pub(super) fn router(node: &Arc<Node>) -> Router<Arc<Node>> {
         .layer(middleware::from_fn_with_state(node.clone(), guard))
 }
 
-async fn guard(State(node): State<Arc<Node>>, request: Request, next: Next) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    let allowed = given.zip(node.options.admin_token.as_ref()).is_some_and(|(given, token)| {
-        // Digests are compared, so that the time taken tells nothing of the token's length either.
-        let is_token =
-            |bytes: &[u8]| digest(&SHA256, bytes).as_ref().ct_eq(digest(&SHA256, token.as_bytes()).as_ref());
+async fn guard(
+    State(node): State<Arc<Node>>,
+    Extension(peer): Extension<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (token, headers) = (&node.auth.admin_token, request.headers());
+    let mut allowed = false;
+    if let Some(given) =
+        headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "))
+    {
+        let address = server::address(&node.options.trusted_proxy, headers, peer.ip());
+        token.hold(address).await;
         // A browser cannot put every character in a header, so the page percent-encodes it.
-        (is_token(given) | is_token(&percent_decode(given).collect::<Vec<_>>())).into()
-    });
+        allowed = token.is(given) | token.is(&percent_decode(given).collect::<Vec<_>>());
+        if !allowed {
+            token.count_wrong_guess(address);
+        }
+    }
     let mut response = if allowed {
         next.run(request).await
     } else {
@@ -56,6 +64,27 @@ async fn guard(State(node): State<Arc<Node>>, request: Request, next: Next) -> R
 
 fn failure(status: StatusCode, message: &str) -> Response {
     (status, Json(json!({ "error": message }))).into_response()
+}
+
+/// A GET's query or a POST's body. A bad one is answered in JSON, like any other failure.
+struct Given<T>(T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Given<T> {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
+        let refuse = |status, part: &str, rejection: &dyn Error| {
+            let cause = rejection.source().unwrap_or(rejection);
+            failure(status, &format!("The {part} is not valid: {cause}."))
+        };
+        if request.method() == Method::POST {
+            let body = Json::from_request(request, state).await;
+            body.map(|Json(body)| Self(body)).map_err(|bad| refuse(bad.status(), "body", &bad))
+        } else {
+            let query = extract::Query::try_from_uri(request.uri());
+            query.map(|query| Self(query.0)).map_err(|bad| refuse(bad.status(), "query", &bad))
+        }
+    }
 }
 
 /// Gives `None` if the node did not answer, or is of a build that does not know the question.
@@ -116,10 +145,7 @@ struct Search {
     search: String,
 }
 
-async fn nodes(
-    State(node): State<Arc<Node>>,
-    extract::Query(Search { search }): extract::Query<Search>,
-) -> Json<Value> {
+async fn nodes(State(node): State<Arc<Node>>, Given(Search { search }): Given<Search>) -> Json<Value> {
     let mut answers = ask_each(&node, everyone(&node), &Query::Node { search }).join_all().await;
     answers.sort_by(|(a, _), (b, _)| (&a.address, &a.id).cmp(&(&b.address, &b.id)));
     let describe = |(whom, outcome): (Arc<NodeRecord>, _)| {
@@ -129,7 +155,7 @@ async fn nodes(
     Json(answers.into_iter().map(describe).collect())
 }
 
-async fn room(State(node): State<Arc<Node>>, extract::Query(room): extract::Query<RoomKey>) -> Response {
+async fn room(State(node): State<Arc<Node>>, Given(room): Given<RoomKey>) -> Response {
     about_room(&node, Query::Room { room }).await
 }
 
@@ -153,11 +179,11 @@ fn reason<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error>
     Some(String::deserialize(from)?).filter(|reason| reason.len() <= MAX_REASON_BYTES).ok_or_else(too_long)
 }
 
-async fn kick(State(node): State<Arc<Node>>, Json(Kicking { closing, player }): Json<Kicking>) -> Response {
+async fn kick(State(node): State<Arc<Node>>, Given(Kicking { closing, player }): Given<Kicking>) -> Response {
     about_room(&node, Query::Kick { room: closing.room, player, reason: closing.reason }).await
 }
 
-async fn close(State(node): State<Arc<Node>>, Json(Closing { room, reason }): Json<Closing>) -> Response {
+async fn close(State(node): State<Arc<Node>>, Given(Closing { room, reason }): Given<Closing>) -> Response {
     about_room(&node, Query::Close { room, reason }).await
 }
 
@@ -166,7 +192,7 @@ struct Draining {
     node: String,
 }
 
-async fn drain(State(node): State<Arc<Node>>, Json(Draining { node: id }): Json<Draining>) -> Response {
+async fn drain(State(node): State<Arc<Node>>, Given(Draining { node: id }): Given<Draining>) -> Response {
     let whom = everyone(&node).into_iter().filter(|record| record.id == id).collect();
     first_answer(&node, whom, Query::Drain, "There is no such node.").await
 }

@@ -6,4 +6,4 @@ pub(crate) mod relay;
 mod topics;
 
 pub(crate) use self::members::{Members, heartbeat, keep_beating};
-pub(crate) use self::topics::{announce, listen, publish};
+pub(crate) use self::topics::{Announcements, announce, listen, publish};

@@ -25,10 +25,10 @@ const GO_AHEAD_DEADLINE: Duration = Duration::from_secs(5);
 /// A link to the room's node, which has agreed to take the player.
 pub(crate) struct Relay(WebSocket);
 
-pub(crate) async fn open(owner: &NodeRecord, visitor: &Visitor) -> Option<Relay> {
+pub(crate) async fn open(node: &Node, owner: &NodeRecord, visitor: &Visitor) -> Option<Relay> {
     match peer::ask(owner, Request::Relay(Box::new(visitor.clone()))).await {
         Ok((Answer::Ready, stream)) => {
-            Some(Relay(WebSocket::new(Pipe::new(stream, None), Role::Client, Vec::new())))
+            Some(Relay(WebSocket::new(Pipe::new(stream, None, &node.backlogs), Role::Client, Vec::new())))
         }
         Ok((Answer::Elsewhere, _)) => None,
         outcome => {
@@ -48,7 +48,7 @@ pub(super) async fn accept(node: Arc<Node>, mut stream: TcpStream, visitor: Visi
     }
     peer::answer(&mut stream, &Answer::Ready).await?;
     let mut connection =
-        Connection::socket(WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new()));
+        Connection::socket(WebSocket::new(Pipe::new(stream, None, &node.backlogs), Role::Server, Vec::new()));
     connection.relayed = true;
     // A caller that gave up waiting has sent its player elsewhere, and must not leave a seat here.
     if let Ok(Ok(_)) = timeout(GO_AHEAD_DEADLINE, connection.recv()).await {

@@ -3,6 +3,7 @@
 //! Nothing here blocks. Before a connection has a room, a task drives it through [`Connection::recv`];
 //! afterwards the room's worker does, through [`Connection::fill`] and [`Connection::next`].
 
+mod backlog;
 mod bridge;
 mod pipe;
 mod websocket;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use tickwire_protocol::{Close, CloseCode, Control};
 use tokio::sync::mpsc;
 
+pub(crate) use self::backlog::Backlogs;
 pub(crate) use self::bridge::{Lag, bridge};
 pub(crate) use self::pipe::Pipe;
 pub(crate) use self::websocket::{Role, WebSocket};
@@ -278,19 +280,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_channel_that_is_not_read_stops_taking_messages() {
+    fn a_channel_that_is_not_read_stops_taking_messages_at_its_limit() {
         let (mut connection, _sender, _receiver) = Connection::channel();
         assert_eq!((0..).take_while(|_| connection.send(b"frame").is_ok()).count(), CHANNEL_CAPACITY);
     }
 
     #[tokio::test]
-    async fn a_socket_that_is_not_read_stops_taking_messages() {
+    async fn a_socket_that_is_not_read_is_dropped_at_its_limit() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut connection =
-            Connection::socket(WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new()));
+        let mut connection = Connection::socket(WebSocket::new(
+            Pipe::new(stream, None, &Default::default()),
+            Role::Server,
+            Vec::new(),
+        ));
         let megabyte = vec![0; 1 << 20];
         let taken = (0..100).take_while(|_| connection.send(&megabyte).is_ok()).count();
         assert!((32..64).contains(&taken), "{taken}");
+        assert!(!connection.pipe().unwrap().is_backed_up() && connection.send(b"more").is_err());
     }
 }

@@ -1,17 +1,17 @@
 //! A TCP stream, with or without TLS, that never blocks and can pass between async tasks and workers.
 
-use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::mem;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 
 use mio::{Interest, Registry, Token};
 use rustls::ServerConnection;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-/// Rooms stop sending to a client that is 2 s behind, so only a broken peer gets near this.
-const MAX_BACKLOG: usize = 32 << 20;
+use super::backlog::{Backlog, Backlogs};
 
 enum Stream {
     /// Driven by a task, whose waker is told when a refused read or write is worth retrying.
@@ -45,9 +45,22 @@ fn unless_pending<T>(poll: Poll<io::Result<T>>) -> io::Result<T> {
 
 struct Tcp {
     stream: Stream,
-    /// Bytes that the kernel would not take yet.
-    backlog: VecDeque<u8>,
+    backlog: Option<Box<Backlog>>,
+    backlogs: Arc<Backlogs>,
     drained: bool,
+}
+
+impl Tcp {
+    #[cold]
+    fn hold_back(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let now = Instant::now();
+        if self.backlog.get_or_insert_with(|| Box::new(Backlog::new(&self.backlogs, now))).push(bytes, now) {
+            return Ok(());
+        }
+        // The memory is wanted now, and nothing may follow the gap that this leaves in the stream.
+        (self.backlog, self.stream) = (None, Stream::Lost);
+        Err(io::Error::other("the peer has stopped reading"))
+    }
 }
 
 impl Read for Tcp {
@@ -73,24 +86,23 @@ impl Read for Tcp {
 
 impl Write for Tcp {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sent = if self.backlog.is_empty() { self.stream.send(bytes)? } else { 0 };
+        let sent = if self.backlog.is_none() { self.stream.send(bytes)? } else { 0 };
         if sent < bytes.len() {
-            if self.backlog.len() > MAX_BACKLOG {
-                return Err(io::Error::other("the peer has stopped reading"));
-            }
-            self.backlog.extend(&bytes[sent..]);
+            self.hold_back(&bytes[sent..])?;
         }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        while !self.backlog.is_empty() {
-            match self.stream.send(self.backlog.as_slices().0)? {
-                0 => return Ok(()),
-                sent => drop(self.backlog.drain(..sent)),
+        while let Some(backlog) = &mut self.backlog {
+            match self.stream.send(backlog.front())? {
+                0 => break,
+                sent => backlog.advance(sent),
+            }
+            if backlog.front().is_empty() {
+                self.backlog = None;
             }
         }
-        self.backlog.shrink_to_fit();
         Ok(())
     }
 }
@@ -101,13 +113,17 @@ pub(crate) struct Pipe {
 }
 
 impl Pipe {
-    pub fn new(stream: tokio::net::TcpStream, tls: Option<ServerConnection>) -> Self {
+    pub fn new(
+        stream: tokio::net::TcpStream,
+        tls: Option<ServerConnection>,
+        backlogs: &Arc<Backlogs>,
+    ) -> Self {
         let stream = Stream::Task(stream, Waker::noop().clone());
         let mut tls = tls.map(Box::new);
         if let Some(tls) = &mut tls {
             tls.set_buffer_limit(None);
         }
-        Self { tcp: Tcp { stream, backlog: VecDeque::new(), drained: false }, tls }
+        Self { tcp: Tcp { stream, backlog: None, backlogs: backlogs.clone(), drained: false }, tls }
     }
 
     /// Like [`Read::read`] on a non-blocking socket.
@@ -157,7 +173,7 @@ impl Pipe {
     }
 
     pub fn is_backed_up(&self) -> bool {
-        !self.tcp.backlog.is_empty()
+        self.tcp.backlog.is_some()
     }
 
     /// Closes the sending half, for a pipe that a task drives.

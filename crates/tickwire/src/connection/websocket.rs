@@ -221,10 +221,11 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn pongs_do_not_pile_up_for_a_peer_that_does_not_read() {
+    async fn pongs_stop_at_their_limit_for_a_peer_that_does_not_read() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut socket = WebSocket::new(Pipe::new(stream, None), Role::Server, Vec::new());
+        let mut socket =
+            WebSocket::new(Pipe::new(stream, None, &Default::default()), Role::Server, Vec::new());
         let pings =
             || (0..100_000).for_each(|_| socket.answer(Control::Ping, &[0; MAX_CONTROL_PAYLOAD]).unwrap());
         assert!(allocation_counter::measure(pings).bytes_max < 64 << 10);

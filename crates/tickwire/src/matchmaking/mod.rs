@@ -1,9 +1,10 @@
 //! Chooses a room for a player who names none.
 //!
 //! Every node runs the same matchmaker over the store's listings. What they must agree on is in one
-//! shared note for each game: a node reads it, decides for all who are waiting, and swaps it back, or
+//! shared note for each game: a node reads it, decides for all who are waiting, and writes to it, or
 //! starts again if another node got there first.
 
+mod board;
 mod queue;
 mod seats;
 

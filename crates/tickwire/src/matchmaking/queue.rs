@@ -1,23 +1,23 @@
 //! The queue: forms groups of a given size from players with near ratings, on any nodes.
+//!
+//! Its note is a log of changes, so a node reads and writes only what is new.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 
+use super::board::{Board, Changes, STALE, Ticket};
 use super::{Metadata, random_id};
-use crate::store::{self, Store, json};
+use crate::store::{self, Store, Version, json};
 
-/// A group's ratings may differ by this much, plus more for each second its oldest member has waited.
-const TOLERANCE: f64 = 100.0;
-const TOLERANCE_PER_SECOND: f64 = 50.0;
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
-/// A ticket that its node has not vouched for in this long is from a node that died.
-const STALE_MILLISECONDS: u64 = 2000;
 /// For each game on each node.
 const MAX_WAITING: usize = 10_000;
+/// The log starts over when it has this many changes, and two more for each ticket, which spreads the
+/// cost of writing it whole.
+const SLACK: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Progress {
@@ -26,173 +26,248 @@ pub(crate) enum Progress {
     Grouped(String),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Ticket {
-    size: usize,
-    rating: f64,
-    filter: Metadata,
-    node: String,
-    since: u64,
-    seen: u64,
-    room: Option<String>,
+#[derive(Default)]
+struct Players {
+    waiting: HashMap<String, (Ticket, watch::Sender<Progress>)>,
+    /// Tickets about which the note may disagree with `waiting`.
+    unsettled: HashSet<String>,
 }
-
-type Tickets = BTreeMap<String, Ticket>;
 
 #[derive(Default)]
 pub(crate) struct Queue {
-    waiting: Mutex<HashMap<String, (Ticket, watch::Sender<Progress>)>>,
+    players: Mutex<Players>,
     arrived: Notify,
 }
 
+/// A player's place, which they give up by dropping it.
+pub(crate) struct Waiter<'a> {
+    queue: &'a Queue,
+    id: String,
+    pub progress: watch::Receiver<Progress>,
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        let mut players = self.queue.players.lock();
+        // A ticket that was never offered to the store needs no withdrawing, so an outage piles none up.
+        if players.waiting.remove(&self.id).is_some_and(|(ticket, _)| ticket.since == 0) {
+            players.unsettled.remove(&self.id);
+        } else {
+            players.unsettled.insert(self.id.clone());
+        }
+    }
+}
+
 impl Queue {
-    /// Dropping the receiver leaves the queue. `None` if it is full.
-    pub fn enter(
-        &self,
-        node: &str,
-        size: usize,
-        rating: f64,
-        filter: Metadata,
-    ) -> Option<watch::Receiver<Progress>> {
-        let mut waiting = self.waiting.lock();
-        (waiting.len() < MAX_WAITING).then(|| {
-            let (sender, receiver) = watch::channel(Progress::Waiting(0));
-            let ticket =
-                Ticket { size, rating, filter, node: node.to_owned(), since: 0, seen: 0, room: None };
-            waiting.insert(random_id(), (ticket, sender));
+    /// `None` if the queue is full.
+    pub fn enter(&self, node: &str, size: usize, rating: f64, filter: Metadata) -> Option<Waiter<'_>> {
+        let mut players = self.players.lock();
+        (players.waiting.len() < MAX_WAITING).then(|| {
+            let (id, (sender, progress)) = (random_id(), watch::channel(Progress::Waiting(0)));
+            let ticket = Ticket { size, rating, filter, node: node.to_owned(), since: 0, room: None };
+            players.waiting.insert(id.clone(), (ticket, sender));
+            players.unsettled.insert(id.clone());
             self.arrived.notify_one();
-            receiver
+            Waiter { queue: self, id, progress }
         })
     }
 
     pub async fn run(&self, store: &dyn Store, node: &str, game: &str) {
-        let name = format!("queue:{game}");
+        let mut clerk = Clerk::new(self, store, node, game);
         loop {
             self.arrived.notified().await;
             // While the store is down players keep their places. The last round withdraws the last ticket.
-            while !self.round(store, node, &name).await.is_ok_and(|waiting| waiting == 0) {
+            while !clerk.round().await.is_ok_and(|finished| finished) {
                 tokio::time::sleep(ROUND_PAUSE).await;
             }
         }
     }
-
-    /// Returns how many of this node's tickets are in the note.
-    async fn round(&self, store: &dyn Store, node: &str, name: &str) -> store::Result<usize> {
-        let (tickets, sizes) = loop {
-            let note = store.read_note(name).await?;
-            let mut tickets: Tickets = note.parse();
-            self.vouch(&mut tickets, node, note.now);
-            let sizes = form_groups(&mut tickets, note.now);
-            if store.swap_note(name, note.version, json(&tickets)).await? {
-                break (tickets, sizes);
-            }
-        };
-        for (id, (_, sender)) in self.waiting.lock().iter() {
-            let progress = match tickets.get(id).and_then(|ticket| ticket.room.clone()) {
-                Some(room) => Progress::Grouped(room),
-                None => Progress::Waiting(sizes.get(id).copied().unwrap_or_default()),
-            };
-            sender.send_if_modified(|old| std::mem::replace(old, progress.clone()) != progress);
-        }
-        Ok(tickets.values().filter(|ticket| ticket.node == node).count())
-    }
-
-    /// Makes the note's tickets from this node those of the players who are still here.
-    fn vouch(&self, tickets: &mut Tickets, node: &str, now: u64) {
-        let mut waiting = self.waiting.lock();
-        waiting.retain(|_, (_, sender)| !sender.is_closed());
-        tickets.retain(|id, ticket| {
-            if ticket.node == node {
-                waiting.contains_key(id)
-            } else {
-                now < ticket.seen + STALE_MILLISECONDS
-            }
-        });
-        for (id, (ticket, _)) in waiting.iter_mut() {
-            if ticket.since == 0 {
-                ticket.since = now;
-            }
-            tickets.entry(id.clone()).or_insert_with(|| ticket.clone()).seen = now;
-        }
-    }
 }
 
-/// Gives each group a room, and returns the size of each waiting ticket's pool.
-fn form_groups(tickets: &mut Tickets, now: u64) -> HashMap<String, usize> {
-    let mut pools: BTreeMap<_, Vec<(&String, &mut Ticket)>> = BTreeMap::new();
-    for (id, ticket) in tickets.iter_mut().filter(|(_, ticket)| ticket.room.is_none()) {
-        pools.entry((ticket.size.max(1), ticket.filter.clone())).or_default().push((id, ticket));
+/// Keeps one node's players and the note in step.
+struct Clerk<'a> {
+    players: &'a Mutex<Players>,
+    store: &'a dyn Store,
+    node: &'a str,
+    name: String,
+    /// The note, as of `version`.
+    board: Board,
+    version: Version,
+    /// Changes in this edition of the note.
+    logged: usize,
+}
+
+impl<'a> Clerk<'a> {
+    fn new(queue: &'a Queue, store: &'a dyn Store, node: &'a str, game: &str) -> Self {
+        let (board, version) = Default::default();
+        Self {
+            players: &queue.players,
+            store,
+            node,
+            name: format!("queue:{game}"),
+            board,
+            version,
+            logged: 0,
+        }
     }
-    let mut sizes = HashMap::new();
-    for ((size, _), mut pool) in pools {
-        pool.sort_by(|(_, a), (_, b)| a.rating.total_cmp(&b.rating).then(a.since.cmp(&b.since)));
-        let mut start = 0;
-        while let Some(group) = pool.get_mut(start..start + size) {
-            let waited =
-                group.iter().map(|(_, ticket)| now.saturating_sub(ticket.since)).max().unwrap_or_default();
-            let spread = group[size - 1].1.rating - group[0].1.rating;
-            if spread <= TOLERANCE + TOLERANCE_PER_SECOND * waited as f64 / 1000.0 {
-                let room = random_id();
-                group.iter_mut().for_each(|(_, ticket)| ticket.room = Some(room.clone()));
-                start += size;
-            } else {
-                start += 1;
+
+    /// Returns whether this node has nothing left in the queue.
+    async fn round(&mut self) -> store::Result<bool> {
+        loop {
+            let now = self.read().await?;
+            let vouched = self.vouch(now);
+            if self.write(vouched).await? {
+                let groups = self.board.groups(now);
+                if self.write(groups).await? {
+                    return Ok(self.report());
+                }
             }
         }
-        pool.retain(|(_, ticket)| ticket.room.is_none());
-        sizes.extend(pool.iter().map(|(id, _)| ((*id).clone(), pool.len())));
     }
-    sizes
+
+    /// Catches up with the note, and returns the store's time.
+    async fn read(&mut self) -> store::Result<u64> {
+        let note = self.store.read_note(&self.name, &self.version).await?;
+        if note.version.edition != self.version.edition {
+            (self.board, self.logged) = Default::default();
+            let Players { waiting, unsettled } = &mut *self.players.lock();
+            unsettled.extend(waiting.keys().cloned());
+        }
+        note.parse().for_each(|changes| self.apply(changes));
+        self.version = note.version;
+        Ok(note.now)
+    }
+
+    /// Returns `false` if another node wrote first.
+    async fn write(&mut self, changes: Changes) -> store::Result<bool> {
+        if changes.len() == 0 {
+            return Ok(true);
+        }
+        let start_over = self.version.lines == 0 || self.logged > SLACK + 2 * self.board.tickets.len();
+        let (version, line) = if start_over {
+            (Version::anew(), json(&self.board.whole_after(&changes)))
+        } else {
+            (self.version.extended(), json(&changes))
+        };
+        if !self.store.write_note(&self.name, &self.version, &version, line).await? {
+            return Ok(false);
+        }
+        if start_over {
+            self.logged = self.board.tickets.len();
+        }
+        self.version = version;
+        self.apply(changes);
+        Ok(true)
+    }
+
+    fn apply(&mut self, changes: Changes) {
+        self.players.lock().unsettled.extend(changes.tickets.keys().cloned());
+        self.logged += changes.len();
+        self.board.apply(changes);
+    }
+
+    /// What makes the note's tickets those of the players who are still here, or on a live node.
+    fn vouch(&self, now: u64) -> Changes {
+        let mut changes = self.board.without_the_dead(self.node, now);
+        let Players { waiting, unsettled } = &mut *self.players.lock();
+        for id in unsettled.iter() {
+            match (waiting.get_mut(id), self.board.tickets.get(id)) {
+                (Some((ticket, _)), None) => {
+                    if ticket.since == 0 {
+                        ticket.since = now;
+                    }
+                    changes.tickets.insert(id.clone(), Some(ticket.clone()));
+                }
+                (None, Some(ticket)) if ticket.node == self.node => {
+                    changes.tickets.insert(id.clone(), None);
+                }
+                _ => {}
+            }
+        }
+        let vouched = self.board.nodes.get(self.node);
+        if !waiting.is_empty() && vouched.is_none_or(|vouched| now >= vouched + STALE / 4) {
+            changes.nodes.insert(self.node.to_owned(), Some(now));
+        }
+        changes
+    }
+
+    /// Tells players what has changed for them. Returns whether none is left.
+    fn report(&mut self) -> bool {
+        let Players { waiting, unsettled } = &mut *self.players.lock();
+        let tell = |id: &str, progress: Progress| {
+            if let Some((_, sender)) = waiting.get(id) {
+                sender.send_if_modified(|old| std::mem::replace(old, progress.clone()) != progress);
+            }
+        };
+        self.board.tell(|id, size| tell(id, Progress::Waiting(size)));
+        unsettled.retain(|id| {
+            let ticket = self.board.tickets.get(id).filter(|ticket| ticket.node == self.node);
+            if let Some(room) = ticket.and_then(|ticket| ticket.room.clone()) {
+                tell(id, Progress::Grouped(room));
+            }
+            ticket.is_some() != waiting.contains_key(id)
+        });
+        waiting.is_empty() && unsettled.is_empty()
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::SqliteStore;
 
-    fn pairs(ratings: &[f64]) -> Tickets {
-        let ticket = |&rating| Ticket {
-            size: 2,
-            rating,
-            filter: Metadata::new(),
-            node: "a".into(),
-            since: 0,
-            seen: 0,
-            room: None,
-        };
-        ratings.iter().map(|rating| (rating.to_string(), ticket(rating))).collect()
+    fn store() -> SqliteStore {
+        SqliteStore::open(":memory:".as_ref(), Duration::ZERO).unwrap()
     }
 
     #[test]
-    fn near_ratings_are_grouped_and_a_far_one_waits() {
-        let mut tickets = pairs(&[1000.0, 1500.0, 1550.0]);
-        assert_eq!(form_groups(&mut tickets, 0), [("1000".to_owned(), 1)].into());
-        assert!(tickets["1500"].room.is_some() && tickets["1500"].room == tickets["1550"].room);
-    }
-
-    #[test]
-    fn the_range_widens_with_the_wait() {
-        let mut tickets = pairs(&[1000.0, 1500.0]);
-        assert_eq!(form_groups(&mut tickets, 7_900).len(), 2);
-        assert_eq!(form_groups(&mut tickets, 8_000).len(), 0);
-    }
-
-    #[test]
-    fn a_full_queue_takes_nobody_until_someone_leaves() {
+    fn a_queue_at_its_limit_takes_nobody_until_someone_leaves() {
         let queue = Queue::default();
         let enter = || queue.enter("a", 2, 0.0, Metadata::new());
         let mut waiting: Vec<_> = std::iter::from_fn(enter).collect();
         assert_eq!(waiting.len(), MAX_WAITING);
         waiting.pop();
-        queue.vouch(&mut Tickets::new(), "a", 1);
         assert!(enter().is_some());
     }
 
-    #[test]
-    fn a_dead_nodes_tickets_are_dropped() {
-        let mut tickets = pairs(&[1000.0]);
-        Queue::default().vouch(&mut tickets, "b", STALE_MILLISECONDS - 1);
-        assert_eq!(tickets.len(), 1);
-        Queue::default().vouch(&mut tickets, "b", STALE_MILLISECONDS);
-        assert!(tickets.is_empty());
+    #[tokio::test]
+    async fn a_round_writes_what_has_changed_and_not_who_is_waiting() {
+        let (queue, store) = (Queue::default(), store());
+        let mut clerk = Clerk::new(&queue, &store, "a", "game");
+        let enter = |rank: u32| queue.enter("a", 2, f64::from(rank) * 1e6, Metadata::new()).unwrap();
+        let _crowd: Vec<_> = (0..1000).map(enter).collect();
+        clerk.round().await.unwrap();
+        let before = clerk.version.clone();
+        let late = enter(1000);
+        for _ in 0..10 {
+            clerk.round().await.unwrap();
+        }
+        assert_eq!(*late.progress.borrow(), Progress::Waiting(1001));
+        assert!(store.read_note(&clerk.name, &before).await.unwrap().lines.concat().len() < 1000);
+    }
+
+    #[tokio::test]
+    async fn the_note_stays_short_and_a_place_outlasts_its_starting_over_or_being_lost() {
+        let (here, there, store) = (Queue::default(), Queue::default(), store());
+        let (mut ours, mut theirs) =
+            (Clerk::new(&here, &store, "a", "g"), Clerk::new(&there, &store, "b", "g"));
+        let ann = here.enter("a", 2, 0.0, Metadata::new()).unwrap();
+        ours.round().await.unwrap();
+        assert!(store.write_note(&ours.name, &ours.version, &Version::anew(), "lost".into()).await.unwrap());
+        for _ in 0..SLACK {
+            let _passer_by = there.enter("b", 3, 0.0, Metadata::new());
+            theirs.round().await.unwrap();
+        }
+        ours.round().await.unwrap();
+        assert!(ours.version.lines < SLACK);
+
+        let bo = there.enter("b", 2, 0.0, Metadata::new()).unwrap();
+        theirs.round().await.unwrap();
+        ours.round().await.unwrap();
+        assert!(matches!(*ann.progress.borrow(), Progress::Grouped(_)));
+        assert_eq!(*ann.progress.borrow(), *bo.progress.borrow());
+        drop((ann, bo));
+        assert!(ours.round().await.unwrap() && theirs.round().await.unwrap());
+        assert!(theirs.board.tickets.is_empty());
     }
 }

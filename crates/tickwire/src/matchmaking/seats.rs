@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 
 use super::{Metadata, matches, random_id};
-use crate::store::{self, Listed, Store, json};
+use crate::store::{self, Listed, Store, Version, json};
 
 const PAGE: usize = 64;
 /// How long a promised seat is held for a player who does not turn up.
@@ -148,8 +148,8 @@ impl Seating {
 async fn seat_all(store: &dyn Store, game: &str, capacity: u32, wishes: &[Wish]) -> store::Result<Vec<Seat>> {
     let name = format!("seats:{game}");
     loop {
-        let note = store.read_note(&name).await?;
-        let mut round = Round::new(note.parse(), note.now, wishes);
+        let note = store.read_note(&name, &Version::default()).await?;
+        let mut round = Round::new(note.parse().next().unwrap_or_default(), note.now, wishes);
         let mut next = Some(0);
         while let Some(offset) = next {
             let page = store.listings(game, offset, PAGE).await?;
@@ -160,7 +160,7 @@ async fn seat_all(store: &dyn Store, game: &str, capacity: u32, wishes: &[Wish])
                 .filter(|_| round.unseated.iter().any(|&index| more_are_open || wishes[index].spectate));
         }
         round.finish(capacity);
-        if store.swap_note(&name, note.version, json(&round.promises)).await? {
+        if store.write_note(&name, &note.version, &Version::anew(), json(&round.promises)).await? {
             return Ok(round.seats.into_iter().flatten().collect());
         }
     }

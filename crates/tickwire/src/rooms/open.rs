@@ -1,6 +1,7 @@
 //! Finds where a room runs. If it runs nowhere, the least loaded node loads or makes it.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -23,11 +24,13 @@ pub(crate) struct Wanted {
     pub creation: Creation,
     pub private: bool,
     pub metadata: BTreeMap<String, String>,
+    /// Whose allowance a new persistent room comes out of.
+    pub maker: Option<IpAddr>,
 }
 
 impl Wanted {
     pub fn existing(key: RoomKey) -> Self {
-        Self { key, creation: Creation::Never, private: false, metadata: BTreeMap::new() }
+        Self { key, creation: Creation::Never, private: false, metadata: BTreeMap::new(), maker: None }
     }
 }
 
@@ -89,10 +92,18 @@ async fn claim(node: &Arc<Node>, wanted: &Wanted) -> Place {
     let able = game.is_some() && !full && node.phase() < Phase::Leaving;
     let candidate = node.members.nominate(&key.game, able);
     let willing = able && (node.phase() == Phase::Serving || candidate.as_ref() == Some(&node.id));
-    let claim = node
-        .store
-        .claim(Bid { key, creation: wanted.creation, candidate: candidate.as_deref(), willing })
-        .await;
+    let bid = |quota| Bid { key, creation: wanted.creation, candidate: candidate.as_deref(), willing, quota };
+    let quota = node.options.max_persistent_rooms;
+    let persistent = game.is_some_and(|game| game.blueprint.settings().persistent);
+    // A quota of none finds out whether the room would be new, as only a new one counts against its maker.
+    let mut claim = node.store.claim(bid(persistent.then_some(0))).await;
+    let mut allowance = Ok(());
+    if matches!(claim, Ok(Claim::OverQuota)) {
+        allowance = node.door.admit_room(wanted.maker);
+        if allowance.is_ok() {
+            claim = node.store.claim(bid(Some(quota))).await;
+        }
+    }
 
     let winner = match &claim {
         Ok(Claim::Won { .. }) => Some(&node.id),
@@ -108,6 +119,11 @@ async fn claim(node: &Arc<Node>, wanted: &Wanted) -> Place {
         }
         (Ok(Claim::Elsewhere { owner, overdue }), _) => Place::Elsewhere { owner: Arc::new(owner), overdue },
         (Ok(Claim::Absent), _) => Place::Absent,
+        (Ok(Claim::OverQuota), _) => Place::Refused(allowance.err().unwrap_or_else(|| {
+            let reason =
+                format!("this game is at its limit of {quota} persistent rooms, so no new one can be made");
+            Close::new(CloseCode::Unavailable, reason)
+        })),
         (Ok(_), _) if full => {
             let reason = format!("the server is at its limit of {} rooms", node.options.max_rooms);
             Place::Refused(Close::new(CloseCode::Unavailable, reason))

@@ -9,10 +9,10 @@ use jsonwebtoken::Algorithm::*;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{DecodingKey, Validation};
 use serde_json::Value;
-use subtle::ConstantTimeEq;
 use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::Identity;
 
+use super::admin_token::AdminToken;
 use super::{BoxFuture, Options, ServerError};
 use crate::matchmaking::random_id;
 
@@ -36,14 +36,18 @@ enum Method {
     Hook(Hook),
 }
 
-pub(super) struct Auth {
+pub(crate) struct Auth {
     method: Method,
     allow_guests: bool,
-    admin_token: Option<String>,
+    pub admin_token: AdminToken,
 }
 
 impl Auth {
-    pub fn new(hook: Option<Hook>, options: &Options) -> Result<Self, ServerError> {
+    pub(super) fn new(
+        hook: Option<Hook>,
+        admin_token: AdminToken,
+        options: &Options,
+    ) -> Result<Self, ServerError> {
         let method = match (hook, jwt_rules(options)?) {
             (Some(_), Some(_)) => {
                 return Err(ServerError(
@@ -54,15 +58,36 @@ impl Auth {
             (None, Some(rules)) => Method::Jwt(Box::new(rules)),
             (None, None) => Method::Guests,
         };
-        Ok(Self { method, allow_guests: options.allow_guests, admin_token: options.admin_token.clone() })
+        Ok(Self { method, allow_guests: options.allow_guests, admin_token })
     }
 
     pub async fn identify(&self, login: Login) -> Result<Identity, Close> {
-        if let (Some(token), Some(admin)) = (&login.token, &self.admin_token)
-            && bool::from(token.as_bytes().ct_eq(admin.as_bytes()))
-        {
+        let guesser = login.address.filter(|_| login.token.is_some());
+        if let Some(address) = guesser {
+            self.admin_token.hold(address).await;
+        }
+        if login.token.as_ref().is_some_and(|token| self.admin_token.is(token.as_bytes())) {
             return Ok(Identity { user: "admin".into(), admin: true, ..Identity::default() });
         }
+        let identity = self.identify_player(login).await;
+        // A token that signs nobody in may have been a try at the admin's.
+        if let Some(address) = guesser.filter(|_| !identity.as_ref().is_ok_and(|identity| !identity.guest)) {
+            self.admin_token.count_wrong_guess(address);
+        }
+        identity
+    }
+
+    /// A player's rating in the queue. What they `say` counts only on a server that signs nobody in,
+    /// where there is no other source and no rating to protect.
+    pub fn rating(&self, identity: &Identity, say: f64) -> f64 {
+        let claim = identity.claims.get("rating").and_then(|rating| rating.parse::<f64>().ok());
+        match self.method {
+            Method::Guests => say,
+            _ => claim.filter(|rating| rating.is_finite()).unwrap_or_default(),
+        }
+    }
+
+    async fn identify_player(&self, login: Login) -> Result<Identity, Close> {
         let identity = match (&self.method, &login.token) {
             (Method::Guests, _) => Ok(guest()),
             (Method::Jwt(rules), Some(token)) => verify(token, &rules.0, &rules.1),

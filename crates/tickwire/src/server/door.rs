@@ -1,7 +1,7 @@
-//! Counts players' connections against their limits.
+//! Counts players' connections, and the persistent rooms that they make, against their limits.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tickwire_protocol::{Close, CloseCode};
 
 use super::Options;
+use super::rate::{Rate, source};
 
 /// File descriptors left for the store, the workers and plain HTTP.
 const SPARE_FILES: u64 = 128;
@@ -17,6 +18,8 @@ const SPARE_FILES: u64 = 128;
 /// long: to its limit on open ones, and this many more for retries.
 const PERIOD: Duration = Duration::from_secs(30);
 const RETRIES: usize = 256;
+/// A persistent room is kept for ever, so in this long an address may make one for each connection that it may hold.
+const ROOM_PERIOD: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Door {
     limit: usize,
@@ -24,12 +27,11 @@ pub(crate) struct Door {
     counts: Mutex<Counts>,
 }
 
-#[derive(Default)]
 struct Counts {
     total: usize,
     by_source: HashMap<IpAddr, usize>,
-    made_in_period: HashMap<IpAddr, usize>,
-    period_began: Option<Instant>,
+    connections_made: Rate,
+    rooms_made: Rate,
 }
 
 /// One open connection's share of the limits.
@@ -43,11 +45,14 @@ impl Door {
     pub fn new(options: &Options) -> Arc<Self> {
         let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX).saturating_sub(SPARE_FILES);
         let limit = options.max_connections.min(usize::try_from(files).unwrap_or(usize::MAX));
-        Arc::new(Self {
-            limit,
-            limit_per_address: options.max_connections_per_address,
-            counts: Mutex::default(),
-        })
+        let limit_per_address = options.max_connections_per_address;
+        let counts = Counts {
+            total: 0,
+            by_source: HashMap::new(),
+            connections_made: Rate::new(limit_per_address.saturating_add(RETRIES), PERIOD),
+            rooms_made: Rate::new(limit_per_address, ROOM_PERIOD),
+        };
+        Arc::new(Self { limit, limit_per_address, counts: Mutex::new(counts) })
     }
 
     pub fn open(&self) -> usize {
@@ -68,29 +73,36 @@ impl Door {
                     self.limit_per_address
                 ));
             }
-            if counts.period_began.is_none_or(|began| began.elapsed() >= PERIOD) {
-                (counts.period_began, counts.made_in_period) = (Some(Instant::now()), HashMap::new());
-            }
-            let made = counts.made_in_period.entry(source).or_default();
-            if *made >= self.limit_per_address.saturating_add(RETRIES) {
+            if !counts.connections_made.take(source, Instant::now()) {
                 return refuse("your address is connecting too often".to_owned());
             }
-            *made += 1;
             *counts.by_source.entry(source).or_default() += 1;
         }
         counts.total += 1;
         Ok(Permit { door: self.clone(), source })
     }
+
+    /// Counts a new persistent room against its maker's address.
+    pub fn admit_room(&self, address: Option<IpAddr>) -> Result<(), Close> {
+        match address.and_then(limited_source) {
+            Some(source) if !self.counts.lock().rooms_made.take(source, Instant::now()) => {
+                let limit = self.limit_per_address;
+                let reason = format!("your address is at its limit of {limit} new rooms an hour");
+                Err(Close::new(CloseCode::Unavailable, reason))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// What an address counts against. A loopback or private one is a load test, a LAN party or a proxy,
-/// where many players rightly share it. One IPv6 subscriber has a whole /64.
+/// where many players rightly share it.
 fn limited_source(address: IpAddr) -> Option<IpAddr> {
-    match address.to_canonical() {
-        IpAddr::V4(ip) => (!ip.is_loopback() && !ip.is_private()).then_some(ip.into()),
-        IpAddr::V6(ip) if ip.is_loopback() || ip.is_unique_local() => None,
-        IpAddr::V6(ip) => Some(Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into()),
-    }
+    let shared = match address.to_canonical() {
+        IpAddr::V4(ip) => ip.is_loopback() || ip.is_private(),
+        IpAddr::V6(ip) => ip.is_loopback() || ip.is_unique_local(),
+    };
+    (!shared).then(|| source(address))
 }
 
 impl Drop for Permit {
@@ -111,13 +123,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_address_that_keeps_joining_and_dropping_is_refused_until_the_period_ends() {
+    fn an_address_that_keeps_joining_and_dropping_is_refused_at_its_limit() {
         let door = Door::new(&Options { max_connections_per_address: 4, ..Options::ephemeral() });
         let admit = |address: &str| door.admit(address.parse().ok()).map(drop).map_err(|close| close.reason);
         (0..4 + RETRIES).for_each(|_| admit("203.0.113.7").unwrap());
         assert_eq!(admit("203.0.113.7"), Err("your address is connecting too often".into()));
         assert_eq!(admit("203.0.113.8"), Ok(()));
-        door.counts.lock().period_began = Instant::now().checked_sub(PERIOD);
-        assert_eq!(admit("203.0.113.7"), Ok(()));
     }
 }

@@ -64,6 +64,8 @@ pub(crate) struct Visitor {
     #[serde(skip)]
     may_redirect: bool,
     #[serde(skip)]
+    address: Option<IpAddr>,
+    #[serde(skip)]
     origin: Option<String>,
     #[serde(skip)]
     refused_by: Vec<String>,
@@ -87,7 +89,8 @@ impl Visitor {
             None => Creation::IfAbsent,
         };
         let key = RoomKey { game: game.clone(), id: room.clone().unwrap_or_default() };
-        Wanted { key, creation, private: *private || self.via == Via::Queue, metadata: filter.clone() }
+        let private = *private || self.via == Via::Queue;
+        Wanted { key, creation, private, metadata: filter.clone(), maker: self.address }
     }
 }
 
@@ -131,6 +134,9 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
         Some(_) => Identity::default(),
         None => attend(connection, 0, node.auth.identify(login)).await?.map_err(Ended::Fault)?,
     };
+    if let Some(queue) = &mut hello.queue {
+        queue.rating = node.auth.rating(&identity, queue.rating);
+    }
     let via = if hello.redirected && hello.resume.is_none() { approach.via } else { Via::Name };
     let may_redirect = !hello.redirected && approach.address.is_some();
     Ok(Visitor {
@@ -140,6 +146,7 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
         via,
         fresh: false,
         may_redirect,
+        address: approach.address,
         origin: approach.origin,
         refused_by: Vec::new(),
     })
@@ -166,7 +173,7 @@ fn read_hello(node: &Node, message: &[u8]) -> Result<Hello, Ended> {
         )
     })?;
     let Some(game) = node.games.get(&hello.game) else {
-        let games = node.games.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let games = node.game_names();
         return refuse(CloseCode::NotFound, format!("there is no such game here; there is: {games}"));
     };
     let capacity = game.blueprint.settings().capacity;
@@ -309,14 +316,14 @@ async fn wait_for_group(
     let game = node.games.get(&hello.game);
     let entered = game
         .and_then(|game| game.queue.enter(&node.id, queue.size as usize, queue.rating, hello.filter.clone()));
-    let Some(mut progress) = entered else { return refuse(CloseCode::Unavailable, "the queue is full") };
+    let Some(mut waiter) = entered else { return refuse(CloseCode::Unavailable, "the queue is full") };
     let mut waiting = 0;
     loop {
         tokio::select! {
-            changed = attend(connection, waiting, progress.changed()) => changed?.map_err(|_| Ended::Gone)?,
+            changed = attend(connection, waiting, waiter.progress.changed()) => changed?.map_err(|_| Ended::Gone)?,
             () = node.reach(Phase::Leaving) => return refuse(CloseCode::Unavailable, "the server is stopping"),
         }
-        match progress.borrow_and_update().clone() {
+        match waiter.progress.borrow_and_update().clone() {
             Progress::Grouped(room) => return Ok(room),
             Progress::Waiting(players) => waiting = players,
         }
@@ -346,13 +353,13 @@ async fn find_way(node: &Arc<Node>, visitor: &Visitor) -> Result<Way, Ended> {
                     let code = if visitor.may_redirect { CloseCode::Moving } else { CloseCode::Unavailable };
                     return refuse(code, "the server is stopping");
                 }
-                if let Some(relay) = relay::open(owner, visitor).await {
+                if let Some(relay) = relay::open(node, owner, visitor).await {
                     return Ok(Way::Relay(Box::new(relay)));
                 }
             }
             Place::Unknown => {
                 for sibling in node.members.siblings() {
-                    if let Some(relay) = relay::open(&sibling, visitor).await {
+                    if let Some(relay) = relay::open(node, &sibling, visitor).await {
                         return Ok(Way::Relay(Box::new(relay)));
                     }
                 }

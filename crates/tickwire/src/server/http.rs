@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -76,12 +77,16 @@ struct RoomsQuery {
     offset: u32,
 }
 
-async fn rooms(
-    State(node): State<Arc<Node>>,
-    Query(RoomsQuery { game, offset }): Query<RoomsQuery>,
-) -> Response {
+async fn rooms(State(node): State<Arc<Node>>, query: Result<Query<RoomsQuery>, QueryRejection>) -> Response {
+    let refuse = |status, fault: &str| {
+        public(status, json!({ "error": format!("{fault}; the games here are: {}", node.game_names()) }))
+    };
+    let Ok(Query(RoomsQuery { game, offset })) = query else {
+        let usage = "ask for /api/rooms?game=NAME, and add &offset=N to skip a whole number of rooms";
+        return refuse(StatusCode::BAD_REQUEST, usage);
+    };
     if !node.games.contains_key(&game) {
-        return public(StatusCode::NOT_FOUND, json!({ "error": "there is no such game" }));
+        return refuse(StatusCode::NOT_FOUND, "there is no such game");
     }
     let Ok(page) = node.store.listings(&game, offset as usize, MAX_LISTED).await else {
         return public(
@@ -111,9 +116,14 @@ struct Referral {
 async fn upgrade(
     State(node): State<Arc<Node>>,
     Extension(peer): Extension<SocketAddr>,
-    Query(referral): Query<Referral>,
+    referral: Result<Query<Referral>, QueryRejection>,
     mut request: Request,
 ) -> Response {
+    let Ok(Query(referral)) = referral else {
+        let advice =
+            "`via` and `pass` belong to redirects; leave them out, or use the redirect's URL as given\n";
+        return (StatusCode::BAD_REQUEST, advice).into_response();
+    };
     let headers = request.headers();
     let has =
         |name, token: &str| origin::values(headers, name).any(|value| value.eq_ignore_ascii_case(token));
@@ -138,7 +148,7 @@ async fn upgrade(
 
     let upgraded = hyper::upgrade::on(&mut request);
     tokio::spawn(async move {
-        if let Some(socket) = upgraded.await.ok().and_then(listener::reclaim) {
+        if let Some(socket) = upgraded.await.ok().and_then(|upgraded| listener::reclaim(&node, upgraded)) {
             let approach = Approach { address: Some(address), origin: page, via: referral.via };
             entrance::greet(node, Connection::socket(socket), approach).await;
         }

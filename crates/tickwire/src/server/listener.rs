@@ -75,30 +75,37 @@ impl Listener {
                 node.reach(Phase::Stopped).await;
             }
         };
+        let serve = |stream, peer| serve(node.clone(), router.clone(), self.tls.clone(), stream, peer);
         tokio::select! {
-            () = self.accept(&node, router) => {}
+            () = accept(&self.socket, MAX_HTTP_CONNECTIONS, MAX_HTTP_LIFETIME, serve) => {}
             () = closing => {}
         }
     }
+}
 
-    async fn accept(&self, node: &Arc<Node>, router: Router) {
-        let slots = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
-        while let Ok(slot) = slots.clone().acquire_owned().await {
-            match self.socket.accept().await {
-                Ok((stream, peer)) => {
-                    let serving = serve(node.clone(), router.clone(), self.tls.clone(), stream, peer);
-                    tokio::spawn(async move {
-                        if let Ok(Err(error)) = timeout(MAX_HTTP_LIFETIME, serving).await {
-                            tracing::debug!(%peer, "a connection failed: {error}");
-                        }
-                        drop(slot);
-                    });
-                }
-                Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    tracing::error!("cannot accept a connection: {error}");
-                    sleep(Duration::from_millis(250)).await;
-                }
+/// Serves up to `limit` sockets at a time, each for up to `lifetime`.
+async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
+    socket: &TcpListener,
+    limit: usize,
+    lifetime: Duration,
+    serve: impl Fn(TcpStream, SocketAddr) -> F,
+) {
+    let slots = Arc::new(Semaphore::new(limit));
+    while let Ok(slot) = slots.clone().acquire_owned().await {
+        match socket.accept().await {
+            Ok((stream, peer)) => {
+                let serving = serve(stream, peer);
+                tokio::spawn(async move {
+                    if let Ok(Err(error)) = timeout(lifetime, serving).await {
+                        tracing::debug!(%peer, "a connection failed: {error}");
+                    }
+                    drop(slot);
+                });
+            }
+            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+            Err(error) => {
+                tracing::error!("cannot accept a connection: {error}");
+                sleep(Duration::from_millis(250)).await;
             }
         }
     }
@@ -168,14 +175,41 @@ async fn serve_http(
 }
 
 /// Takes the socket back from the HTTP server, with whatever it had read ahead.
-pub(super) fn reclaim(upgraded: Upgraded) -> Option<WebSocket> {
+pub(super) fn reclaim(node: &Node, upgraded: Upgraded) -> Option<WebSocket> {
     let (pipe, leftover) = match upgraded.downcast::<TokioIo<TcpStream>>() {
-        Ok(parts) => (Pipe::new(parts.io.into_inner(), None), parts.read_buf),
+        Ok(parts) => (Pipe::new(parts.io.into_inner(), None, &node.backlogs), parts.read_buf),
         Err(upgraded) => {
             let parts = upgraded.downcast::<TokioIo<TlsStream<TcpStream>>>().ok()?;
             let (stream, tls) = parts.io.into_inner().into_inner();
-            (Pipe::new(stream, Some(tls)), parts.read_buf)
+            (Pipe::new(stream, Some(tls), &node.backlogs), parts.read_buf)
         }
     };
     Some(WebSocket::new(pipe, Role::Server, leftover.to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn past_the_limit_a_socket_waits_until_another_has_had_its_time() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let _clients =
+            [(); 5].map(|()| std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap());
+        // Each socket that is being served holds one count of this.
+        let serving = Arc::new(());
+        let (report, mut reports) = tokio::sync::mpsc::unbounded_channel();
+        let never_finish = move |_, _| {
+            let held = serving.clone();
+            report.send(Arc::strong_count(&held) - 1).unwrap();
+            async move {
+                let _held = held;
+                std::future::pending().await
+            }
+        };
+        tokio::spawn(async move { accept(&listener, 2, Duration::from_millis(10), never_finish).await });
+        for _ in 0..5 {
+            assert!(timeout(Duration::from_secs(60), reports.recv()).await.unwrap().unwrap() <= 2);
+        }
+    }
 }

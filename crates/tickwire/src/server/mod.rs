@@ -1,5 +1,6 @@
 //! The server: its builder, and the way from a new socket to a seat in a room.
 
+mod admin_token;
 mod auth;
 mod door;
 mod drain;
@@ -10,6 +11,7 @@ mod listener;
 mod node;
 mod options;
 mod origin;
+mod rate;
 mod site;
 mod start;
 
@@ -30,6 +32,7 @@ pub use self::handle::{Handle, Running};
 pub(crate) use self::node::{HostedGame, Node, Phase};
 pub use self::options::Options;
 pub(crate) use self::options::parse_address;
+pub(crate) use self::origin::address;
 pub use self::site::Site;
 use crate::bots::{Behaviour, Bot};
 

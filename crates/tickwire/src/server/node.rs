@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tickwire_room::host::Blueprint;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
 use super::auth::Auth;
 use super::door::Door;
 use super::{Options, ServerError};
-use crate::cluster::Members;
+use crate::cluster::{Announcements, Members};
+use crate::connection::Backlogs;
 use crate::matchmaking::{Queue, Seating};
 use crate::rooms::Rooms;
 use crate::store::{NodeRecord, Store};
@@ -50,8 +51,9 @@ pub(crate) struct Node {
     pub workers: Workers,
     pub members: Members,
     pub door: Arc<Door>,
-    pub announcements: mpsc::Sender<Vec<u8>>,
-    pub(super) auth: Auth,
+    pub backlogs: Arc<Backlogs>,
+    pub announcements: Announcements,
+    pub auth: Auth,
     pub(super) phase: watch::Sender<Phase>,
     pub(super) failure: Mutex<Option<ServerError>>,
 }
@@ -67,6 +69,11 @@ impl Node {
             workers: self.workers.count(),
             games: self.games.keys().map(|game| (game.clone(), self.rooms.population(game))).collect(),
         }
+    }
+
+    /// For telling a caller what they could have asked for.
+    pub fn game_names(&self) -> String {
+        self.games.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
     }
 
     pub fn phase(&self) -> Phase {

@@ -69,6 +69,9 @@ pub struct Options {
     /// Rooms that this node may run
     #[arg(long, value_name = "N", default_value_t = 50_000, help_heading = "Limits")]
     pub max_rooms: usize,
+    /// Rooms that each persistent game may have in the store; past it, no new one is made
+    #[arg(long, value_name = "N", default_value_t = 100_000, help_heading = "Limits")]
+    pub max_persistent_rooms: usize,
     /// Players' connections that this node may hold
     #[arg(long, value_name = "N", default_value_t = 100_000, help_heading = "Limits")]
     pub max_connections: usize,

@@ -21,6 +21,11 @@ fn host(url: &str) -> Option<String> {
     Some(url.trim().parse::<Uri>().ok()?.host()?.to_ascii_lowercase())
 }
 
+/// Whether the URL leads to the machine that uses it.
+pub(super) fn is_local(url: &str) -> bool {
+    host(url).is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host.as_str()))
+}
+
 pub(super) fn is_allowed(
     node: &Node,
     origin: &str,
@@ -36,7 +41,7 @@ pub(super) fn is_allowed(
     let Some(page) = host(origin).filter(|_| origin.contains("://")) else { return false };
     let is_page = |url: &str| host(url).as_ref() == Some(&page);
     let forwarded = values(headers, "x-forwarded-host").filter(|_| is_trusted(&options.trusted_proxy, peer));
-    ["localhost", "127.0.0.1", "[::1]"].contains(&page.as_str())
+    is_local(origin)
         || values(headers, HOST.as_str()).chain(forwarded).any(is_page)
         || options.public_url.as_deref().is_some_and(is_page)
         || node.members.siblings().iter().any(|sibling| sibling.public_url.as_deref().is_some_and(is_page))
@@ -45,7 +50,7 @@ pub(super) fn is_allowed(
 
 /// Each proxy appends the address that it heard from, so the last one that is not a trusted proxy's
 /// is the first that can be believed.
-pub(super) fn address(trusted: &[IpNet], headers: &HeaderMap, peer: IpAddr) -> IpAddr {
+pub(crate) fn address(trusted: &[IpNet], headers: &HeaderMap, peer: IpAddr) -> IpAddr {
     let mut hops = values(headers, "x-forwarded-for").rev();
     let mut address = peer.to_canonical();
     while is_trusted(trusted, address)

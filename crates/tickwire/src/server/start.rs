@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use clap::ArgMatches;
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
+use super::admin_token::AdminToken;
 use super::auth::Auth;
 use super::door::Door;
 use super::listener::Listener;
@@ -18,7 +19,7 @@ use super::{
     Handle, HostedGame, Node, Options, Phase, Running, Server, ServerError, Site, Task, drain, hex, http,
     random,
 };
-use crate::cluster::{self, Members};
+use crate::cluster::{self, Announcements, Members};
 use crate::matchmaking::{Queue, Seating, random_id};
 use crate::rooms::Rooms;
 use crate::store::{RedisStore, SqliteStore, Store, StoreError};
@@ -26,8 +27,6 @@ use crate::worker::Workers;
 
 /// How long routine checkpoints wait to share a write.
 const CHECKPOINT_GATHERING: Duration = Duration::from_millis(200);
-/// Announcements on their way to or from Redis.
-const MAX_ANNOUNCEMENTS: usize = 4096;
 
 impl From<StoreError> for ServerError {
     fn from(error: StoreError) -> Self {
@@ -75,19 +74,19 @@ impl Server {
         mut options: Options,
         tasks: Vec<Task>,
     ) -> Result<(Arc<Node>, Handle, Vec<JoinHandle<()>>), ServerError> {
-        options.admin_token.get_or_insert_with(|| hex(&random::<16>()));
+        let admin_token = AdminToken::new(&mut options)?;
         let site = options.site.clone().map(Site::directory).or(self.site);
         if let Some(site) = &site {
             site.prepare(self.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
         }
-        let auth = Auth::new(self.hook, &options)?;
+        let auth = Auth::new(self.hook, admin_token, &options)?;
         let listener = Listener::bind(&options)?;
         let id = random_id();
-        let (heard, incoming) = mpsc::channel(MAX_ANNOUNCEMENTS);
+        let (heard, incoming) = Announcements::new();
         let (store, own_ip) = open_store(&options, &id, heard)?;
         let cores = options.workers.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let (workers, unstarted) = Workers::new(cores)?;
-        let (announcements, outgoing) = mpsc::channel(MAX_ANNOUNCEMENTS);
+        let (announcements, outgoing) = Announcements::new();
         let hosted = |blueprint| HostedGame {
             blueprint,
             seating: Seating::default(),
@@ -109,6 +108,7 @@ impl Server {
             rooms: Rooms::default(),
             workers,
             door: Door::new(&options),
+            backlogs: Arc::default(),
             announcements,
             auth,
             phase: watch::Sender::new(Phase::Serving),
@@ -142,14 +142,14 @@ impl Server {
 fn open_store(
     options: &Options,
     id: &str,
-    heard: mpsc::Sender<Vec<u8>>,
+    heard: Announcements,
 ) -> Result<(Box<dyn Store>, Option<IpAddr>), StoreError> {
     let Some(url) = &options.redis else {
         return Ok((Box::new(SqliteStore::open(&options.data, options.room_expiry)?), None));
     };
     // For `rediss://`. A program that has chosen its own provider keeps it.
     let _ = super::listener::cryptography().install_default();
-    let listener = Arc::new(move |message: &[u8]| drop(heard.try_send(message.to_vec())));
+    let listener = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
     let store =
         RedisStore::new(url, &options.redis_prefix, id, options.lease, options.room_expiry, listener)?;
     let own_ip = options.listen.ip().is_unspecified().then(|| store.local_ip()).flatten();

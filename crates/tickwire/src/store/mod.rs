@@ -113,6 +113,8 @@ pub(crate) struct Bid<'a> {
     pub candidate: Option<&'a str>,
     /// Whether this node takes a room that another node chose it for.
     pub willing: bool,
+    /// For a persistent game, how many rooms it may have, stored or just made. One that exists is never refused.
+    pub quota: Option<usize>,
 }
 
 pub(crate) enum Claim {
@@ -127,6 +129,8 @@ pub(crate) enum Claim {
         overdue: bool,
     },
     Absent,
+    /// The room would be new, and its game has its quota already.
+    OverQuota,
     /// The store cannot say yet.
     Wait,
 }
@@ -169,19 +173,40 @@ pub(crate) struct Write {
     pub change: Change,
 }
 
-/// A small shared document, changed by compare-and-swap.
-#[derive(Clone, Default)]
+/// How far a note has been written. The default is a note that does not exist.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Version {
+    /// Drawn anew whenever the note starts over.
+    pub edition: String,
+    pub lines: usize,
+}
+
+impl Version {
+    /// Of a note that has been replaced by one line.
+    pub fn anew() -> Self {
+        Self { edition: fastrand::u64(..).to_string(), lines: 1 }
+    }
+
+    /// Of this note with one more line.
+    pub fn extended(&self) -> Self {
+        Self { edition: self.edition.clone(), lines: self.lines + 1 }
+    }
+}
+
+/// A shared list of lines, changed by compare-and-swap.
+#[derive(Default)]
 pub(crate) struct Note {
-    pub text: String,
-    pub version: u64,
+    /// Those that the reader did not know: all of them, if the edition is new to it.
+    pub lines: Vec<String>,
+    pub version: Version,
     /// The store's clock when it was read, in milliseconds: the one clock that all nodes share.
     pub now: u64,
 }
 
 impl Note {
-    /// A note that this build cannot read counts as empty; notes hold nothing that must last.
-    pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
-        serde_json::from_str(&self.text).unwrap_or_default()
+    /// A line that this build cannot read is left out; notes hold nothing that must last.
+    pub fn parse<T: DeserializeOwned>(&self) -> impl Iterator<Item = T> {
+        self.lines.iter().filter_map(|line| serde_json::from_str(line).ok())
     }
 }
 
@@ -200,9 +225,9 @@ pub(crate) trait Store: Send + Sync {
     /// The public rooms of live nodes, in order of [`Listed::rank`].
     async fn listings(&self, game: &str, offset: usize, count: usize) -> Result<Page>;
 
-    async fn read_note(&self, name: &str) -> Result<Note>;
-    /// Replaces a note if it is still at `version`.
-    async fn swap_note(&self, name: &str, version: u64, text: String) -> Result<bool>;
+    async fn read_note(&self, name: &str, known: &Version) -> Result<Note>;
+    /// Adds a line if the note is still at `from`. If `to` is another edition, the older lines go.
+    async fn write_note(&self, name: &str, from: &Version, to: &Version, line: String) -> Result<bool>;
 
     /// Sends to the other nodes, at most once.
     async fn publish(&self, message: Vec<u8>) -> Result<()>;

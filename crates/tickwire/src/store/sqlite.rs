@@ -1,6 +1,6 @@
 //! The store of a lone node. Checkpoints go to SQLite; what dies with the process stays in memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{
     Bid, Change, Checkpoint, Claim, Creation, Listed, NodeRecord, Note, Page, Pulse, Result, RoomKey, Store,
-    StoreError, Write, expiry_of, milliseconds, unix_milliseconds,
+    StoreError, Version, Write, expiry_of, milliseconds, unix_milliseconds,
 };
 
 const FORMAT: u32 = 1;
@@ -42,6 +42,8 @@ struct Memory {
     /// The epoch of each room that is running, and its rank if it is listed.
     owned: HashMap<RoomKey, (u64, Option<u32>)>,
     listings: HashMap<String, BTreeMap<(u32, String), Listed>>,
+    /// The ids of each game's persistent rooms, stored or just made.
+    persistent: HashMap<String, HashSet<String>>,
     notes: HashMap<String, Note>,
     last_epoch: u64,
     swept: Option<Instant>,
@@ -93,9 +95,10 @@ impl SqliteStore {
             )));
         }
         database.execute_batch(SCHEMA).map_err(|error| unusable(&error))?;
+        let persistent = persistent_rooms(&database).map_err(|error| unusable(&error))?;
         Ok(Self {
             database: Arc::new(Mutex::new(database)),
-            memory: Mutex::default(),
+            memory: Mutex::new(Memory { persistent, ..Memory::default() }),
             place,
             expiry,
             _lock: lock,
@@ -112,6 +115,24 @@ impl SqliteStore {
         let outcome = tokio::task::spawn_blocking(move || job(&mut database.lock())).await;
         outcome.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
     }
+}
+
+fn persistent_rooms(database: &Connection) -> rusqlite::Result<HashMap<String, HashSet<String>>> {
+    let mut games = HashMap::<String, HashSet<String>>::new();
+    let mut select = database.prepare("SELECT game, id FROM rooms WHERE expires IS NULL")?;
+    let mut rows = select.query([])?;
+    while let Some(row) = rows.next()? {
+        games.entry(row.get(0)?).or_default().insert(row.get(1)?);
+    }
+    Ok(games)
+}
+
+/// Whether the write, once applied, has ended a persistent room and left nothing of it.
+fn frees_quota(database: &Connection, write: &Write) -> rusqlite::Result<bool> {
+    let (RoomKey { game, id }, select) = (&write.key, "SELECT 1 FROM rooms WHERE game = ? AND id = ?");
+    Ok(write.persistent
+        && write.change.ends_ownership()
+        && !database.prepare_cached(select)?.exists([game, id])?)
 }
 
 fn apply(database: &Connection, write: &Write, expiry: Duration) -> rusqlite::Result<()> {
@@ -180,22 +201,36 @@ impl Store for SqliteStore {
             None => (floor, None),
         };
         let mut memory = self.memory.lock();
+        if let Some(quota) = bid.quota {
+            let rooms = memory.persistent.entry(bid.key.game.clone()).or_default();
+            if checkpoint.is_none() && rooms.len() >= quota && !rooms.contains(&bid.key.id) {
+                return Ok(Claim::OverQuota);
+            }
+            rooms.insert(bid.key.id.clone());
+        }
         memory.last_epoch = memory.last_epoch.max(epoch);
         memory.owned.insert(bid.key.clone(), (epoch, None));
         Ok(Claim::Won { epoch, checkpoint })
     }
 
     async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<bool>> {
+        let mut gone = Vec::new();
         if writes.iter().any(|write| !matches!(write.change, Change::List(_))) {
             let (writes, expiry) = (writes.clone(), self.expiry);
-            self.on_disk(move |database| {
+            let apply_all = move |database: &mut Connection| {
                 let transaction = database.transaction()?;
-                writes.iter().try_for_each(|write| apply(&transaction, write, expiry))?;
-                transaction.commit()
-            })
-            .await?;
+                for write in writes.iter() {
+                    apply(&transaction, write, expiry)?;
+                    gone.extend(frees_quota(&transaction, write)?.then(|| write.key.clone()));
+                }
+                transaction.commit().map(|()| gone)
+            };
+            gone = self.on_disk(apply_all).await?;
         }
         let mut memory = self.memory.lock();
+        for RoomKey { game, id } in gone {
+            memory.persistent.entry(game).or_default().remove(&id);
+        }
         for write in writes.iter() {
             if let Change::List(listed) = &write.change {
                 memory.list(write, listed.as_ref());
@@ -214,19 +249,26 @@ impl Store for SqliteStore {
         Ok(Page { next: (rooms.len() == count).then_some(offset + count), rooms })
     }
 
-    async fn read_note(&self, name: &str) -> Result<Note> {
-        let note = self.memory.lock().notes.get(name).cloned().unwrap_or_default();
-        Ok(Note { now: unix_milliseconds(), ..note })
+    async fn read_note(&self, name: &str, known: &Version) -> Result<Note> {
+        let mut memory = self.memory.lock();
+        let Note { lines, version, .. } = memory.notes.entry(name.to_owned()).or_default();
+        let skipped = if version.edition == known.edition { known.lines } else { 0 };
+        let lines = lines.iter().skip(skipped).cloned().collect();
+        Ok(Note { lines, version: version.clone(), now: unix_milliseconds() })
     }
 
-    async fn swap_note(&self, name: &str, version: u64, text: String) -> Result<bool> {
+    async fn write_note(&self, name: &str, from: &Version, to: &Version, line: String) -> Result<bool> {
         let mut memory = self.memory.lock();
         let note = memory.notes.entry(name.to_owned()).or_default();
-        let unchanged = note.version == version;
-        if unchanged {
-            *note = Note { text, version: version + 1, now: 0 };
+        if note.version != *from {
+            return Ok(false);
         }
-        Ok(unchanged)
+        if to.edition != from.edition {
+            note.lines.clear();
+        }
+        note.lines.push(line);
+        note.version = to.clone();
+        Ok(true)
     }
 
     async fn publish(&self, _: Vec<u8>) -> Result<()> {

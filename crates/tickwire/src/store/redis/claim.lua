@@ -1,6 +1,7 @@
-local nodes, heard, healing, room = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local nodes, heard, healing, room, persistent = KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
 local creation, candidate, willing = ARGV[2], ARGV[3], ARGV[4] == '1'
 local lifetime, overdue = ARGV[5], tonumber(ARGV[6])
+local id, quota = ARGV[7], tonumber(ARGV[8])
 
 local function elsewhere(node) return { 'elsewhere', lease(node), 0, redis.call('HGET', nodes, node) } end
 local function outcome(name) return { name, 0, 0, false } end
@@ -20,6 +21,15 @@ if willing and (owner == me or not fit) then
   candidate = me
 elseif not fit then
   return outcome('wait')
+end
+
+-- A new persistent room counts from now, and for as long as its record lasts.
+if quota and not stored then
+  redis.call('ZREMRANGEBYSCORE', persistent, 0, now)
+  if not redis.call('ZSCORE', persistent, id) and redis.call('ZCARD', persistent) >= quota then
+    return outcome('over-quota')
+  end
+  redis.call('ZADD', persistent, now + lifetime, id)
 end
 
 epoch = math.max((tonumber(epoch) or 0) + 1, now)

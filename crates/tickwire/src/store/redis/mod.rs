@@ -6,7 +6,8 @@
 //! | `heard`, `healing` | Whether any node was heard lately, and whether takeovers must wait |
 //! | `room:GAME/ID` | Owner, epoch, checkpoint, and whether it is final |
 //! | `ranks:GAME`, `listings:GAME` | The public rooms |
-//! | `note:NAME` | The matchmaker's notes |
+//! | `persistent:GAME` | The persistent rooms, each scored by when it stops counting: never, once stored |
+//! | `notes:NAME` | The matchmaker's notes |
 //! | `unloadable` | Checkpoints that were set aside |
 
 mod link;
@@ -25,7 +26,7 @@ use serde::de::DeserializeOwned;
 use self::link::{Link, Listener};
 use super::{
     Bid, Change, Checkpoint, Claim, Listed, NodeRecord, Note, Page, Pulse, Result, RoomKey, Store,
-    StoreError, Write, expiry_of, heartbeat_interval, json, milliseconds,
+    StoreError, Version, Write, expiry_of, heartbeat_interval, json, milliseconds,
 };
 
 macro_rules! script {
@@ -39,7 +40,7 @@ static CLAIM: LazyLock<Script> = script!("claim.lua");
 static WRITE: LazyLock<Script> = script!("write.lua");
 static LISTINGS: LazyLock<Script> = script!("listings.lua");
 static READ_NOTE: LazyLock<Script> = script!("read_note.lua");
-static SWAP_NOTE: LazyLock<Script> = script!("swap_note.lua");
+static WRITE_NOTE: LazyLock<Script> = script!("write_note.lua");
 
 /// How long a closed room's epoch is kept, to refuse a stalled owner that wakes.
 const TOMBSTONE: Duration = Duration::from_secs(300);
@@ -114,6 +115,10 @@ impl RedisStore {
         self.key(&format!("room:{}/{}", key.game, key.id))
     }
 
+    fn quota_key(&self, game: &str) -> String {
+        self.key(&format!("persistent:{game}"))
+    }
+
     fn listing_keys(&self, game: &str) -> [String; 2] {
         [self.key(&format!("ranks:{game}")), self.key(&format!("listings:{game}"))]
     }
@@ -154,11 +159,12 @@ impl Store for RedisStore {
 
     async fn claim(&self, bid: Bid<'_>) -> Result<Claim> {
         let mut call = self.prepare(&CLAIM, &["nodes", "heard", "healing"]);
-        call.key(self.room_key(bid.key));
+        call.key(self.room_key(bid.key)).key(self.quota_key(&bid.key.game));
         call.arg(format!("{:?}", bid.creation)).arg(bid.candidate.unwrap_or_default()).arg(bid.willing);
         // What is left of the lease of a node that has missed a heartbeat.
         let overdue = milliseconds(self.lease - heartbeat_interval(self.lease) * 2);
         call.arg(milliseconds(TOMBSTONE)).arg(overdue);
+        call.arg(&bid.key.id).arg(bid.quota.map(|quota| quota.to_string()).unwrap_or_default());
         let (outcome, number, is_final, body): (String, u64, bool, Option<Vec<u8>>) =
             invoke(&self.control, &call).await?;
         Ok(match outcome.as_str() {
@@ -166,6 +172,7 @@ impl Store for RedisStore {
                 Claim::Won { epoch: number, checkpoint: body.map(|bytes| Checkpoint { bytes, is_final }) }
             }
             "absent" => Claim::Absent,
+            "over-quota" => Claim::OverQuota,
             "elsewhere" => match serde_json::from_slice(&body.unwrap_or_default()) {
                 Ok(owner) => Claim::Elsewhere { owner, overdue: number < overdue },
                 Err(_) => Claim::Wait,
@@ -176,6 +183,7 @@ impl Store for RedisStore {
 
     async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<bool>> {
         let mut call = self.prepare(&WRITE, &["unloadable"]);
+        call.arg(milliseconds(TOMBSTONE));
         for write in writes.iter() {
             let (name, listed) = match &write.change {
                 Change::List(Some(listed)) => ("list", Some(listed)),
@@ -187,6 +195,7 @@ impl Store for RedisStore {
             };
             let lifetime = if name == "remove" { Some(TOMBSTONE) } else { expiry_of(write, self.expiry) };
             call.key(self.room_key(&write.key)).key(&self.listing_keys(&write.key.game)[..]);
+            call.key(self.quota_key(&write.key.game));
             call.arg(&write.key.id).arg(write.epoch).arg(name);
             call.arg(lifetime.map(|lifetime| milliseconds(lifetime).to_string()).unwrap_or_default());
             call.arg(listed.map_or(0, Listed::rank));
@@ -206,15 +215,16 @@ impl Store for RedisStore {
         Ok(Page { next: more.then_some(offset + rooms.len()), rooms: parse_all(&rooms) })
     }
 
-    async fn read_note(&self, name: &str) -> Result<Note> {
-        let call = self.prepare(&READ_NOTE, &[&format!("note:{name}")]);
-        let (text, version, now) = invoke(&self.control, &call).await?;
-        Ok(Note { text, version, now })
+    async fn read_note(&self, name: &str, known: &Version) -> Result<Note> {
+        let mut call = self.prepare(&READ_NOTE, &[&format!("notes:{name}")]);
+        call.arg(&known.edition).arg(known.lines);
+        let (edition, count, lines, now) = invoke(&self.control, &call).await?;
+        Ok(Note { lines, version: Version { edition, lines: count }, now })
     }
 
-    async fn swap_note(&self, name: &str, version: u64, text: String) -> Result<bool> {
-        let mut call = self.prepare(&SWAP_NOTE, &[&format!("note:{name}")]);
-        call.arg(version).arg(text);
+    async fn write_note(&self, name: &str, from: &Version, to: &Version, line: String) -> Result<bool> {
+        let mut call = self.prepare(&WRITE_NOTE, &[&format!("notes:{name}")]);
+        call.arg(&from.edition).arg(from.lines).arg(&to.edition).arg(line);
         invoke(&self.control, &call).await
     }
 

@@ -1,9 +1,9 @@
--- Each write has three keys and six arguments.
-local unloadable = KEYS[2]
+-- Each write has four keys and six arguments.
+local unloadable, tombstone = KEYS[2], ARGV[2]
 local applied = {}
-for index = 0, (#KEYS - 2) / 3 - 1 do
-  local room, ranks, listings = unpack(KEYS, 3 + index * 3, 5 + index * 3)
-  local id, epoch, change, lifetime, rank, body = unpack(ARGV, 2 + index * 6, 7 + index * 6)
+for index = 0, (#KEYS - 2) / 4 - 1 do
+  local room, ranks, listings, persistent = unpack(KEYS, 3 + index * 4, 6 + index * 4)
+  local id, epoch, change, lifetime, rank, body = unpack(ARGV, 3 + index * 6, 8 + index * 6)
   local current = (tonumber(redis.call('HGET', room, 'epoch')) or 0) <= tonumber(epoch)
   applied[index + 1] = current and 1 or 0
 
@@ -36,7 +36,14 @@ for index = 0, (#KEYS - 2) / 3 - 1 do
       redis.call('HSET', room, 'checkpoint', body, 'final', 1)
     end
 
-    if lifetime == '' then redis.call('PERSIST', room) else redis.call('PEXPIRE', room, lifetime) end
+    -- Only a checkpoint is kept for ever, so a persistent room that ends without one leaves nothing.
+    if lifetime == '' and redis.call('HEXISTS', room, 'checkpoint') == 1 then
+      redis.call('PERSIST', room)
+      redis.call('ZADD', persistent, '+inf', id)
+    else
+      redis.call('PEXPIRE', room, lifetime == '' and tombstone or lifetime)
+      if ends then redis.call('ZREM', persistent, id) end
+    end
   end
 end
 return applied

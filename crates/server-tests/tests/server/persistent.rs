@@ -1,0 +1,75 @@
+//! The bounds on rooms that are kept for ever.
+
+use tickwire::protocol::Control;
+
+use crate::rig::*;
+
+fn node(arguments: &[&str]) -> Node {
+    Node::run(tally(arguments).env("TALLY_PERSISTENT", "1"), reserve_port())
+}
+
+/// Runs `check` on a lone node, and on one that has a sibling.
+fn on_both_stores(arguments: &[&str], check: impl Fn(&mut Node)) {
+    check(&mut node(arguments));
+    let redis = Redis::start();
+    let arguments = [arguments, &["--redis", &redis.url, "--lease", "60s"]].concat();
+    let (_sibling, mut node) = (node(&arguments), node(&arguments));
+    redis.skip_healing();
+    check(&mut node);
+}
+
+fn close(node: &Node, room: &str) {
+    let body = json!({ "game": "tally", "id": room });
+    eventually(|| crate::admin::api(node, "T", "close", Some(body.clone())).0 == 200);
+}
+
+#[test]
+fn at_its_limit_a_game_gets_no_new_room_and_keeps_those_that_it_has() {
+    on_both_stores(&["--max-persistent-rooms", "2", "--admin-token", "T"], |node| {
+        let ask = |node: &Node, hello| Socket::open(node.address).hello(hello);
+        let is_full = |node: &Node| {
+            for hello in
+                [json!({ "room": "c" }), json!({ "private": true }), json!({ "filter": { "new": "" } })]
+            {
+                assert!(ask(node, hello).closed().reason.contains("limit of 2 persistent rooms"));
+            }
+        };
+        let mut players = ["a", "b"].map(|room| join(node.address, room));
+        is_full(node);
+        for player in &mut players {
+            player.add(7);
+            player.leave();
+        }
+        until(players.each_mut(), |_| node.rooms().is_empty());
+        node.restart();
+        is_full(node);
+        let ann = join(node.address, "a");
+        assert_eq!(ann.sum(), 7);
+
+        close(node, "a");
+        eventually(|| matches!(ask(node, json!({ "room": "c" })).answer(), Control::Welcome(_)));
+    });
+}
+
+#[test]
+fn an_address_at_its_limit_of_new_rooms_can_still_open_old_ones() {
+    on_both_stores(&["--max-connections-per-address", "2", "--trusted-proxy", "127.0.0.1"], |node| {
+        // Asks again while the address's last connections are still being closed.
+        let answer = |address: &str, room: &str| loop {
+            let socket = Socket::request(node.address, "/ws", &format!("X-Forwarded-For: {address}\r\n"));
+            match socket.unwrap().hello(json!({ "room": room })).answer() {
+                Control::Welcome(_) => return "welcome".to_owned(),
+                Control::Close(close) if !close.reason.contains("2 connections") => return close.reason,
+                _ => std::thread::sleep(std::time::Duration::from_millis(100)),
+            }
+        };
+        let mut ann = join(node.address, "old");
+        ann.add(7);
+        ann.leave();
+        until([&mut ann], |_| node.rooms().is_empty());
+
+        assert_eq!(["a", "b"].map(|room| answer("203.0.113.7", room)), ["welcome"; 2]);
+        assert_eq!(answer("203.0.113.7", "c"), "your address is at its limit of 2 new rooms an hour");
+        assert_eq!([answer("203.0.113.7", "old"), answer("203.0.113.8", "c")], ["welcome"; 2]);
+    });
+}

@@ -1,0 +1,205 @@
+//! One node's copy of the whole cluster's queue, and the rule that forms groups.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Metadata, random_id};
+
+/// A group's ratings may differ by this much, plus more for each second its oldest member has waited.
+const TOLERANCE: f64 = 100.0;
+const TOLERANCE_PER_SECOND: f64 = 50.0;
+/// A node that has not vouched for its tickets in this many milliseconds has died.
+pub(super) const STALE: u64 = 2000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub size: usize,
+    pub rating: f64,
+    pub filter: Metadata,
+    pub node: String,
+    pub since: u64,
+    pub room: Option<String>,
+}
+
+/// One line of the queue's note. `None` takes a node or a ticket away.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Changes {
+    /// When each node last vouched for its tickets.
+    pub nodes: BTreeMap<String, Option<u64>>,
+    pub tickets: BTreeMap<String, Option<Ticket>>,
+}
+
+impl Changes {
+    pub fn len(&self) -> usize {
+        self.nodes.len() + self.tickets.len()
+    }
+}
+
+struct Member {
+    rating: f64,
+    since: u64,
+    id: String,
+}
+
+/// The tickets without a room that want the same size and filter.
+#[derive(Default)]
+struct Pool {
+    /// By rating, and then by age.
+    members: Vec<Member>,
+    /// No group can form before this, unless the members change.
+    due: u64,
+    /// Whether the members know how many they are.
+    told: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Board {
+    pub nodes: HashMap<String, u64>,
+    pub tickets: HashMap<String, Ticket>,
+    pools: HashMap<(usize, Metadata), Pool>,
+}
+
+impl Board {
+    pub fn apply(&mut self, changes: Changes) {
+        for (node, vouched) in changes.nodes {
+            match vouched {
+                Some(vouched) => self.nodes.insert(node, vouched),
+                None => self.nodes.remove(&node),
+            };
+        }
+        for (id, ticket) in changes.tickets {
+            if let Some(old) = self.tickets.remove(&id) {
+                self.toggle(&id, &old);
+            }
+            if let Some(ticket) = ticket {
+                self.toggle(&id, &ticket);
+                self.tickets.insert(id, ticket);
+            }
+        }
+    }
+
+    /// Puts a waiting ticket in its pool, or takes it out if it is there.
+    fn toggle(&mut self, id: &str, ticket: &Ticket) {
+        let Ticket { rating, since, room: None, .. } = *ticket else { return };
+        let key = (ticket.size.max(1), ticket.filter.clone());
+        let pool = self.pools.entry(key.clone()).or_default();
+        (pool.due, pool.told) = (0, false);
+        let order = |other: &Member| {
+            other.rating.total_cmp(&rating).then((other.since, other.id.as_str()).cmp(&(since, id)))
+        };
+        match pool.members.binary_search_by(order) {
+            Ok(index) => drop(pool.members.remove(index)),
+            Err(index) => pool.members.insert(index, Member { rating, since, id: id.to_owned() }),
+        }
+        if pool.members.is_empty() {
+            self.pools.remove(&key);
+        }
+    }
+
+    /// What makes an empty board into this one after `changes`.
+    pub fn whole_after(&self, changes: &Changes) -> Changes {
+        let nodes = self.nodes.iter().map(|(node, &vouched)| (node.clone(), Some(vouched)));
+        let tickets = self.tickets.iter().map(|(id, ticket)| (id.clone(), Some(ticket.clone())));
+        Changes {
+            nodes: nodes.chain(changes.nodes.clone()).collect(),
+            tickets: tickets.chain(changes.tickets.clone()).collect(),
+        }
+    }
+
+    /// Takes away the nodes that have died, which `own` has not, with their tickets.
+    pub fn without_the_dead(&self, own: &str, now: u64) -> Changes {
+        let mut changes = Changes::default();
+        for (node, _) in self.nodes.iter().filter(|&(node, vouched)| node != own && now >= vouched + STALE) {
+            changes.nodes.insert(node.clone(), None);
+            let theirs = self.tickets.iter().filter(|(_, ticket)| ticket.node == *node);
+            changes.tickets.extend(theirs.map(|(id, _)| (id.clone(), None)));
+        }
+        changes
+    }
+
+    /// Gives a room to each group that can form.
+    pub fn groups(&mut self, now: u64) -> Changes {
+        let mut changes = Changes::default();
+        for (&(size, _), pool) in self.pools.iter_mut().filter(|(_, pool)| pool.due <= now) {
+            pool.due = u64::MAX;
+            let mut start = 0;
+            while let Some(group) = pool.members.get(start..start + size) {
+                let due = due(group);
+                pool.due = pool.due.min(due);
+                if due > now {
+                    start += 1;
+                    continue;
+                }
+                let room = Some(random_id());
+                for Member { id, .. } in group {
+                    let seated = Ticket { room: room.clone(), ..self.tickets[id].clone() };
+                    changes.tickets.insert(id.clone(), Some(seated));
+                }
+                start += size;
+            }
+        }
+        changes
+    }
+
+    /// Gives each member of a pool that has changed, with the pool's size.
+    pub fn tell(&mut self, mut tell: impl FnMut(&str, usize)) {
+        for pool in self.pools.values_mut().filter(|pool| !pool.told) {
+            pool.told = true;
+            pool.members.iter().for_each(|member| tell(&member.id, pool.members.len()));
+        }
+    }
+}
+
+/// When the tolerance reaches the spread of these members.
+fn due(group: &[Member]) -> u64 {
+    let excess = group[group.len() - 1].rating - group[0].rating - TOLERANCE;
+    let oldest = group.iter().map(|member| member.since).min().unwrap_or_default();
+    oldest.saturating_add((excess.max(0.0) * 1000.0 / TOLERANCE_PER_SECOND) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pairs(ratings: &[f64]) -> Board {
+        let ticket = |rating| Ticket {
+            size: 2,
+            rating,
+            filter: Metadata::new(),
+            node: "a".into(),
+            since: 0,
+            room: None,
+        };
+        let tickets = ratings.iter().map(|&rating| (rating.to_string(), Some(ticket(rating)))).collect();
+        let mut board = Board::default();
+        board.apply(Changes { nodes: [("a".into(), Some(0))].into(), tickets });
+        board
+    }
+
+    #[test]
+    fn near_ratings_are_grouped_and_a_far_one_waits() {
+        let mut board = pairs(&[1000.0, 1500.0, 1550.0]);
+        let groups = board.groups(0);
+        board.apply(groups);
+        let mut told = Vec::new();
+        board.tell(|id, size| told.push((id.to_owned(), size)));
+        assert_eq!(told, [("1000".to_owned(), 1)]);
+        let room = |id| &board.tickets[id].room;
+        assert!(room("1500").is_some() && room("1500") == room("1550"));
+    }
+
+    #[test]
+    fn the_range_widens_with_the_wait() {
+        let mut board = pairs(&[1000.0, 1500.0]);
+        assert_eq!([board.groups(7_900).len(), board.groups(8_000).len()], [0, 2]);
+    }
+
+    #[test]
+    fn a_dead_nodes_tickets_are_dropped() {
+        let mut board = pairs(&[1000.0]);
+        assert_eq!(board.without_the_dead("b", STALE - 1).len(), 0);
+        board.apply(board.without_the_dead("b", STALE));
+        assert!(board.tickets.is_empty() && board.nodes.is_empty() && board.pools.is_empty());
+    }
+}
