@@ -132,6 +132,22 @@ public static class SessionTests
         Equal((reasons, room.Hero().Net.Mine), ([RemoveReason.Reset], true));
     }
 
+    public static void a_matched_player_whose_seat_is_gone_and_whose_room_is_full_is_matched_again()
+    {
+        var (port, signIn) = (Server.FreePort(), new TaskCompletionSource<string>());
+        var crashing = Own(new Server(port: port));
+        var client = Connect(crashing.Url);
+        client.Auth = () => crashing == null ? signIn.Task : Task.FromResult<string>(null);
+        var room = Join(client: client, how: new());
+        string first = room.Id;
+        crashing.Kill();
+        crashing = null;
+        var server = Own(new Server(port: port));
+        foreach (char name in "abcd") Join($"{name}", Connect(server.Url), new() { Room = first });
+        signIn.SetResult(null);
+        Until(() => room.Status == RoomStatus.Playing && room.Id != first);
+    }
+
     public static void a_client_is_redirected_to_its_room_and_follows_it_to_another_node()
     {
         var (redis, link) = (Own(new Redis()), new Link());

@@ -286,12 +286,18 @@ export class Session {
     const passing = code >= Close.Moving && code <= Close.Unavailable;
     const name = passing ? "unavailable" : (FINAL_CODES[code - 4000] ?? "closed");
     const error = new TickwireError(name, reason || name);
+    const { how } = this.#plan;
+    const shut = name === "room_full" || name === "room_locked";
     if (passing) {
       this.#retry(error, false, code === Close.Moving && this.seated);
     } else if (this.seat && !this.leaving && (code === Close.SeatGone || !this.#everSeated)) {
       // A seat left over from before a reload must not stand in the way of the join that was asked for.
       if (code !== Close.SeatGone) this.#room = undefined;
       this.seat = undefined;
+      this.#retry(error, false, true);
+    } else if (shut && this.#room && !this.leaving && !how.room && !how.private) {
+      // The seat was lost and its room has no other, so the server chooses again.
+      this.seat = this.#room = undefined;
       this.#retry(error, false, true);
     } else {
       this.end(error);

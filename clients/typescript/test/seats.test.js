@@ -163,6 +163,26 @@ describe("with a real server", () => {
     await ann.leave();
   });
 
+  test("a matched player whose seat is gone and whose room is full is matched again", async (t) => {
+    let server = await startServer();
+    t.after(() => server.stop());
+    let signIn;
+    const ann = await join("Ann", { url: server.url, room: undefined, auth: () => signIn });
+    const { id } = ann;
+    const crashAndFill = async () => {
+      await server.stop("SIGKILL");
+      server = await startServer({ listen: server.listen });
+      return Promise.all([..."abcd"].map((name) => join(name, { url: server.url, room: id })));
+    };
+    // Ann cannot say hello again until the room is full.
+    const filled = crashAndFill();
+    signIn = filled.then(() => undefined);
+    const others = await filled;
+    await resumed(ann);
+    assert.notEqual(ann.id, id);
+    await Promise.all([ann, ...others].map((room) => room.leave()));
+  });
+
   test("a URL that does not answer gives way to the next", async () => {
     const gone = await startServer();
     await gone.stop();

@@ -64,6 +64,8 @@ pub struct Stats {
 pub struct Session {
     world: World,
     hello: Hello,
+    /// The first hello, if it left the choice of room to the server.
+    unmatched: Option<Hello>,
     link: Link,
     outgoing: Outgoing,
     /// Present from the first welcome.
@@ -87,6 +89,7 @@ impl Session {
     pub(crate) fn new(url: &str, join: Join) -> Self {
         Self {
             world: if join.unsmoothed { World::unsmoothed() } else { World::default() },
+            unmatched: (join.hello.room.is_none() && !join.hello.private).then(|| join.hello.clone()),
             hello: join.hello,
             link: Link::new([url.to_owned()].into_iter().chain(join.fallbacks).collect(), join.patience),
             outgoing: Outgoing::default(),
@@ -348,6 +351,15 @@ impl Session {
         match close.code {
             CloseCode::SeatGone if self.leaving => self.close(Close::new(CloseCode::Left, "you left")),
             CloseCode::SeatGone if self.hello.resume.take().is_some() => self.retry(close, true),
+            // The seat was lost and its room has no other, so the server chooses again.
+            CloseCode::RoomFull | CloseCode::RoomLocked
+                if let Some(first) = &self.unmatched
+                    && self.hello.room.is_some()
+                    && !self.leaving =>
+            {
+                (self.hello.room, self.hello.queue, self.hello.resume) = (None, first.queue, None);
+                self.retry(close, true);
+            }
             CloseCode::Moving => self.retry(close, true),
             code if code.is_temporary() => self.retry(close, false),
             _ => self.close(close),

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
+use tickwire::client::Join;
 use tickwire::protocol::Control;
 
 use crate::rig::*;
@@ -110,4 +111,23 @@ fn the_queue_groups_near_ratings_in_a_private_room_and_forgets_who_left() {
         waits_with(&mut expert, 1);
         assert_ne!(servers.room_for(json!({})), rooms[0]);
     });
+}
+
+#[test]
+fn a_player_whose_seat_is_gone_and_whose_room_is_full_is_matched_again_unless_they_chose_it() {
+    let mut node = Node::start(&["--data", ":memory:"]);
+    let mut matched = Player::open(node.address, Join::new("tally"));
+    let room = matched.room_id().unwrap().to_owned();
+    let mut invited = join(node.address, &room);
+    node.kill();
+    node.revive();
+    for _ in 0..4 {
+        Socket::open(node.address).hello(json!({ "room": room })).welcome();
+    }
+    until([&mut matched, &mut invited], |players| {
+        players.iter().all(|player| player.closed.is_some() || player.welcomes.len() == 2)
+    });
+    assert_eq!(matched.closed, None);
+    assert_ne!(matched.room_id(), Some(room.as_str()));
+    assert_eq!(invited.closed.unwrap().code, CloseCode::RoomFull);
 }

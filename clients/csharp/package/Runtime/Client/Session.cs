@@ -233,7 +233,10 @@ namespace Tickwire
             bool passing = code >= ErrorCode.Moving;
             bool seatGone = !passing && _seat != null && (code == ErrorCode.SeatGone || _welcome == null);
             if (seatGone) (_seat, Calls, RoomId) = (null, 0, code == ErrorCode.SeatGone ? RoomId : _how.Room);
-            if (passing || seatGone) Lose(now, reason, rotate: passing);
+            // The seat was lost and its room has no other, so the server chooses again.
+            bool rematch = code is ErrorCode.RoomFull or ErrorCode.RoomLocked && RoomId != null && _how.Room == null && !_how.Private;
+            if (rematch) (_seat, Calls, RoomId) = (null, 0, null);
+            if (passing || seatGone || rematch) Lose(now, reason, rotate: passing);
             else _room.Close(new TickwireException(code, reason == "" ? code.ToString() : reason));
         }
 
