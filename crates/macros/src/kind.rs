@@ -27,6 +27,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         parts.iter().map(|part| part.iter().map(|sent| sent.call(&quote!(capture))).collect::<TokenStream>());
     let writes = parts.iter().flatten().filter(|sent| sent.field.is(Mark::OwnerWrites));
     let writes = writes.map(|sent| sent.call(&quote!(encode)));
+    let sent = fields.iter().filter(|field| !field.is(Mark::ServerOnly)).map(|field| &field.member);
     let part_names = [quote!(Public), quote!(Team), quote!(Owner)];
     let bounds = bounds(&fields);
     let rewind = fields.iter().find(|field| field.is(Mark::Rewind)).map(|Field { ty, .. }| {
@@ -47,6 +48,10 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 match part {
                     #(__p::Part::#part_names => { #captures })*
                 }
+            }
+            #[inline]
+            fn prefetch_fields(&self) {
+                #(__p::Data::prefetch(&self.#sent);)*
             }
             #[inline]
             fn bounds(&self) -> Option<__p::Bounds> {

@@ -16,6 +16,10 @@ pub trait Kind: Data {
 
     fn capture_part(&self, part: Part, out: &mut Capture);
 
+    /// Starts to load what the sent fields keep on the heap.
+    #[doc(hidden)]
+    fn prefetch_fields(&self) {}
+
     fn bounds(&self) -> Option<Bounds>;
 
     /// Writes the owner-writes fields, in schema order.

@@ -10,6 +10,8 @@ pub use crate as __protocol;
 mod animation;
 mod bits;
 mod bytes;
+#[doc(hidden)]
+pub mod cache;
 mod data;
 mod error;
 mod frame;

@@ -1,15 +1,15 @@
 //! Everything in a room that does not depend on the game's types.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use smallvec::SmallVec;
-use tickwire_protocol::{Close, CloseCode, Data, EntityId, Part, PlayerId, Tick};
+use tickwire_protocol::{Close, CloseCode, Data, EntityId, Part, PlayerId, Tick, cache};
 
 use crate::Rng;
 use crate::calls::{Message, Outgoing, Recipients};
-use crate::host::{Definition, Effect, Outbox, Stats};
+use crate::host::{ConnectionId, Definition, Effect, Outbox, Stats};
 use crate::replication::{Frame, Replicator, team_of};
 use crate::seat::{Moment, Seat, Seats, Standing};
 use crate::topics::Topics;
@@ -18,6 +18,19 @@ use crate::world::World;
 /// Frames are built in batches and then sent, because each system call pushes the pages out of the cache.
 const BATCH_FRAMES: usize = 256;
 const BATCH_BYTES: usize = 64 * 1024;
+
+#[derive(Default)]
+struct Batch {
+    frame: Frame,
+    bytes: Vec<u8>,
+    /// Where each frame in `bytes` goes, and where it ends.
+    ends: Vec<(ConnectionId, usize)>,
+}
+
+thread_local! {
+    /// Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
+    static BATCH: Cell<Option<Box<Batch>>> = const { Cell::new(None) };
+}
 
 /// How many ended seats a room remembers the reason for.
 const FAREWELLS: usize = 256;
@@ -69,8 +82,6 @@ pub(crate) struct Stage {
     /// Since the last frames.
     pub scene_changed: bool,
     pub stats: Stats,
-    frame: Frame,
-    batch: Vec<u8>,
 }
 
 impl Stage {
@@ -89,8 +100,15 @@ impl Stage {
             listing_changed: false,
             scene_changed: false,
             stats: Stats::default(),
-            frame: Frame::default(),
-            batch: Vec::new(),
+        }
+    }
+
+    /// Starts to load what a tick like the last will need.
+    pub fn prefetch(&self) {
+        cache::fetch(&self.seats[..]);
+        if self.world.changes.stirring {
+            self.replicator.prefetch();
+            self.world.prefetch();
         }
     }
 
@@ -191,7 +209,9 @@ impl Stage {
     /// Sends each client what changed in this tick.
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
         self.log_calls();
-        let Self { record, world, seats, replicator, frame, batch, stats, .. } = self;
+        let Self { record, world, seats, replicator, stats, .. } = self;
+        let mut batch = BATCH.take().unwrap_or_default();
+        let Batch { frame, bytes, ends } = &mut *batch;
         replicator.encode(world, seats, record.now);
         let pace = &self.definition.pace;
         let moment =
@@ -199,19 +219,19 @@ impl Stage {
         let mut send = |seats: &mut dyn Iterator<Item = &mut Seat>, replicator: &mut Replicator| {
             let mut seats = seats.peekable();
             while seats.peek().is_some() {
-                let (mut frames, mut start) = (SmallVec::<[_; BATCH_FRAMES]>::new(), 0);
-                batch.clear();
-                while frames.len() < BATCH_FRAMES
-                    && batch.len() < BATCH_BYTES
+                bytes.clear();
+                while ends.len() < BATCH_FRAMES
+                    && bytes.len() < BATCH_BYTES
                     && let Some(seat) = seats.next()
                 {
-                    let connection = seat.write_frame(&moment, replicator, frame, stats, batch);
-                    frames.extend(connection.map(|connection| (connection, batch.len())));
+                    let connection = seat.write_frame(&moment, replicator, frame, stats, bytes);
+                    ends.extend(connection.map(|connection| (connection, bytes.len())));
                 }
-                stats.frames += frames.len() as u64;
-                stats.bytes += batch.len() as u64;
-                for (connection, end) in frames {
-                    out.send(connection, &batch[std::mem::replace(&mut start, end)..end]);
+                stats.frames += ends.len() as u64;
+                stats.bytes += bytes.len() as u64;
+                let mut start = 0;
+                for (connection, end) in ends.drain(..) {
+                    out.send(connection, &bytes[std::mem::replace(&mut start, end)..end]);
                 }
             }
         };
@@ -222,6 +242,7 @@ impl Stage {
         }
         replicator.arrange(world, seats);
         send(&mut seats.iter_mut(), replicator);
+        BATCH.set(Some(batch));
         replicator.finish_tick();
         world.finish_tick();
     }

@@ -34,6 +34,11 @@ pub trait Data: Sized + Send + 'static {
     fn capture(&self, form: Form, out: &mut Capture) {
         self.encode(form, &mut out.plain);
     }
+
+    /// Starts to load whatever the value keeps on the heap.
+    #[doc(hidden)]
+    #[inline]
+    fn prefetch(&self) {}
 }
 
 /// A type that can key a map or fill a set in every client's language.

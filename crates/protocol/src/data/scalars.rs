@@ -175,6 +175,10 @@ impl Data for String {
             _ => Err(ty.mismatch("a string")),
         }
     }
+    #[inline]
+    fn prefetch(&self) {
+        crate::cache::fetch(self.as_str());
+    }
 }
 
 impl Key for String {}

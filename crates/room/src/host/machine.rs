@@ -2,7 +2,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use tickwire_protocol::{Close, CloseCode, PlayerId, Tick};
+use tickwire_protocol::{Close, CloseCode, PlayerId, Tick, cache};
 
 use super::play::{Hook, Match, Play};
 use super::{Arrival, ConnectionId, Effect, Listing, Outbox, Stats, Status, WorkOutput, checkpoint};
@@ -133,6 +133,12 @@ impl Machine {
         {
             self.stage().unlink(player, None);
         }
+    }
+
+    /// A hint that the room is about to be ticked or given a packet.
+    #[inline]
+    pub fn prefetch(&self) {
+        cache::fetch(&*self.play);
     }
 
     /// Runs one tick, and sends each connection at most one frame.

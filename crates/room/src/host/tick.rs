@@ -15,6 +15,7 @@ use crate::stage::Stage;
 
 impl Machine {
     pub(super) fn step(&mut self, clock: Duration, out: &mut dyn Outbox) {
+        self.stage().prefetch();
         let record = &mut self.stage().record;
         record.now = record.now + 1;
         self.settle();

@@ -9,18 +9,27 @@ mod pages;
 mod shadow;
 mod viewer;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use tickwire_protocol::{BitWriter, Capture, EntityId, Part, PartKey, Tick};
+use tickwire_protocol::{BitWriter, EntityId, Part, PartKey, Tick};
 
 pub(crate) use self::audience::{Onlooker, candidates, team_of};
 use self::pages::Pages;
-use self::shadow::Shadows;
 pub(crate) use self::shadow::Traffic;
+use self::shadow::{Shadows, Workspace};
 pub(crate) use self::viewer::Viewer;
 use crate::host::Definition;
 use crate::seat::Seats;
 use crate::world::World;
+
+/// Touched entities are fetched this many at a time, and then compared.
+const FETCHED_TOGETHER: usize = 64;
+
+thread_local! {
+    /// Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
+    static WORKSPACE: Cell<Workspace> = Cell::default();
+}
 
 /// Buffers that one frame is built in. They are cleared before each, so no client's bytes reach another.
 #[derive(Default)]
@@ -33,10 +42,6 @@ pub(crate) struct Replicator {
     definition: Arc<Definition>,
     shadows: Shadows,
     pages: Pages,
-    /// Each moved part's bits for this tick.
-    moves: BitWriter,
-    capture: Capture,
-    scratch: Vec<u8>,
     /// The tick being sent.
     now: Tick,
     pub traffic: Traffic,
@@ -49,19 +54,20 @@ impl Replicator {
             definition,
             shadows: Shadows::default(),
             pages: Pages::default(),
-            moves: BitWriter::default(),
-            capture: Capture::default(),
-            scratch: Vec::new(),
             now: Tick::default(),
         }
+    }
+
+    pub fn prefetch(&self) {
+        self.pages.prefetch();
     }
 
     /// Encodes this tick's moves, patches and despawns into their pages. [`arrange`](Self::arrange) must follow.
     pub fn encode(&mut self, world: &World, seats: &mut Seats, now: Tick) {
         self.now = now;
-        let regrouped =
-            || world.changes.touched.iter().copied().filter(|&index| world.changes.is_regrouped(index));
-        regrouped()
+        world
+            .changes
+            .regrouped()
             .filter_map(|index| world.at(index))
             .for_each(|entity| self.mute_departures(entity, seats));
         let ruled = !world.ruled.is_empty();
@@ -70,25 +76,42 @@ impl Replicator {
         {
             self.mute_rulings(seat.record.player, &seat.viewer, world);
         }
-        for entity in world.changes.touched.iter().filter_map(|&index| world.at(index)) {
-            for part in Part::ALL {
-                if self.definition.kinds[usize::from(entity.kind)].has(part) {
-                    self.compare(world, entity, part);
-                }
-            }
+        if !world.changes.touched.is_empty() {
+            self.compare_touched(world);
         }
-        self.pages.pack_motion(&self.shadows, &self.moves);
-        for index in regrouped() {
+        for index in world.changes.regrouped() {
             if !world.at(index).is_some_and(|entity| entity.is_alive()) {
                 Part::ALL.into_iter().for_each(|part| self.destroy(PartKey::new(index, part)));
             }
         }
     }
 
+    fn compare_touched(&mut self, world: &World) {
+        let mut workspace = WORKSPACE.take();
+        workspace.moves.clear();
+        for indexes in world.changes.touched.chunks(FETCHED_TOGETHER) {
+            let entities = indexes.iter().filter_map(|&index| world.at(index));
+            for entity in entities.clone() {
+                self.shadows.prefetch(entity.id.index());
+                world.columns[usize::from(entity.kind)].prefetch_fields(entity.row);
+            }
+            for entity in entities {
+                for part in Part::ALL {
+                    if self.definition.kinds[usize::from(entity.kind)].has(part) {
+                        self.compare(world, entity, part, &mut workspace);
+                    }
+                }
+            }
+        }
+        self.pages.pack_motion(&self.shadows, &workspace.moves);
+        WORKSPACE.set(workspace);
+    }
+
     /// Puts the entities that were spawned or regrouped in this tick into their pages.
     pub fn arrange(&mut self, world: &World, seats: &mut Seats) {
-        let regrouped = world.changes.touched.iter().filter(|&&index| world.changes.is_regrouped(index));
-        for entity in regrouped.filter_map(|&index| world.at(index)).filter(|entity| entity.is_alive()) {
+        for entity in
+            world.changes.regrouped().filter_map(|index| world.at(index)).filter(|entity| entity.is_alive())
+        {
             self.regroup(entity, seats);
         }
         for seat in seats.iter_mut().filter(|seat| seat.viewer.has_ruled()) {
@@ -102,7 +125,6 @@ impl Replicator {
     }
 
     pub fn finish_tick(&mut self) {
-        self.moves.clear();
         self.pages.finish_tick();
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tickwire_protocol::{BitWriter, PartKey, PlayerId, Put, Record, Tick};
+use tickwire_protocol::{BitWriter, PartKey, PlayerId, Put, Record, Tick, cache};
 
 use super::Frame;
 use super::shadow::Shadows;
@@ -106,6 +106,14 @@ pub(super) struct Pages {
 }
 
 impl Pages {
+    pub fn prefetch(&self) {
+        cache::fetch(&self.pages[..]);
+        cache::fetch(&self.chunks[..]);
+        cache::fetch_space(&self.moved);
+        cache::fetch_space(&self.noted);
+        self.packed.prefetch();
+    }
+
     #[inline]
     fn page(&mut self, id: PageId) -> &mut Page {
         &mut self.pages[id.0 as usize]
@@ -139,6 +147,7 @@ impl Pages {
         let page = &mut self.pages[home.page.0 as usize];
         if page.watchers > 0 {
             if page.moved == 0 {
+                cache::fetch(&page.slots[..]);
                 self.moved.push(home.page);
             }
             page.moved |= 1 << home.slot;

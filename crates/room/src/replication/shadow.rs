@@ -1,7 +1,10 @@
 //! What clients were last told about each part, and the difference from what it is now.
 
 use smallvec::SmallVec;
-use tickwire_protocol::{DecodeError, Header, Lane, Layout, Part, PartKey, Put, Reader, Record, Tick, patch};
+use tickwire_protocol::{
+    BitWriter, Capture, DecodeError, Header, Lane, Layout, Part, PartKey, Put, Reader, Record, Tick, cache,
+    patch,
+};
 
 use super::Replicator;
 use super::pages::Home;
@@ -57,6 +60,11 @@ impl Shadows {
         &mut shadows[index]
     }
 
+    #[inline]
+    pub fn prefetch(&self, index: u32) {
+        self.0.iter().filter_map(|shadows| shadows.get(index as usize)).for_each(cache::fetch);
+    }
+
     pub fn contains(&self, key: PartKey) -> bool {
         self.0[key.part() as usize].get(key.index() as usize).is_some_and(|shadow| shadow.generation != 0)
     }
@@ -79,20 +87,29 @@ impl Traffic {
     }
 }
 
+/// The buffers that a tick's comparisons use.
+#[derive(Default)]
+pub(super) struct Workspace {
+    capture: Capture,
+    patch: Vec<u8>,
+    /// Each moved part's bits.
+    pub moves: BitWriter,
+}
+
 impl Replicator {
     /// Brings a part's shadow up to date, and tells its pages of any difference.
     #[inline]
-    pub(super) fn compare(&mut self, world: &World, entity: &Entity, part: Part) {
-        let kind = usize::from(entity.kind);
-        self.capture.clear();
+    pub(super) fn compare(&mut self, world: &World, entity: &Entity, part: Part, workspace: &mut Workspace) {
+        let (kind, Workspace { capture, patch, moves }) = (usize::from(entity.kind), workspace);
+        capture.clear();
         if part == Part::Public {
-            entity.traits.header().write(&mut self.capture.plain);
+            entity.traits.header().write(&mut capture.plain);
         }
-        world.columns[kind].capture(entity.row, part, &mut self.capture);
-        if let Some(lane) = self.capture.unsendable {
+        world.columns[kind].capture(entity.row, part, capture);
+        if let Some(lane) = capture.unsendable {
             self.warn_unsendable(entity.kind, part, lane);
         }
-        let Self { capture, pages, moves, scratch, now, .. } = self;
+        let Self { pages, now, .. } = self;
         let key = PartKey::new(entity.id.index(), part);
         let shadow = self.shadows.get_mut(key);
         if shadow.generation == 0 {
@@ -119,14 +136,14 @@ impl Replicator {
         if shadow.plain[..] != capture.plain[..] {
             let watchers: u64 = shadow.told().map(|home| u64::from(pages.watchers(home.page))).sum();
             if watchers > 0 {
-                scratch.clear();
+                patch.clear();
                 let count = |field: usize, bytes: usize| traffic[field] += bytes as u64 * 8 * watchers;
-                write_changes(layout, part, &shadow.plain, &capture.plain, scratch, count)
+                write_changes(layout, part, &shadow.plain, &capture.plain, patch, count)
                     .expect("a value decodes by its own type");
                 for home in shadow.told() {
                     if let Some(records) = pages.records(home.page) {
                         Record::Patch.write(key.to_wire(), records);
-                        records.put_bytes(scratch);
+                        records.put_bytes(patch);
                     }
                 }
             }

@@ -1,5 +1,6 @@
 //! The pages that one client holds, and how it comes to hold those that it should.
 
+use smallvec::SmallVec;
 use tickwire_protocol::{EntityId, Part, PlayerId, Record};
 
 use super::pages::{Group, PageId};
@@ -9,7 +10,7 @@ use crate::interest::Sight;
 #[derive(Default)]
 pub(crate) struct Viewer {
     /// In the client's order.
-    watched: Vec<PageId>,
+    watched: SmallVec<[PageId; 4]>,
     /// The layout of pages that `watched` is right for. `None` when it must be worked out again.
     synced: Option<u64>,
     pub sight: Sight,
@@ -79,7 +80,7 @@ impl Replicator {
         let pages = &mut self.pages;
         let missing = pages.new_mark();
         wanted.iter().for_each(|&page| *pages.mark(page) = missing);
-        viewer.watched.retain(|&page| {
+        viewer.watched.retain(|&mut page| {
             let keep = std::mem::take(pages.mark(page)) == missing;
             if !keep {
                 pages.unwatch(page, Some(records));

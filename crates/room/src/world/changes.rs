@@ -1,3 +1,5 @@
+use tickwire_protocol::cache;
+
 /// Which entities may have changed, so that the cost of a tick follows what the game wrote to.
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -6,6 +8,8 @@ pub(crate) struct Changes {
     pub touched: Vec<u32>,
     /// Borrowed mutably or spawned since the grid last looked.
     unindexed: Vec<u32>,
+    /// Whether the last tick touched anything.
+    pub stirring: bool,
 }
 
 const TOUCHED: u8 = 1;
@@ -16,6 +20,12 @@ const REGROUPED: u8 = 4;
 impl Changes {
     pub fn grow_to(&mut self, entities: usize) {
         self.flags.resize(entities, 0);
+    }
+
+    pub fn prefetch(&self) {
+        cache::fetch(&self.flags[..]);
+        cache::fetch_space(&self.touched);
+        cache::fetch_space(&self.unindexed);
     }
 
     #[inline]
@@ -35,9 +45,9 @@ impl Changes {
         self.flags[index as usize] |= REGROUPED;
     }
 
-    #[inline]
-    pub fn is_regrouped(&self, index: u32) -> bool {
-        self.flags[index as usize] & REGROUPED != 0
+    /// The touched entities that may now belong in other groups.
+    pub fn regrouped(&self) -> impl Iterator<Item = u32> {
+        self.touched.iter().copied().filter(|&index| self.flags[index as usize] & REGROUPED != 0)
     }
 
     /// Calls `reindex` for each entity that the grid has not seen, which returns whether it changed cell.
@@ -50,6 +60,7 @@ impl Changes {
     }
 
     pub fn clear_touched(&mut self) {
+        self.stirring = !self.touched.is_empty();
         self.touched.drain(..).for_each(|index| self.flags[index as usize] &= UNINDEXED);
     }
 }

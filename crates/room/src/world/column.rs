@@ -1,6 +1,8 @@
 use std::any::Any;
 
-use tickwire_protocol::{Bounds, Capture, DecodeError, EntityId, Form, Kind, KindSchema, Part, Reader, Type};
+use tickwire_protocol::{
+    Bounds, Capture, DecodeError, EntityId, Form, Kind, KindSchema, Part, Reader, Type, cache,
+};
 
 /// Where an entity's value is in its column.
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ impl<K> Column<K> {
 pub(crate) trait AnyColumn: Any + Send {
     fn ids(&self) -> &[EntityId];
     fn value(&self, row: Row) -> &dyn Any;
+    fn prefetch(&self);
+    fn prefetch_fields(&self, row: Row);
     fn bounds(&self, row: Row) -> Option<Bounds>;
     fn capture(&self, row: Row, part: Part, out: &mut Capture);
     /// Moves a value among the dead, and the last living value into its row.
@@ -64,6 +68,15 @@ impl<K: Kind> AnyColumn for Column<K> {
 
     fn value(&self, row: Row) -> &dyn Any {
         self.at(row)
+    }
+
+    fn prefetch(&self) {
+        cache::fetch(&self.ids[..]);
+        cache::fetch(&self.values[..]);
+    }
+
+    fn prefetch_fields(&self, row: Row) {
+        self.at(row).prefetch_fields();
     }
 
     fn bounds(&self, row: Row) -> Option<Bounds> {

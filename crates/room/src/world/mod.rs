@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tickwire_protocol::{EntityId, Kind, PlayerId};
+use tickwire_protocol::{EntityId, Kind, PlayerId, cache};
 
 use self::changes::Changes;
 pub(crate) use self::column::{AnyColumn, Column, Row};
@@ -64,6 +64,12 @@ impl World {
             trails: FxHashMap::default(),
             written: FxHashMap::default(),
         }
+    }
+
+    pub fn prefetch(&self) {
+        cache::fetch(&self.entities[..]);
+        self.changes.prefetch();
+        self.columns.iter().for_each(|column| column.prefetch());
     }
 
     pub fn kind_named(&self, name: &str) -> Option<u16> {

@@ -5,7 +5,7 @@ use std::task::{Wake, Waker};
 
 use mio::{Registry, Token};
 use slab::Slab;
-use tickwire_protocol::{Close, CloseCode};
+use tickwire_protocol::{Close, CloseCode, cache};
 use tickwire_room::host::{ConnectionId, Outbox};
 
 use super::{Command, Counters, Mailbox};
@@ -156,6 +156,8 @@ impl Outbox for Connections {
     fn send(&mut self, to: ConnectionId, message: &[u8]) {
         let slot = slot_of(to);
         let Some(attached) = self.slots.get_mut(slot).filter(|attached| attached.id == to) else { return };
+        // Frames mostly go out in the order of slots, and the next loads while the kernel sends this one.
+        cache::fetch_next(attached);
         self.recent.bytes_out += message.len() as u64;
         if attached.connection.send(message).is_err() {
             self.end(slot, &Ended::Gone);

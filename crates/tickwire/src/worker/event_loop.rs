@@ -1,7 +1,5 @@
 //! A worker's thread: it reads its rooms' sockets and runs their ticks, which write straight back.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -10,8 +8,10 @@ use std::{io, mem, thread};
 use mio::{Events, Poll, Registry, Token};
 use rustc_hash::FxHashMap;
 use slab::Slab;
+use tickwire_protocol::cache;
 
 use super::connections::{self, Berth};
+use super::schedule::Schedule;
 use super::{Command, Hosted, Mailbox, pacing};
 use crate::connection::Inbox;
 use crate::server::Node;
@@ -36,8 +36,8 @@ pub(crate) struct Worker {
     commands: mpsc::Receiver<Command>,
     rooms: Slab<Box<Hosted>>,
     slots: FxHashMap<u64, usize>,
-    /// When each slot is due. An entry that disagrees with its room's `next_tick` is out of date.
-    schedule: BinaryHeap<Reverse<(Instant, usize)>>,
+    /// An entry that disagrees with its room's `next_tick` is out of date.
+    schedule: Schedule,
     inbox: Inbox,
     /// Connections to read on the next turn without waiting for an event.
     unfinished: Vec<Token>,
@@ -61,7 +61,7 @@ impl Worker {
             commands,
             rooms: Slab::new(),
             slots: FxHashMap::default(),
-            schedule: BinaryHeap::new(),
+            schedule: Schedule::default(),
             inbox: Inbox::new(64 << 10),
             unfinished: Vec::new(),
             turn: 0,
@@ -74,8 +74,7 @@ impl Worker {
         let mut events = Events::with_capacity(4096);
         let mut had_traffic = false;
         loop {
-            let mut wait =
-                self.schedule.peek().map(|next| next.0.0.saturating_duration_since(Instant::now()));
+            let mut wait = self.schedule.next_due().map(|due| due.saturating_duration_since(Instant::now()));
             if !self.unfinished.is_empty() {
                 wait = Some(Duration::ZERO);
             } else if had_traffic {
@@ -92,8 +91,12 @@ impl Worker {
                 self.read(token, now);
             }
             had_traffic = false;
-            for event in events.iter().filter(|event| event.token() != MAIL) {
+            let mut readable = events.iter().filter(|event| event.token() != MAIL).peekable();
+            while let Some(event) = readable.next() {
                 had_traffic = true;
+                let next =
+                    readable.peek().and_then(|next| self.rooms.get(connections::split(next.token()).0));
+                next.inspect(|room| cache::fetch::<Hosted>(room));
                 self.read(event.token(), now);
                 // The end of a stream can hide behind a short read.
                 if event.is_read_closed() || event.is_error() {
@@ -152,16 +155,18 @@ impl Worker {
     fn tick(&mut self) {
         let began = Instant::now();
         let mut now = began;
-        while let Some(&Reverse((due, slot))) = self.schedule.peek()
-            && due <= began
-            && now - began < NAP
+        while now - began < NAP
+            && let Some((due, slot)) = self.schedule.pop(began)
         {
-            self.schedule.pop();
+            // A room must be in the cache before it can say where its machine is.
+            let upcoming = |ahead| self.rooms.get(self.schedule.upcoming(ahead)?);
+            upcoming(1).inspect(|room| cache::fetch::<Hosted>(room));
+            upcoming(0).inspect(|room| room.machine.prefetch());
             let Some(room) = self.rooms.get_mut(slot).filter(|room| room.next_tick == Some(due)) else {
                 continue;
             };
             now = room.tick(&self.node, due, now, self.checkpoint_weight);
-            self.schedule.extend(room.next_tick.map(|next| Reverse((next, slot))));
+            room.next_tick.inspect(|&next| self.schedule.add(next, slot));
             self.settle(slot);
         }
     }
@@ -172,7 +177,7 @@ impl Worker {
         room.connections.move_to(Some(berth));
         self.turn = self.turn.wrapping_add(1);
         let first = pacing::first_tick(self.node.started, Instant::now(), room.period, self.turn);
-        self.schedule.push(Reverse((*room.next_tick.get_or_insert(first), slot)));
+        self.schedule.add(*room.next_tick.get_or_insert(first), slot);
         self.slots.insert(room.handle.serial, slot);
         self.rooms.insert(room);
         self.settle(slot);

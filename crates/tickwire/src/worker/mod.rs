@@ -6,6 +6,7 @@ mod counters;
 mod event_loop;
 mod hosted;
 mod pacing;
+mod schedule;
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
