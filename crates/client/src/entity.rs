@@ -18,7 +18,7 @@ thread_local! {
 pub struct Entity {
     pub(crate) id: EntityId,
     pub(crate) plan: Arc<KindPlan>,
-    pub(crate) parts: [Option<HeldPart>; 3],
+    pub(crate) parts: [Option<Box<HeldPart>>; 3],
     pub(crate) owner: Option<PlayerId>,
     pub(crate) epoch: u32,
     pub(crate) avatar: bool,
@@ -121,7 +121,7 @@ impl Entity {
     pub(crate) fn source(&self, named: &Named) -> Option<(&HeldPart, &PartPlan, &FieldPlan)> {
         (0..3).rev().find_map(|part| {
             let (index, plan) = (named.in_part[part]?, &self.plan.parts[part]);
-            Some((self.parts[part].as_ref()?, plan, &plan.fields[index]))
+            Some((self.parts[part].as_deref()?, plan, &plan.fields[index]))
         })
     }
 

@@ -1,6 +1,6 @@
 //! Values between ticks.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use tickwire_protocol::{Lane, LaneType};
 
@@ -59,17 +59,18 @@ impl History {
     }
 
     /// What to blend for `moment`, or `None` if the newest values are right.
+    #[inline]
     pub fn span(&self, moment: Moment, teleports: Teleports) -> Option<Span<'_>> {
         if self.rows.is_empty() {
             return None;
         }
-        let width = self.rows.len() / self.depth as usize;
+        let width = self.rows.len() >> self.depth.trailing_zeros();
         let row = |tick: u64| &self.rows[(tick & (self.depth - 1)) as usize * width..][..width];
         let ahead = moment.render - self.last as f64;
         let (to, fraction) = if ahead < 0.0 {
             let render = moment.render.max(self.last.saturating_sub(self.depth - 1) as f64);
-            let to = render as u64 + 1;
-            (to, if teleports.at(to) { 0.0 } else { render.fract() })
+            let from = render as u64;
+            (from + 1, if teleports.at(from + 1) { 0.0 } else { render - from as f64 })
         } else if self.gliding && self.last == moment.latest && !teleports.at(self.last) {
             // A frame always follows one with motion, so the next is late.
             (self.last, 1.0 + ahead.min(moment.reach))
@@ -93,6 +94,7 @@ impl Teleports {
         *self = Self { last: tick, before_last: self.before_last.unbounded_shl(gap) | 1 };
     }
 
+    #[inline]
     fn at(self, tick: u64) -> bool {
         self.last.checked_sub(tick).is_some_and(|age| age < 128 && self.before_last >> age & 1 == 1)
     }
@@ -100,9 +102,10 @@ impl Teleports {
 
 /// Rewrites the angles and rotations in `numbers` as their equals nearest to `reference`, so that a straight line
 /// between the two goes the short way round.
+#[inline]
 pub(crate) fn align(blends: &[LaneType], reference: &[f64], numbers: &mut [f64]) {
     for ((blend, number), reference) in blends.iter().zip(&mut *numbers).zip(reference) {
-        if matches!(blend, LaneType::Angle { .. }) {
+        if matches!(blend, LaneType::Angle { .. }) && (*number - reference).abs() >= PI {
             *number -= ((*number - reference) / TAU).round() * TAU;
         }
     }
@@ -115,12 +118,14 @@ pub(crate) fn align(blends: &[LaneType], reference: &[f64], numbers: &mut [f64])
 }
 
 /// Moves `from` the given fraction of the way to `to`.
+#[inline]
 pub(crate) fn blend(blends: &[LaneType], from: &mut [f64], to: &mut [f64], fraction: f64) {
     align(blends, from, to);
     from.iter_mut().zip(to).for_each(|(from, to)| *from += (*to - *from) * fraction);
 }
 
 /// Gives each rotation a length of one.
+#[inline]
 pub(crate) fn normalize(blends: &[LaneType], numbers: &mut [f64]) {
     for start in rotations(blends) {
         let axes = &mut numbers[start..start + 4];
@@ -132,6 +137,8 @@ pub(crate) fn normalize(blends: &[LaneType], numbers: &mut [f64]) {
 }
 
 /// The first lane of each rotation.
+#[inline]
 fn rotations(blends: &[LaneType]) -> impl Iterator<Item = usize> {
-    blends.iter().enumerate().filter(|(_, blend)| **blend == LaneType::Rotation).map(|(at, _)| at).step_by(4)
+    let next = |from: usize| (from..blends.len()).find(|&at| matches!(blends[at], LaneType::Rotation));
+    std::iter::successors(next(0), move |start| next(start + 4))
 }

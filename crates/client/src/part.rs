@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
+use smallvec::SmallVec;
 use tickwire_protocol::{BitReader, DecodeError, Flags, Lane, LaneType, Put, Reader, patch};
 
 use crate::interpolation::{self, History, Moment, Teleports};
@@ -18,7 +19,7 @@ pub(crate) struct Arrival {
 
 #[derive(Debug, Default)]
 pub(crate) struct HeldPart {
-    pub lanes: Vec<Lane>,
+    pub lanes: SmallVec<[Lane; 4]>,
     /// Each plain leaf, as it is on the wire.
     plain: Vec<Vec<u8>>,
     /// The number of slots that hold it.
@@ -167,13 +168,15 @@ impl HeldPart {
         numbers.clear();
         if let Some(span) = span.filter(|span| !snaps || span.fraction < 1.0) {
             for row in [span.from, span.to] {
-                numbers.extend(field.lanes.clone().map(|lane| plan.lanes[lane].to_number(row[lane])));
+                field.lanes.clone().for_each(|lane| numbers.push(plan.lanes[lane].to_number(row[lane])));
             }
             let (from, to) = numbers.split_at_mut(field.lanes.len());
             interpolation::blend(&field.blends, from, to, if snaps { 0.0 } else { span.fraction });
         } else {
-            numbers
-                .extend(field.lanes.clone().map(|lane| plan.lanes[lane].to_number(self.lanes[lane].value)));
+            field
+                .lanes
+                .clone()
+                .for_each(|lane| numbers.push(plan.lanes[lane].to_number(self.lanes[lane].value)));
         }
         interpolation::normalize(&field.blends, numbers);
         for &leaf in &field.leaves {

@@ -113,7 +113,7 @@ impl PartPlan {
             &Type::Angle { bits } => lane(LaneType::Angle { bits }),
             Type::Rotation => {
                 let axis = |name: &str| Field { name: name.to_owned(), ty: lane(LaneType::Rotation) };
-                Type::Struct { name: String::new(), fields: ["x", "y", "z", "w"].map(axis).into() }
+                Type::Struct { name: String::new(), fields: Type::AXES.map(axis).into() }
             }
             Type::Struct { name, fields } => {
                 let inner = |field: &Field| Field {

@@ -4,8 +4,6 @@ use serde_json::{Map, Value, json};
 
 use crate::{Data, DecodeError, Field, Form, LaneType, Put, Reader, Shape, Type, Variant};
 
-const AXES: [&str; 4] = ["x", "y", "z", "w"];
-
 /// A value as JSON, unrounded and without its server-only fields.
 pub fn to_json<T: Data>(value: &T) -> Value {
     let mut bytes = Vec::new();
@@ -42,7 +40,7 @@ pub fn read(ty: &Type, reader: &mut Reader<'_>) -> Result<Value, DecodeError> {
         }
         Type::Rotation => {
             let axis = |name| Ok((name, LaneType::Rotation.to_number(reader.int32()?)));
-            AXES.into_iter().map(axis).collect::<Result<_, DecodeError>>()?
+            Type::AXES.into_iter().map(axis).collect::<Result<_, DecodeError>>()?
         }
         Type::String { .. } => reader.str()?.into(),
         Type::Option(item) => reader.bool()?.then(|| read(item, reader)).transpose()?.into(),
@@ -98,7 +96,7 @@ pub fn write(ty: &Type, json: &Value, out: &mut Vec<u8>) -> Result<(), DecodeErr
         Type::Fixed { step, .. } => out.put_int(lane(LaneType::Fixed { step: *step }, number(json)?)?),
         Type::Angle { bits } => out.put_int(lane(LaneType::Angle { bits: *bits }, number(json)?)?),
         Type::Rotation => {
-            for axis in AXES {
+            for axis in Type::AXES {
                 let component = if blank && axis == "w" { 1.0 } else { number(&json[axis])? };
                 out.put_int(lane(LaneType::Rotation, component)?);
             }

@@ -48,6 +48,9 @@ pub enum Type {
 }
 
 impl Type {
+    /// A rotation's components, in the order that they are sent.
+    pub const AXES: [&str; 4] = ["x", "y", "z", "w"];
+
     fn tag_and_name(&self) -> (u8, &'static str) {
         match self {
             Self::Unit => (0, "nothing"),

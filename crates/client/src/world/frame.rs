@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use tickwire_protocol::{BitReader, DecodeError, EntityId, Header, Part, PartKey, Reader, Record};
+use tickwire_protocol::{BitReader, DecodeError, EntityId, Header, Part, PartKey, Reader, Record, cache};
 
 use super::World;
 use crate::part::{Arrival, HeldPart};
@@ -13,6 +13,8 @@ use crate::{Entity, Event, RequestError, RequestId, Value};
 const MAX_TICK: u64 = 1 << 53;
 /// How many emptied parts and pages are kept for their memory.
 const SPARES: usize = 256;
+
+pub(super) type Spares = Vec<Box<HeldPart>>;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Slot {
@@ -91,6 +93,12 @@ impl World {
 
     fn read_motion(&mut self, page: &[Slot], bits: &mut BitReader<'_>) -> Result<(), DecodeError> {
         let (all, arrival) = (bits.bit()?, self.arrival());
+        for slot in page.iter().take_while(|_| all) {
+            let entity = self.entities[slot.place as usize].as_ref();
+            entity
+                .and_then(|entity| entity.parts[slot.part as usize].as_deref())
+                .inspect(|&part| cache::fetch(part));
+        }
         let mut at = 0;
         while at < page.len() {
             if !all {
@@ -314,7 +322,7 @@ impl World {
         }
     }
 
-    pub(super) fn recycle(spares: &mut Vec<HeldPart>, parts: [Option<HeldPart>; 3]) {
+    pub(super) fn recycle(spares: &mut Spares, parts: [Option<Box<HeldPart>>; 3]) {
         spares.extend(parts.into_iter().flatten().take(SPARES.saturating_sub(spares.len())));
     }
 }

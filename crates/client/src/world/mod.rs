@@ -10,10 +10,9 @@ use rustc_hash::FxHashMap;
 use tickwire_protocol::{EntityId, Id, Kind, PlayerId, Schema, Tick, Type, Welcome};
 
 pub use self::frame::FrameNotes;
-use self::frame::Slot;
+use self::frame::{Slot, Spares};
 use self::report::{Departed, Pending};
 use crate::interpolation::Moment;
-use crate::part::HeldPart;
 use crate::schema::KindPlan;
 use crate::{Change, Entity, Event, Untyped};
 
@@ -39,7 +38,7 @@ pub struct World {
     pages: FxHashMap<u64, Vec<Slot>>,
     page_order: Vec<u64>,
     spare_pages: Vec<Vec<Slot>>,
-    spare_parts: Vec<HeldPart>,
+    spare_parts: Spares,
     player: Option<PlayerId>,
     scene: String,
     complete: bool,

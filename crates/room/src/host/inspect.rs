@@ -169,7 +169,7 @@ fn unflatten(
 ) -> Result<Value, DecodeError> {
     match ty {
         Type::F32(_) | Type::Fixed { .. } | Type::Angle { .. } => Ok(numbers.next().into()),
-        Type::Rotation => Ok(["x", "y", "z", "w"].into_iter().zip(numbers).collect()),
+        Type::Rotation => Ok(Type::AXES.into_iter().zip(numbers).collect()),
         Type::Struct { fields, .. } => fields
             .iter()
             .map(|field| Ok((field.name.as_str(), unflatten(&field.ty, numbers, plain)?)))

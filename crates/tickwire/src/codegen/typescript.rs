@@ -130,7 +130,7 @@ impl Types<'_> {
             | Type::Entity
             | Type::Player => "number".to_owned(),
             Type::Rotation => {
-                self.declare("Quat", block(&["x", "y", "z", "w"].map(|axis| format!("{axis}: number")), ""))
+                self.declare("Quat", block(&Type::AXES.map(|axis| format!("{axis}: number")), ""))
             }
             Type::Option(item) => format!("{} | null", self.name(item)),
             Type::List { item, .. } if matches!(**item, Type::Option(_)) => {
