@@ -20,7 +20,7 @@ pub enum Visibility {
 }
 
 /// What the game has said about an entity besides its fields.
-#[derive(Data, Default)]
+#[derive(Data, Clone, Default)]
 pub(crate) struct Traits {
     pub owner: Option<PlayerId>,
     pub avatar: bool,

@@ -33,7 +33,13 @@ impl World {
             out.put_uint(column.ids().len() as u64);
             for entity in column.ids().iter().filter_map(|id| self.at(id.index())) {
                 entity.id.encode(Form::Saved, out);
-                entity.traits.encode(Form::Saved, out);
+                if self.owes_correction(entity) {
+                    // What the owner believes is not saved, so the loaded room could not tell.
+                    let authority = entity.traits.authority.wrapping_add(1);
+                    Traits { authority, ..entity.traits.clone() }.encode(Form::Saved, out);
+                } else {
+                    entity.traits.encode(Form::Saved, out);
+                }
                 column.save(entity.row, out);
             }
         }

@@ -32,12 +32,8 @@ impl World {
     /// Raises the entity's authority epoch if its fields are not what the owner believes, which makes the owner take the
     /// server's values and voids its writes in flight.
     pub fn correct_owner(&mut self, index: u32, now: Tick) {
-        let Some(Some(entity)) = self.entities.get_mut(index as usize) else { return };
-        if entity.traits.owner.is_none() || !self.definition.kinds[usize::from(entity.kind)].owner_writes {
-            return;
-        }
-        let (column, mut fields) = (&self.columns[usize::from(entity.kind)], Vec::new());
-        column.encode_writes(column.value(entity.row), &mut fields);
+        let Some(fields) = self.at(index).and_then(|entity| self.owned_fields(entity)) else { return };
+        let Some(entity) = &mut self.entities[index as usize] else { return };
         match self.written.get(&index) {
             Some(written) if written.fields == fields => return,
             Some(_) => entity.traits.authority = entity.traits.authority.wrapping_add(1),
@@ -45,6 +41,22 @@ impl World {
         }
         self.changes.touch(index);
         self.written.insert(index, Written { fields, at: now });
+    }
+
+    /// Whether the game has changed an owner's fields, and the owner has yet to be corrected.
+    #[inline]
+    pub(super) fn owes_correction(&self, entity: &Entity) -> bool {
+        let written = self.written.get(&entity.id.index());
+        written
+            .is_some_and(|written| self.owned_fields(entity).is_some_and(|fields| fields != written.fields))
+    }
+
+    /// The values of the fields that an entity's owner writes, if it has an owner and any such fields.
+    fn owned_fields(&self, entity: &Entity) -> Option<Vec<u8>> {
+        let (kind, mut fields) = (usize::from(entity.kind), Vec::new());
+        entity.traits.owner.filter(|_| self.definition.kinds[kind].owner_writes)?;
+        self.columns[kind].encode_writes(self.columns[kind].value(entity.row), &mut fields);
+        Some(fields)
     }
 
     pub fn propose(&self, entity: &Entity, write: &[u8], now: Tick) -> Result<Proposal, DecodeError> {

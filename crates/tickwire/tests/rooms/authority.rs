@@ -157,6 +157,17 @@ fn an_owner_writes_on_from_where_the_game_put_its_entity() {
 }
 
 #[test]
+fn an_owner_is_corrected_for_a_change_made_just_before_the_room_moved() {
+    let (mut test, [ann, _], _, drone) = owned();
+    test[ann].write(drone, |drone| drone.place.at.x = 0.2).unwrap();
+    test.settle();
+    test.edit(|_, room| room[drone].place.at.x = 0.4);
+    test.restart();
+    test.settle();
+    assert_eq!([test[ann].get(drone).unwrap().place.at.x, test.room()[drone].place.at.x], [0.4; 2]);
+}
+
+#[test]
 fn a_write_in_flight_when_authority_moves_is_dropped_and_the_rest_of_its_packet_is_read() {
     let (mut test, [ann, bob], _, drone) = owned();
     test[ann].write(drone, |drone| drone.place.at.x = 0.5).unwrap();
