@@ -144,6 +144,17 @@ pub(crate) struct Outgoing {
     pub message: Message,
 }
 
+impl Outgoing {
+    /// The share that it takes of the log of anyone but `sender`.
+    pub fn burden(&self, sender: PlayerId, limits: &Limits) -> f64 {
+        if matches!(self.to, Recipients::One(to) if to == sender) {
+            return 0.0;
+        }
+        (self.message.record.0.len() as f64 / f64::from(limits.call_bytes))
+            .max(f64::from(limits.calls).recip())
+    }
+}
+
 /// One seat's messages that are not yet acknowledged.
 #[derive(Data, Default)]
 pub(crate) struct CallLog {
@@ -168,6 +179,12 @@ impl CallLog {
             self.messages.push_back(message.clone());
         }
         !self.overflowed
+    }
+
+    /// Whether it is over a quarter full.
+    #[inline]
+    pub fn is_crowded(&self, limits: &Limits) -> bool {
+        self.messages.len() > limits.calls as usize / 4 || self.bytes > limits.call_bytes as usize / 4
     }
 
     #[inline]

@@ -81,6 +81,8 @@ pub(crate) struct Stage {
     pub listing_changed: bool,
     /// Since the last frames.
     pub scene_changed: bool,
+    /// Until this tick, some seat's log of calls counts as filling up.
+    pub crowded_until: Tick,
     pub stats: Stats,
 }
 
@@ -99,6 +101,7 @@ impl Stage {
             effects: VecDeque::new(),
             listing_changed: false,
             scene_changed: false,
+            crowded_until: Tick::default(),
             stats: Stats::default(),
         }
     }
@@ -250,7 +253,8 @@ impl Stage {
     /// Puts the tick's calls in the logs of those who get them.
     fn log_calls(&mut self) {
         let mut overflowed = Vec::new();
-        let Self { record, world, seats, replicator, definition, stats, .. } = self;
+        let Self { record, world, seats, replicator, definition, stats, crowded_until, .. } = self;
+        let limits = &definition.settings.limits;
         for Outgoing { to, observing, message } in record.outgoing.drain(..) {
             // An entity that was spawned and despawned in one tick is never sent, and so neither are its calls.
             let known = |id: EntityId| {
@@ -263,8 +267,10 @@ impl Stage {
             let mut log = |seat: &mut Seat| {
                 if subject.is_none_or(|(entity, team)| seat.onlooker().may_hold(entity, team, Part::Public)) {
                     stats.calls += 1;
-                    if !seat.record.calls.push(&message, &definition.settings.limits) {
+                    if !seat.record.calls.push(&message, limits) {
                         overflowed.push(seat.record.player);
+                    } else if seat.record.calls.is_crowded(limits) {
+                        *crowded_until = record.now + 2 * definition.pace.second;
                     }
                 }
             };

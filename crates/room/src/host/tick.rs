@@ -13,6 +13,10 @@ use crate::replication::{candidates, team_of};
 use crate::seat::{OwnerWrite, Presence, Seat};
 use crate::stage::Stage;
 
+/// While a seat's log is crowded, the least time in which one player's commands may fill a whole log. A seat is kept for an
+/// eighth of this by default, so it takes several players at once to overflow it.
+const SECONDS_TO_FILL_A_LOG: f64 = 240.0;
+
 impl Machine {
     pub(super) fn step(&mut self, clock: Duration, out: &mut dyn Outbox) {
         self.stage().prefetch();
@@ -121,10 +125,12 @@ impl Machine {
         }
         let mut bytes = std::mem::take(&mut self.scratch);
         for _ in 0..commands {
-            if !self.seated(position).is_some_and(|seat| seat.inbox.pop_command(&mut bytes)) {
+            if !self.seated(position).is_some_and(|seat| seat.inbox.pop_command(now, &mut bytes)) {
                 break;
             }
+            let calls_before = self.stage().record.outgoing.len();
             self.apply_command(position, player, &bytes)?;
+            self.stage().charge_for_calls(position, calls_before);
         }
         self.scratch = bytes;
         Ok(())
@@ -242,6 +248,19 @@ impl Stage {
             !seat.inbox.is_empty() || seat.link.as_ref().is_none_or(|link| link.heard < quiet_since)
         };
         Some(start + self.seats[start..].iter().position(needy)?)
+    }
+
+    /// Slows a player whose last command made calls to others while a log is crowded, so that a game which passes commands
+    /// on does not let one player end the seat of another who is slow or away.
+    #[inline]
+    fn charge_for_calls(&mut self, position: usize, calls_before: usize) {
+        let (now, seat) = (self.record.now, self.seats.at_mut(position));
+        if now < self.crowded_until {
+            let (limits, second) = (&self.definition.settings.limits, self.definition.pace.second as f64);
+            let made = self.record.outgoing.iter().skip(calls_before);
+            let share: f64 = made.map(|call| call.burden(seat.record.player, limits)).sum();
+            seat.inbox.hold_commands(now, (share * SECONDS_TO_FILL_A_LOG).min(1.0) * second);
+        }
     }
 
     /// Whether something made in `scene` still applies, counting it if not.

@@ -28,6 +28,8 @@ pub(crate) struct Inbox {
     inputs: VecDeque<Input>,
     /// Each input spends one tick of room time, and this is the last one spent. So no rate of sending moves a player faster.
     spent: Tick,
+    /// Commands wait until room time reaches this many ticks.
+    held_until: f64,
     /// The newest for each entity.
     pub writes: BTreeMap<EntityId, OwnerWrite>,
     /// A scene that the client says it has loaded.
@@ -37,7 +39,7 @@ pub(crate) struct Inbox {
 impl Inbox {
     pub fn new(now: Tick) -> Self {
         let (commands, lengths, inputs, writes) = Default::default();
-        Self { commands, lengths, inputs, spent: now, writes, ready: None }
+        Self { commands, lengths, inputs, spent: now, held_until: 0.0, writes, ready: None }
     }
 
     #[inline]
@@ -47,7 +49,7 @@ impl Inbox {
 
     /// Empties the inbox for a new connection, which sends its commands again.
     pub fn clear(&mut self) {
-        *self = Self::new(self.spent);
+        *self = Self { held_until: self.held_until, ..Self::new(self.spent) };
     }
 
     /// Queues a command, unless the client has overrun its window.
@@ -62,13 +64,20 @@ impl Inbox {
         fits
     }
 
-    /// Replaces `out` with the next command, if there is one.
+    /// Replaces `out` with the next command, if one is due.
     #[inline]
-    pub fn pop_command(&mut self, out: &mut Vec<u8>) -> bool {
-        let Some(length) = self.lengths.pop_front() else { return false };
+    pub fn pop_command(&mut self, now: Tick, out: &mut Vec<u8>) -> bool {
+        let Some(length) = self.lengths.pop_front_if(|_| self.held_until as u64 <= now.0) else {
+            return false;
+        };
         out.clear();
         out.extend(self.commands.drain(..length as usize));
         true
+    }
+
+    /// Puts off the next command. Parts of a tick add up.
+    pub fn hold_commands(&mut self, now: Tick, ticks: f64) {
+        self.held_until = self.held_until.max(now.0 as f64) + ticks;
     }
 
     /// The ticks that the player has not spent an input on, as of `now`.

@@ -124,6 +124,37 @@ fn too_many_unacknowledged_calls_end_the_seat_with_a_reason() {
 }
 
 #[test]
+fn a_flood_of_commands_that_are_passed_on_is_slowed_before_it_ends_an_absent_players_seat() {
+    for (length, count) in [(1, 20_000), (1000, 5000)] {
+        let mut test = sandbox();
+        let [away, loud] = test.players();
+        test.cut_for(away, seconds(24.0));
+        (0..count).for_each(|_| test[loud].send(Order::Say("x".repeat(length))).unwrap());
+        test.run(seconds(55.0));
+        assert_eq!((test.close_code(away), test.calls(away).len()), (None, count));
+    }
+}
+
+#[test]
+#[should_panic = "publish each other in a loop"]
+fn notices_past_the_limit_are_a_loud_error() {
+    #[derive(Data, Default)]
+    struct Echo;
+
+    #[game]
+    impl Game for Echo {
+        fn notice(&mut self, room: &mut Room<Self>, notice: Notice<()>) {
+            room.publish(&notice.topic, ());
+        }
+    }
+
+    TestRoom::<Echo>::new().edit(|_, room| {
+        room.subscribe("echo");
+        room.publish("echo", ());
+    });
+}
+
+#[test]
 fn bursts_of_calls_do_not_overflow_for_a_client_that_keeps_up() {
     let mut test = limited(|limits| limits.calls = 3000);
     let [ann] = test.players();
