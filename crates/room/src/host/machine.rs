@@ -135,10 +135,15 @@ impl Machine {
         }
     }
 
-    /// A hint that the room is about to be ticked or given a packet.
+    /// A hint that the room is about to be used.
     #[inline]
     pub fn prefetch(&self) {
         cache::fetch(&*self.play);
+    }
+
+    /// A hint that the room is about to be ticked. It is quickest a little after [`prefetch`](Self::prefetch).
+    pub fn prefetch_contents(&self) {
+        self.play.stage().prefetch();
     }
 
     /// Runs one tick, and sends each connection at most one frame.

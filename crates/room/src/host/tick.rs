@@ -19,7 +19,6 @@ const SECONDS_TO_FILL_A_LOG: f64 = 240.0;
 
 impl Machine {
     pub(super) fn step(&mut self, clock: Duration, out: &mut dyn Outbox) {
-        self.stage().prefetch();
         let record = &mut self.stage().record;
         record.now = record.now + 1;
         self.settle();

@@ -311,6 +311,10 @@ impl Pages {
         watched: impl ExactSizeIterator<Item = Option<PageId>>,
         frame: &mut Frame,
     ) -> usize {
+        if self.moved.is_empty() && self.with_records.is_empty() {
+            watched.for_each(|_| frame.motion.put(0, Chunk::QUIET.length));
+            return 0;
+        }
         let mark = self.new_mark();
         let (mut motion, mut noted) = (std::mem::take(&mut frame.motion), 0);
         self.noted.resize(watched.len().max(self.noted.len()), PageId(0));

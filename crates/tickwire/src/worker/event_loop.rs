@@ -158,10 +158,11 @@ impl Worker {
         while now - began < NAP
             && let Some((due, slot)) = self.schedule.pop(began)
         {
-            // A room must be in the cache before it can say where its machine is.
+            // Each step needs what the one before it fetched.
             let upcoming = |ahead| self.rooms.get(self.schedule.upcoming(ahead)?);
-            upcoming(1).inspect(|room| cache::fetch::<Hosted>(room));
-            upcoming(0).inspect(|room| room.machine.prefetch());
+            upcoming(2).inspect(|room| cache::fetch::<Hosted>(room));
+            upcoming(1).inspect(|room| room.machine.prefetch());
+            upcoming(0).inspect(|room| room.machine.prefetch_contents());
             let Some(room) = self.rooms.get_mut(slot).filter(|room| room.next_tick == Some(due)) else {
                 continue;
             };
