@@ -1,4 +1,4 @@
-//! Counts players' connections, and the persistent rooms that they make, against their limits.
+//! Counts connections, and the persistent rooms that players make, against their limits.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -21,6 +21,9 @@ const RETRIES: usize = 256;
 /// A persistent room is kept for ever, so in this long an address may make one for each connection that it may hold.
 const ROOM_PERIOD: Duration = Duration::from_secs(3600);
 
+/// A browser loads a page over several sockets, so an address may hold this many for each player's connection.
+const HTTP_PER_CONNECTION: usize = 4;
+
 pub(crate) struct Door {
     limit: usize,
     limit_per_address: usize,
@@ -29,9 +32,36 @@ pub(crate) struct Door {
 
 struct Counts {
     total: usize,
-    by_source: HashMap<IpAddr, usize>,
+    by_source: Held,
+    http_by_source: Held,
     connections_made: Rate,
     rooms_made: Rate,
+}
+
+/// How many each source has open.
+#[derive(Default)]
+struct Held(HashMap<IpAddr, usize>);
+
+impl Held {
+    fn by(&self, source: IpAddr) -> usize {
+        self.0.get(&source).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, source: IpAddr) {
+        *self.0.entry(source).or_default() += 1;
+    }
+
+    fn remove(&mut self, source: IpAddr) {
+        if let Some(count @ 2..) = self.0.remove(&source) {
+            self.0.insert(source, count - 1);
+        }
+    }
+}
+
+/// One plain HTTP connection's share of its address's limit.
+pub(crate) struct HttpPermit {
+    door: Arc<Door>,
+    source: Option<IpAddr>,
 }
 
 /// One open connection's share of the limits.
@@ -48,7 +78,8 @@ impl Door {
         let limit_per_address = options.max_connections_per_address;
         let counts = Counts {
             total: 0,
-            by_source: HashMap::new(),
+            by_source: Held::default(),
+            http_by_source: Held::default(),
             connections_made: Rate::new(limit_per_address.saturating_add(RETRIES), PERIOD),
             rooms_made: Rate::new(limit_per_address, ROOM_PERIOD),
         };
@@ -67,7 +98,7 @@ impl Door {
             return refuse(format!("the server is at its limit of {} connections", self.limit));
         }
         if let Some(source) = source {
-            if counts.by_source.get(&source).copied().unwrap_or(0) >= self.limit_per_address {
+            if counts.by_source.by(source) >= self.limit_per_address {
                 return refuse(format!(
                     "your address is at its limit of {} connections",
                     self.limit_per_address
@@ -76,10 +107,23 @@ impl Door {
             if !counts.connections_made.take(source, Instant::now()) {
                 return refuse("your address is connecting too often".to_owned());
             }
-            *counts.by_source.entry(source).or_default() += 1;
+            counts.by_source.add(source);
         }
         counts.total += 1;
         Ok(Permit { door: self.clone(), source })
+    }
+
+    /// Every player begins as one of the node's few plain HTTP connections, so no address may hold them all.
+    pub fn admit_http(self: &Arc<Self>, address: Option<IpAddr>) -> Option<HttpPermit> {
+        let source = address.and_then(limited_source);
+        if let Some(source) = source {
+            let held = &mut self.counts.lock().http_by_source;
+            if held.by(source) >= self.limit_per_address.saturating_mul(HTTP_PER_CONNECTION) {
+                return None;
+            }
+            held.add(source);
+        }
+        Some(HttpPermit { door: self.clone(), source })
     }
 
     /// Counts a new persistent room against its maker's address.
@@ -109,11 +153,16 @@ impl Drop for Permit {
     fn drop(&mut self) {
         let mut counts = self.door.counts.lock();
         counts.total -= 1;
-        if let Some(source) = self.source
-            && let Some(count) = counts.by_source.remove(&source)
-            && count > 1
-        {
-            counts.by_source.insert(source, count - 1);
+        if let Some(source) = self.source {
+            counts.by_source.remove(source);
+        }
+    }
+}
+
+impl Drop for HttpPermit {
+    fn drop(&mut self) {
+        if let Some(source) = self.source {
+            self.door.counts.lock().http_by_source.remove(source);
         }
     }
 }
@@ -121,6 +170,17 @@ impl Drop for Permit {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_address_at_its_limit_of_http_connections_is_refused_until_one_ends() {
+        let door = Door::new(&Options { max_connections_per_address: 2, ..Options::ephemeral() });
+        let admit = |address: &str| door.admit_http(address.parse().ok());
+        let mut held: Vec<_> = (0..100).map_while(|_| admit("203.0.113.7")).collect();
+        assert_eq!(held.len(), 2 * HTTP_PER_CONNECTION);
+        assert!(admit("203.0.113.8").is_some());
+        held.pop();
+        assert!(admit("203.0.113.7").is_some());
+    }
 
     #[test]
     fn an_address_that_keeps_joining_and_dropping_is_refused_at_its_limit() {

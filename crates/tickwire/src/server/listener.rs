@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use super::{Node, Options, Phase, ServerError, entrance};
+use super::{Node, Options, Phase, ServerError, entrance, origin};
 use crate::cluster::peer;
 use crate::connection::{Pipe, Role, WebSocket};
 
@@ -140,6 +140,10 @@ async fn serve(
     stream: TcpStream,
     peer: SocketAddr,
 ) -> io::Result<()> {
+    let address = Some(peer.ip()).filter(|&ip| !origin::is_trusted(&node.options.trusted_proxy, ip));
+    let Some(_permit) = node.door.admit_http(address) else {
+        return Err(io::Error::other("its address is at its limit of HTTP connections"));
+    };
     stream.set_nodelay(true)?;
     if node.options.redis.is_some() {
         let mut first = [!peer::MARK];

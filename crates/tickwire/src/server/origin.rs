@@ -61,7 +61,7 @@ pub(crate) fn address(trusted: &[IpNet], headers: &HeaderMap, peer: IpAddr) -> I
     address
 }
 
-fn is_trusted(trusted: &[IpNet], address: IpAddr) -> bool {
+pub(super) fn is_trusted(trusted: &[IpNet], address: IpAddr) -> bool {
     trusted.iter().any(|range| range.contains(&address.to_canonical()))
 }
 
