@@ -15,6 +15,8 @@ enum Control {
 }
 
 enum Close {
+  RoomFull = 4003,
+  RoomLocked,
   SeatGone = 4011,
   Moving = 4100,
   Timeout,
@@ -173,7 +175,7 @@ export class Session {
       token = await auth();
     } catch (cause) {
       // Fetching a token is likely to fail during the very outage that is being ridden out.
-      const error = new TickwireError("unauthorized", `No token could be had: ${cause}`, cause);
+      const error = new TickwireError("unauthorized", `Cannot get a token: ${cause}`, cause);
       if (current()) this.#everSeated ? this.#retry(error) : this.end(error);
     }
     if (!current()) return;
@@ -192,7 +194,6 @@ export class Session {
 
   #hello(auth: string | undefined, redirectedTo: string | undefined): Uint8Array<ArrayBuffer> {
     const { game, options, how } = this.#plan;
-    const { seat } = this;
     const room = redirectedTo ?? this.#room;
     const hello = {
       protocol: 1,
@@ -204,8 +205,8 @@ export class Session {
       spectate: how.spectate,
       auth,
       options: options ?? undefined,
-      resume: seat && { token: seat.token, timeline: seat.timeline, calls: seat.calls },
-      redirected: redirectedTo ? true : undefined,
+      resume: this.seat && { token: this.seat.token, timeline: this.seat.timeline, calls: this.seat.calls },
+      redirected: redirectedTo && true,
     };
     return encoder.encode(JSON.stringify(hello, toJson));
   }
@@ -231,7 +232,7 @@ export class Session {
       else if (this.seated) this.#events.frame(reader);
       else malformed("a frame before its welcome");
     } catch (cause) {
-      const error = new TickwireError("bad_frame", `A message could not be decoded: ${cause}`, cause);
+      const error = new TickwireError("bad_frame", `Cannot decode a message: ${cause}`, cause);
       this.stats.decodeErrors++;
       if (++this.failures >= MAX_DECODE_FAILURES) this.end(error);
       else this.#retry(error, true);
@@ -286,18 +287,16 @@ export class Session {
     const passing = code >= Close.Moving && code <= Close.Unavailable;
     const name = passing ? "unavailable" : (FINAL_CODES[code - 4000] ?? "closed");
     const error = new TickwireError(name, reason || name);
-    const { how } = this.#plan;
-    const shut = name === "room_full" || name === "room_locked";
+    // A seat left over from before a reload must not stand in the way of the join that was asked for,
+    // nor must a remembered room that has no other seat.
+    const again = this.seat
+      ? code === Close.SeatGone || !this.#everSeated
+      : this.#room && code >= Close.RoomFull && code <= Close.RoomLocked && !this.#plan.how.private;
     if (passing) {
       this.#retry(error, false, code === Close.Moving && this.seated);
-    } else if (this.seat && !this.leaving && (code === Close.SeatGone || !this.#everSeated)) {
-      // A seat left over from before a reload must not stand in the way of the join that was asked for.
+    } else if (again && !this.leaving) {
       if (code !== Close.SeatGone) this.#room = undefined;
       this.seat = undefined;
-      this.#retry(error, false, true);
-    } else if (shut && this.#room && !this.leaving && !how.room && !how.private) {
-      // The seat was lost and its room has no other, so the server chooses again.
-      this.seat = this.#room = undefined;
       this.#retry(error, false, true);
     } else {
       this.end(error);
