@@ -350,6 +350,31 @@ describe("with a real server", () => {
     assert.deepEqual([leaked(bob), leaked(cat)], [false, true]);
   });
 
+  test("a ruled entity comes and goes for each viewer, and returns with its present values", async () => {
+    const ann = await join("Annabelle");
+    ann.send("Sneak");
+    ann.send({ type: "Shove", to: { x: 50, y: 0 }, teleport: true });
+    await ann.settle();
+    const [bob, cat, log] = [await join("Bob"), await join("Cat"), []];
+    const { id } = ann.hero.net;
+    bob.onAdd("Hero", (hero) => hero.net.id === id && log.push(`${hero.health} ${hero.secret}`));
+    bob.onRemove("Hero", (hero, reason) => hero.net.id === id && log.push(reason));
+    const walk = (x) => bob.send({ type: "Shove", to: { x, y: 0 }, teleport: true });
+
+    walk(45);
+    await until(() => bob.get(id));
+    walk(0);
+    await until(() => !bob.get(id));
+    ann.send("Hurt");
+    await ann.settle();
+    walk(45);
+    await until(() => bob.get(id));
+    await cat.settle();
+    assert.deepEqual(log, ["100 undefined", "out_of_view", "75 undefined"]);
+    assert.equal(Buffer.concat(cat.network.received).includes("Annabelle"), false);
+    assert.equal(ann.avatar("Hero"), ann.hero);
+  });
+
   test("crossing between cells fires no callback", async () => {
     const ann = await join("Ann");
     const log = [];

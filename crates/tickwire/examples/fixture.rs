@@ -175,6 +175,8 @@ enum Order {
     },
     Close,
     Default,
+    /// Hides the sender's hero from players whose own is 10 units away or more.
+    Sneak,
 }
 
 #[derive(Data)]
@@ -263,6 +265,7 @@ impl Fixture {
             Order::Hide(hidden) => {
                 room.entity(id).visible_to(if hidden { Visibility::Team } else { Visibility::Everyone });
             }
+            Order::Sneak => _ = room.entity(id).visible_to(Visibility::Ruled),
             _ => {}
         }
     }
@@ -384,6 +387,11 @@ impl Game for Fixture {
         if let What::Entered(hero) | What::Left(hero) = notice.what {
             room.call(To::All, News::Zone { hero, inside: matches!(notice.what, What::Entered(_)) });
         }
+    }
+
+    fn sees(&self, room: &Room<Self>, viewer: PlayerId, entity: EntityId) -> bool {
+        let heroes = room.avatar::<Hero>(viewer).zip(room.get(entity.of::<Hero>()));
+        heroes.is_some_and(|(own, other)| own.at.distance(other.at) < 10.0)
     }
 
     fn check_write(&mut self, _: &Room<Self>, mut write: Write<'_>) -> bool {

@@ -82,7 +82,8 @@ export type Order =
   | { type: "ChangeScene"; name: string }
   | { type: "Kick"; reason: string }
   | { type: "Close" }
-  | { type: "Default" };
+  | { type: "Default" }
+  | { type: "Sneak" };
 
 export type Pose =
   | "Idle"
