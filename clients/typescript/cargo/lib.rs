@@ -16,8 +16,8 @@
 //! - `import ... from "tickwire"` is the browser client of the same version as this crate;
 //! - pages, images, fonts and sounds are copied as they are.
 //!
-//! The folder's `package.json` lists `esbuild` and whatever the pages import. Everything is installed and
-//! written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
+//! The folder's `package.json` lists `esbuild`, `terser` and whatever the pages import. Everything is installed
+//! and written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
 
 mod live;
 
@@ -29,6 +29,10 @@ use std::{env, fs, io};
 pub use live::{build_live, live};
 
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+
+/// The bundler. It is written beside the installed packages, where its imports resolve.
+const SCRIPTS: [(&str, &str); 2] =
+    [("pages.mjs", include_str!("pages.mjs")), ("minify.mjs", include_str!("minify.mjs"))];
 
 /// Files with these extensions are only for the bundler; all others are served.
 const SOURCES: [&str; 4] = ["ts", "css", "json", "md"];
@@ -50,9 +54,13 @@ fn write_site(make: impl FnOnce(&Path) -> io::Result<String>) {
     }
 }
 
-/// Bundles the scripts and style sheets, and returns the folder that holds them.
+/// Bundles the scripts and style sheets, `"minified"` or `"readable"`, and returns the folder that holds them.
 fn bundle(web: &Path, out: &Path, style: &str) -> io::Result<PathBuf> {
-    let modules = install(web, &out.join("npm"))?;
+    let npm = out.join("npm");
+    install(web, &npm)?;
+    for (name, script) in SCRIPTS {
+        fs::write(npm.join(name), script)?;
+    }
     let bundles = out.join("bundles");
     if bundles.exists() {
         fs::remove_dir_all(&bundles)?;
@@ -61,13 +69,11 @@ fn bundle(web: &Path, out: &Path, style: &str) -> io::Result<PathBuf> {
 
     run(Command::new("node")
         .current_dir(web)
-        .env("NODE_PATH", &modules)
-        .arg(modules.join("esbuild/bin/esbuild"))
-        .args(files(web)?.iter().filter(|file| file.ends_with("main.ts")))
-        .args(["--bundle", style, "--splitting", "--format=esm", "--target=es2022", "--outbase=."])
-        .args(["--chunk-names=chunks/[hash]", "--log-level=warning", "--tsconfig-raw={}"])
-        .arg(format!("--alias:tickwire={CLIENT}/index.ts"))
-        .arg(format!("--outdir={}", bundles.display())))?;
+        .arg(npm.join("pages.mjs"))
+        .arg(style)
+        .arg(format!("{CLIENT}/index.ts"))
+        .arg(&bundles)
+        .args(files(web)?.iter().filter(|file| file.ends_with("main.ts"))))?;
     Ok(bundles)
 }
 
@@ -78,7 +84,7 @@ fn is_served(file: &Path) -> bool {
 fn embed(web: &Path, out: &Path) -> io::Result<String> {
     println!("cargo::rerun-if-changed={}", web.display());
     println!("cargo::rerun-if-changed={CLIENT}");
-    let bundles = bundle(web, out, "--minify")?;
+    let bundles = bundle(web, out, "minified")?;
     let mut site = String::from("&[\n");
     for file in files(web)?.iter().filter(|file| is_served(file)) {
         list(&mut site, web, file)?;
@@ -96,7 +102,7 @@ fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {
 }
 
 /// Installs the pages' dependencies in `npm`, unless they are there already.
-fn install(web: &Path, npm: &Path) -> io::Result<PathBuf> {
+fn install(web: &Path, npm: &Path) -> io::Result<()> {
     let manifest = fs::read(web.join("package.json"))
         .map_err(|error| io::Error::other(format!("{}/package.json: {error}", web.display())))?;
     let lock = fs::read(web.join("package-lock.json")).ok();
@@ -115,7 +121,7 @@ fn install(web: &Path, npm: &Path) -> io::Result<PathBuf> {
             .args(["--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]))?;
         fs::write(installed, wanted)?;
     }
-    Ok(npm.join("node_modules"))
+    Ok(())
 }
 
 fn run(command: &mut Command) -> io::Result<()> {
@@ -125,12 +131,10 @@ fn run(command: &mut Command) -> io::Result<()> {
             "`{program}` did not start ({error}). Install Node.js 20 or later, with npm, from https://nodejs.org."
         ))
     })?;
-    let messages = String::from_utf8_lossy(&output.stderr);
-    // After esbuild's own messages comes the stack trace of its launcher, which says nothing about the pages.
-    let messages = messages.split("\nnode:").next().unwrap_or_default();
     if output.status.success() {
         Ok(())
     } else {
+        let messages = String::from_utf8_lossy(&output.stderr);
         Err(io::Error::other(format!("`{program}` failed:\n{messages}")))
     }
 }

@@ -45,7 +45,7 @@ pub fn live(
         };
         match if is_served(name) { read(&web)? } else { None } {
             Some(page) if name.extension() == Some("html".as_ref()) => {
-                *bundles = Some(bundle(&web, &out, "--sourcemap")?);
+                *bundles = Some(bundle(&web, &out, "readable")?);
                 Ok(Some(page))
             }
             Some(file) => Ok(Some(file)),

@@ -1,4 +1,4 @@
-import { Writer } from "./bytes.ts";
+import { writer } from "./bytes.ts";
 import type { Mirror } from "./entity.ts";
 import { TickwireError } from "./error.ts";
 import { Flag } from "./schema.ts";
@@ -55,18 +55,17 @@ export class Authority {
       } else if (unsent) {
         this.#written.set(mirror, false);
         this.#sentAt = this.host.now();
-        this.send(mirror, encodeWrites(mirror));
+        this.send(
+          mirror,
+          writer.collect(() => writeOwned(mirror)),
+        );
       }
     }
   }
 }
 
-const writer = new Writer();
-
-function encodeWrites({ layout, entity }: Mirror): Uint8Array {
-  writer.clear();
+function writeOwned({ layout, entity }: Mirror): void {
   for (const { name, flags, type } of layout.fields) {
-    if (flags & Flag.OwnerWrites) writeValue(writer, type, entity[name], name, true);
+    if (flags & Flag.OwnerWrites) writeValue(type, entity[name], name, true);
   }
-  return writer.copy();
 }

@@ -1,10 +1,11 @@
-import { malformed } from "./error.ts";
+import { malformed, refuse } from "./error.ts";
 
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 export const encoder = new TextEncoder();
 
 /** Room after a message, so that the bit reader can load a whole word at its last byte. */
 const PADDING = 8;
+export const MAX_PACKET = 65536;
 
 export const unzigzag = (n: number): number => (n % 2 ? -(n + 1) / 2 : n / 2);
 
@@ -49,7 +50,7 @@ export class Reader {
       byte = this.byte();
       // Shifts keep small numbers out of floating point.
       value = shift < 23 ? value | ((byte & 127) << shift) : value + (byte & 127) * 2 ** shift;
-      if (shift > 63 || value > Number.MAX_SAFE_INTEGER) malformed("too large a number");
+      if (shift > 63 || value >= 2 ** 53) malformed("too large a number");
     }
     return value;
   }
@@ -68,8 +69,8 @@ export class Reader {
     for (let shift = 0n; shift < 70n; shift += 7n) {
       const byte = this.byte();
       value |= BigInt(byte & 127) << shift;
-      if (byte < 128 && !(value >> 64n)) return value;
-      if (byte < 128) break;
+      if (value >> 64n) break;
+      if (byte < 128) return value;
     }
     return malformed("too large a number");
   }
@@ -99,73 +100,55 @@ export class Reader {
   }
 }
 
-/** Writes the protocol's primitives into a buffer that grows. */
-export class Writer {
-  #bytes = new Uint8Array(256);
-  #view = new DataView(this.#bytes.buffer);
+/** Writes the protocol's primitives, up to the size of a packet. */
+class Writer {
+  readonly #bytes = new Uint8Array(MAX_PACKET);
+  readonly #view = new DataView(this.#bytes.buffer);
   length = 0;
 
-  #reserve(length: number): number {
-    const at = this.length;
+  /** Passes over `length` bytes, and returns where they start. */
+  skip(length: number): number {
+    if (length > MAX_PACKET - this.length) refuse("A message", "under 64 KiB");
     this.length += length;
-    if (this.length > this.#bytes.length) {
-      const grown = new Uint8Array(this.length * 2);
-      grown.set(this.#bytes);
-      this.#bytes = grown;
-      this.#view = new DataView(grown.buffer);
-    }
-    return at;
+    return this.length - length;
   }
 
-  byte(value: number): this {
-    const at = this.#reserve(1);
-    this.#bytes[at] = value;
-    return this;
+  byte(value: number): void {
+    this.#bytes[this.skip(1)] = value;
   }
 
-  uint(value: number): this {
+  uint(value: number): void {
     for (; value > 127; value = Math.floor(value / 128)) this.byte((value % 128) | 128);
-    return this.byte(value);
+    this.byte(value);
   }
 
-  int(value: number): this {
-    return this.uint(value < 0 ? -2 * value - 1 : 2 * value);
+  int(value: number): void {
+    this.uint(value < 0 ? -2 * value - 1 : 2 * value);
   }
 
-  bigUint(value: bigint): this {
+  bigUint(value: bigint): void {
     for (; value > 127n; value >>= 7n) this.byte(Number(value & 127n) | 128);
-    return this.byte(Number(value));
+    this.byte(Number(value));
   }
 
-  f32(value: number): this {
-    const at = this.#reserve(4);
-    this.#view.setFloat32(at, value, true);
-    return this;
+  f32(value: number): void {
+    this.#view.setFloat32(this.skip(4), value, true);
   }
 
-  f64(value: number): this {
-    const at = this.#reserve(8);
-    this.#view.setFloat64(at, value, true);
-    return this;
+  f64(value: number): void {
+    this.#view.setFloat64(this.skip(8), value, true);
   }
 
-  raw(bytes: Uint8Array): this {
-    const at = this.#reserve(bytes.length);
-    this.#bytes.set(bytes, at);
-    return this;
+  raw(bytes: Uint8Array): void {
+    this.#bytes.set(bytes, this.skip(bytes.length));
   }
 
-  /** A length, then the bytes. */
-  sized(bytes: Uint8Array): this {
-    return this.uint(bytes.length).raw(bytes);
-  }
-
-  clear(): this {
+  /** Returns a copy of what `write` writes. Calls must not nest. */
+  collect(write: () => void): Uint8Array<ArrayBuffer> {
     this.length = 0;
-    return this;
-  }
-
-  copy(): Uint8Array<ArrayBuffer> {
+    write();
     return this.#bytes.slice(0, this.length);
   }
 }
+
+export const writer = new Writer();

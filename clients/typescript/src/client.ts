@@ -32,6 +32,7 @@ export class Client {
   readonly #settings: ClientSettings;
   #room: Room<Value> | undefined;
 
+  /** @internal */
   constructor(url: string | string[] | undefined, settings: ClientSettings) {
     this.#settings = settings;
     this.#urls = [url ?? "/"].flat().map(socketUrl);
@@ -59,7 +60,7 @@ export class Client {
         game: game.name,
         options,
         how,
-        auth: typeof auth === "function" ? auth : () => auth,
+        auth: async () => (typeof auth === "function" ? auth() : auth),
         retryFor,
         transport: transport ?? webSocketTransport(WebSocket),
         host,
@@ -94,8 +95,7 @@ export class Client {
   async rooms(game: Game<Value>): Promise<RoomListing[]> {
     let cause: unknown;
     for (const socket of this.#urls) {
-      const url = new URL("api/rooms", socket.replace("ws", "http"));
-      url.searchParams.set("game", game.name);
+      const url = new URL(`api/rooms?game=${encodeURIComponent(game.name)}`, socket.replace("ws", "http"));
       try {
         const response = await fetch(url, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
         if (response.ok) return await response.json();

@@ -54,9 +54,8 @@ export class Clock {
     return this.tickMs + Math.min(2 + 3 * this.#jitter, MAX_DELAY, (HISTORY - 8) * this.tickMs);
   }
 
-  /** The server's tick, `ms` after `now`. */
-  serverTick(now: number, ms = 0): number {
-    return (now + ms + this.ping / 2 - this.#origin) / this.tickMs;
+  serverTick(now: number): number {
+    return (now + this.ping / 2 - this.#origin) / this.tickMs;
   }
 
   /** Moves render time on. It slews toward its target, and jumps only when far from it. */

@@ -23,7 +23,7 @@ export class Mirror {
   lastJump = -1;
   /** Its place in its kind's array. */
   position = 0;
-  readonly parts: (Part | undefined)[];
+  readonly parts: [Part, Part | undefined, Part | undefined];
   /** The flags of the fields that this client decides: those that it writes or predicts. */
   local = 0;
   /** For each field, the highest held part that has it. */
@@ -41,12 +41,8 @@ export class Mirror {
     this.parts = [part, undefined, undefined];
   }
 
-  get header(): Header {
-    return this.parts[0]?.leaves[0];
-  }
-
   get latest(): Value {
-    if (this.parts[0]?.released) return this.entity;
+    if (this.parts[0].released) return this.entity;
     const fields: Value = {};
     for (const part of this.parts) {
       if (part) for (const field of part.layout.fields) fields[field.name] = part.fieldValue(field);
@@ -69,7 +65,7 @@ export class Mirror {
    * `switched` for each field that came, went or changed its part.
    */
   bind(player: number, predicts: boolean, switched?: (mirror: Mirror, field: PartField) => void): void {
-    const { owner, epoch, flags, placed } = this.header;
+    const { owner, epoch, flags, placed }: Header = this.parts[0].leaves[0];
     const corrected = epoch !== this.epoch ? Flag.OwnerWrites : 0;
     const wasLocal = this.local;
     this.owner = owner;

@@ -47,6 +47,11 @@ export class TickwireError extends Error {
   }
 }
 
+/** Rejects a value from the page. */
+export function refuse(what: string, rule: string): never {
+  throw new TickwireError("bad_value", `${what} must be ${rule}.`);
+}
+
 /** Rejects a message from the server. */
 export function malformed(what: string): never {
   throw new TickwireError("bad_frame", `The server sent ${what}.`);

@@ -1,6 +1,6 @@
 import { BitReader } from "./bits.ts";
 import type { Reader } from "./bytes.ts";
-import { malformed } from "./error.ts";
+import { malformed, TickwireError } from "./error.ts";
 import type { Part } from "./part.ts";
 import type { Schema } from "./schema.ts";
 import { readValue, type Value } from "./value.ts";
@@ -27,8 +27,9 @@ enum Record {
   Prompt,
 }
 
+/** A call on an entity (0 for none), or the answer to a command. */
 export type Message =
-  { entity: number; call: Value } | { command: number; reply: Value; error: string | undefined };
+  { entity: number; call: Value } | { command: number; error?: TickwireError; reply?: Value };
 
 export interface Scene {
   number: number;
@@ -37,10 +38,10 @@ export interface Scene {
 
 const bits = new BitReader();
 
-/** Applies frames to a world, and holds what else the last one said. A number is -1 if it said nothing. */
+/** Applies one frame to a world, and holds what else it said. A number is -1 if it said nothing. */
 export class Frame {
   readonly messages: Message[] = [];
-  scene: Scene | undefined = undefined;
+  scene: Scene | undefined;
   /** Whether it had a record about entities. */
   changed = false;
   complete = false;
@@ -53,12 +54,8 @@ export class Frame {
 
   /** If this throws, the world holds half a frame and must be cleared. */
   read(reader: Reader, world: World, schema: Schema): void {
-    if (this.messages.length) this.messages.length = 0;
-    this.scene = undefined;
-    this.changed = this.complete = this.prompt = false;
-    this.applied = this.input = this.pong = -1;
     world.tick += reader.uint() || malformed("a frame for no tick");
-    if (world.tick > Number.MAX_SAFE_INTEGER / 64) malformed("too large a tick");
+    if (world.tick >= 2 ** 47) malformed("too large a tick");
     world.motion = false;
     bits.start(reader);
     for (const page of world.pages.values()) if (bits.bit()) readMotion(world, page);
@@ -94,7 +91,7 @@ export class Frame {
         page[slot] = page[page.length - 1];
         page.pop();
         part.destroyed ||= tag === Record.Destroy;
-        world.leave(part);
+        world.vacate(part);
         return;
       }
       case Record.Watch: {
@@ -106,7 +103,7 @@ export class Frame {
         return;
       }
       case Record.Unwatch:
-        for (const part of pageAt(world, argument)) world.leave(part);
+        for (const part of pageAt(world, argument)) world.vacate(part);
         world.pages.delete(argument);
         return;
       case Record.Scene:
@@ -126,9 +123,11 @@ export class Frame {
       case Record.Reply: {
         narrow(reader, argument);
         const command = reader.uint();
-        const ok = reader.bool();
-        const reply = ok ? readValue(reader, schema.reply) : undefined;
-        this.messages.push({ command, reply, error: ok ? undefined : reader.string() });
+        this.messages.push(
+          reader.bool()
+            ? { command, reply: readValue(reader, schema.reply) }
+            : { command, error: new TickwireError("refused", reader.string()) },
+        );
         break;
       }
       case Record.Applied:

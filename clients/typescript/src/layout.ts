@@ -1,4 +1,4 @@
-import { type Field, Flag, type Kind, makeType, Tag, TURN, type Type } from "./schema.ts";
+import { type Field, Flag, makeType, Tag, TURN, type Type } from "./schema.ts";
 import { hasFields, isLane, type Value } from "./value.ts";
 
 /** A leaf that moves. */
@@ -59,7 +59,7 @@ const HEADER = makeType(Tag.Struct, {
   }).map(([name, tag]) => ({ name, flags: 0, type: makeType(tag) })),
 });
 
-export function layOut({ name, parts }: Kind): KindLayout {
+export function layOut(name: string, parts: Field[][]): KindLayout {
   const kind: KindLayout = { name, parts: [], fields: [] };
   const earlier = new Map<string, Lane>();
   for (const fields of parts) {
@@ -79,9 +79,9 @@ export function layOut({ name, parts }: Kind): KindLayout {
           path,
           // As a key it is interned, which lets the engine store by it without boxing.
           name: Object.keys({ [name]: 0 })[0],
-          axis: ["x", "y", "z", "w"].indexOf(name),
+          axis: [..."xyzw"].indexOf(name),
           step: type.step,
-          wrap: type.bits && 32 - type.bits,
+          wrap: type.wrap,
           turns: type.tag === Tag.Angle || !!earlier.get(key)?.turns,
           rotation: (inRotation && name === "x") || !!earlier.get(key)?.rotation,
           snaps: !!(field.flags & Flag.Snap),

@@ -1,21 +1,22 @@
 import type { Mirror } from "./entity.ts";
 import type { RemoveReason } from "./game.ts";
-import type { PartField } from "./layout.ts";
-import { clone, equal, type Value } from "./value.ts";
-import type { Observer } from "./world.ts";
+import { clone, entryOf, equal, type Value } from "./value.ts";
 
-type Listener = (a: Value, b: Value, c: Value) => void;
+type Listener = (...details: Value[]) => void;
 
-/** The page's callbacks. An event is a topic and, for entities, a kind; the room's state is the kind "". */
-export class Listeners implements Observer {
+/**
+ * The page's callbacks. An event is a topic and, for entities, a kind; the room's state is the kind "".
+ * A field's topic is its name after a dot.
+ */
+export class Listeners {
   /** Each array is replaced and never edited, so a listener may add or remove listeners. */
   #topics = new Map<string, Map<string, Listener[]>>();
-  /** For each watched kind and field, the value last reported for each entity. */
-  #known = new Map<string, WeakMap<object, Value>>();
+  /** By kind and field, the value last reported for each entity. Only fields that have been listened to are here. */
+  readonly watched = new Map<string, Map<string, WeakMap<object, Value>>>();
 
   on(topic: string, kind: string, listener: Listener): () => void {
-    const kinds = this.#topics.get(topic) ?? new Map<string, Listener[]>();
-    this.#topics.set(topic, kinds.set(kind, [...this.of(topic, kind), listener]));
+    const kinds = entryOf(this.#topics, topic, () => new Map());
+    kinds.set(kind, [...this.of(topic, kind), listener]);
     return () => {
       kinds.set(
         kind,
@@ -45,49 +46,41 @@ export class Listeners implements Observer {
     try {
       const listeners = this.of("error", "");
       if (!listeners.length) throw error;
-      for (const listener of listeners) listener(error, undefined, undefined);
+      for (const listener of listeners) listener(error);
     } catch (unheard) {
       console.error(unheard);
     }
   }
 
-  /** Listens to one field. Old values are kept only for fields that have been listened to. */
+  /** Listens to one field. `present` are the kind's entities. */
   watch(kind: string, field: string, present: Value[], listener: Listener): () => void {
-    const topic = `${kind}.${field}`;
-    if (!this.#known.has(topic)) {
-      const known = new WeakMap<object, Value>();
-      const remember = (entity: Value): unknown => known.set(entity, clone(entity.net.latest[field]));
-      this.#known.set(topic, known);
-      present.forEach(remember);
-      this.on("remember", kind, remember);
-    }
-    return this.on("change", topic, listener);
+    const fields = entryOf(this.watched, kind, () => new Map());
+    entryOf(
+      fields,
+      field,
+      () => new WeakMap(present.map((entity) => [entity, clone(entity.net.latest[field])])),
+    );
+    return this.on(`.${field}`, kind, listener);
   }
 
   added(mirror: Mirror): void {
-    // The room's state is never new to the page: after a reset, its fields change.
-    if (!mirror.kind) {
-      const { latest } = mirror;
-      for (const field of mirror.layout.fields) this.changed(mirror, field, latest[field.name]);
-      return;
+    const { kind, entity } = mirror;
+    for (const [field, known] of this.watched.get(kind) ?? []) {
+      if (kind) known.set(entity, clone(mirror.latest[field]));
+      // The room's state is never new to the page: after a reset, its fields change.
+      else this.changed(mirror, field, mirror.latest[field]);
     }
-    this.emit("remember", mirror.kind, mirror.entity);
-    this.emit("view", "", mirror.entity);
-    this.emit("add", mirror.kind, mirror.entity);
+    if (!kind) return;
+    this.emit("view", "", entity);
+    this.emit("add", kind, entity);
   }
 
-  changed(mirror: Mirror, field: PartField, value: Value): void {
-    if (!this.#known.size) return;
-    const topic = `${mirror.kind}.${field.name}`;
-    const known = this.#known.get(topic);
-    const old = known?.get(mirror.entity);
+  changed({ kind, entity }: Mirror, field: string, value: Value): void {
+    const known = this.watched.get(kind)?.get(field);
+    const old = known?.get(entity);
     if (!known || equal(old, value)) return;
-    known.set(mirror.entity, clone(value));
-    this.emit("change", topic, value, old, mirror.entity);
-  }
-
-  changedHands(mirror: Mirror, oldOwner: number): void {
-    this.emit("owner", mirror.kind, mirror.entity, oldOwner);
+    known.set(entity, clone(value));
+    this.emit(`.${field}`, kind, value, old, entity);
   }
 
   removed(mirror: Mirror, reason: RemoveReason): void {

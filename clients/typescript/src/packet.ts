@@ -1,5 +1,5 @@
-import { Writer } from "./bytes.ts";
-import { TickwireError } from "./error.ts";
+import { MAX_PACKET, writer } from "./bytes.ts";
+import { refuse, TickwireError } from "./error.ts";
 import type { Schema } from "./schema.ts";
 import { decode, encode, type Value } from "./value.ts";
 
@@ -29,20 +29,24 @@ export interface Command {
 }
 
 /** A packet's 64 KiB, less room for its own header and an item's. */
-const MAX_BODY = 65536 - 32;
+const MAX_BODY = MAX_PACKET - 32;
 const WINDOW = 256;
 const WINDOW_BYTES = 256 * 1024;
 const MAX_BACKLOG = 16384;
-const NOTHING = new Uint8Array(0);
 
-const writer = new Writer();
 const size = (command: Command): number => command.head.length + command.value.length;
 
-function build(item: Item, numbers: number[], value: Uint8Array, type?: CommandType): Command {
-  writer.clear();
-  for (const number of numbers) writer.uint(number);
-  const command = { item, head: writer.copy(), type, value, number: 0 };
-  if (size(command) > MAX_BODY) throw new TickwireError("bad_value", "A message must be under 64 KiB.");
+function build(
+  item: Item,
+  numbers: number[],
+  value: Uint8Array = new Uint8Array(),
+  type?: CommandType,
+): Command {
+  const head = writer.collect(() => {
+    for (const number of numbers) writer.uint(number);
+  });
+  const command = { item, head, type, value, number: 0 };
+  if (size(command) > MAX_BODY) refuse("A message", "under 64 KiB");
   return command;
 }
 
@@ -56,11 +60,11 @@ export class Outbox {
   /** Items that are sent once or lost with the connection. */
   #items: Command[] = [];
 
-  addItem(item: Item, numbers: number[], value: Uint8Array = NOTHING): void {
+  addItem(item: Item, numbers: number[], value?: Uint8Array): void {
     this.#items.push(build(item, numbers, value));
   }
 
-  addCommand(item: Item, numbers: number[], value: Uint8Array = NOTHING, type?: CommandType): Command {
+  addCommand(item: Item, numbers: number[], value?: Uint8Array, type?: CommandType): Command {
     if (type && this.#commands.length >= MAX_BACKLOG) {
       throw new TickwireError("backlog", `${MAX_BACKLOG} commands are already waiting for the server.`);
     }
@@ -101,28 +105,30 @@ export class Outbox {
     });
   }
 
-  /** The next command, if the window has room for it. */
-  #sendable(): Command | undefined {
-    const next = this.#sent < WINDOW ? this.#commands.at(this.#sent) : undefined;
-    return next && this.#bytesInFlight + size(next) <= WINDOW_BYTES ? next : undefined;
-  }
-
-  get waiting(): boolean {
-    return this.#items.length > 0 || this.#sendable() !== undefined;
+  /** What goes next: an item, or else a command if the window has room for it. */
+  get waiting(): Command | undefined {
+    const next: Command | undefined = this.#commands[this.#sent];
+    const fits = next && this.#sent < WINDOW && this.#bytesInFlight + size(next) <= WINDOW_BYTES;
+    return this.#items[0] ?? (fits ? next : undefined);
   }
 
   /** A packet with as much as fits. */
   nextPacket(tick: number, calls: number): Uint8Array<ArrayBuffer> {
-    writer.clear().uint(tick).uint(calls);
-    for (let used = 0; ; ) {
-      const next = this.#items[0] ?? this.#sendable();
-      if (!next || (used && writer.length + size(next) > MAX_BODY)) return writer.copy();
-      writer.byte(next.item).uint(size(next)).raw(next.head).raw(next.value);
-      used++;
-      if (!this.#items.shift()) {
-        next.number = this.#applied + ++this.#sent;
-        this.#bytesInFlight += size(next);
+    return writer.collect(() => {
+      writer.uint(tick);
+      writer.uint(calls);
+      for (let used = 0; ; used++) {
+        const next = this.waiting;
+        if (!next || (used && writer.length + size(next) > MAX_BODY)) return;
+        writer.byte(next.item);
+        writer.uint(size(next));
+        writer.raw(next.head);
+        writer.raw(next.value);
+        if (!this.#items.shift()) {
+          next.number = this.#applied + ++this.#sent;
+          this.#bytesInFlight += size(next);
+        }
       }
-    }
+    });
   }
 }

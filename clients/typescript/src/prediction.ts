@@ -1,8 +1,7 @@
 import type { Mirror } from "./entity.ts";
 import { holderOf, type Lane, type PartField, shortWay } from "./layout.ts";
-import type { Schema } from "./schema.ts";
-import { Flag } from "./schema.ts";
-import { clone, decode, encode, equal, normalize, type Value } from "./value.ts";
+import { Flag, type Schema } from "./schema.ts";
+import { clone, decode, encode, entryOf, equal, normalize, type Value } from "./value.ts";
 import type { World } from "./world.ts";
 
 /** A correction falls to a quarter in 100 ms. */
@@ -22,14 +21,13 @@ class Body {
   readonly lag: Float64Array;
   /** What is left of past corrections. */
   readonly error: Float64Array;
-  teleports: number;
+  teleports = -1;
 
   constructor(readonly mirror: Mirror) {
     const { fields, lanes } = mirror.layout.parts[2];
     this.fields = fields.filter((field) => field.flags & Flag.Predicted);
     this.lanes = lanes.filter((lane) => this.fields.includes(lane.field));
     [this.values, this.lag, this.error] = [0, 1, 2].map(() => new Float64Array(this.lanes.length));
-    this.teleports = -1;
   }
 
   /** Starts again from the server's values. */
@@ -122,8 +120,7 @@ export class Prediction {
     let corrections = 0;
     for (const mirror of owned) {
       if (!(mirror.local & Flag.Predicted)) continue;
-      const body = this.#bodies.get(mirror) ?? new Body(mirror);
-      this.#bodies.set(mirror, body);
+      const body = entryOf(this.#bodies, mirror, () => new Body(mirror));
       body.rewind();
       for (const input of this.#pending) body.step(predicted.get(mirror.kind), input, this.#seconds);
       const moved = body.absorb(body.error);

@@ -46,7 +46,6 @@ export class Replica implements SessionEvents {
   unheard: [call: Value, entity: Value][] | undefined = [];
 
   readonly #plan: SessionPlan;
-  readonly #frame = new Frame();
   #schema!: Schema;
   #loaded: Scene | undefined;
   #loading = false;
@@ -84,7 +83,9 @@ export class Replica implements SessionEvents {
       if (this.error) outbox.addCommand(Item.Leave, []);
     } else if (changed) {
       outbox.translate(old, schema, (command, error) => {
-        (this.requests.get(command) ?? ((unsent) => this.listeners.report(unsent)))(error);
+        const settle = this.requests.get(command);
+        if (settle) settle(error);
+        else this.listeners.report(error);
       });
     }
     if (fresh || changed) {
@@ -106,9 +107,13 @@ export class Replica implements SessionEvents {
     this.#loadScene();
   }
 
+  queued(players: number): void {
+    this.listeners.run(() => this.#plan.how.onWaiting?.(players));
+  }
+
   frame(reader: Reader): void {
     const { world, session, listeners, clock } = this;
-    const frame = this.#frame;
+    const frame = new Frame();
     const now = this.host.now();
     frame.read(reader, world, this.#schema);
     session.stats.frames++;
@@ -184,11 +189,9 @@ export class Replica implements SessionEvents {
   };
 
   reconcile(input: number): void {
-    try {
+    this.listeners.run(() => {
       this.session.stats.corrections += this.prediction.reconcile(input);
-    } catch (error) {
-      this.listeners.report(error);
-    }
+    });
   }
 
   /** Queues a command. `target` is an entity's id and authority epoch. */
@@ -239,10 +242,7 @@ export class Replica implements SessionEvents {
     }
     for (const [command, settle] of this.requests) {
       if (command.number !== message.command) continue;
-      settle(
-        message.error === undefined ? undefined : new TickwireError("refused", message.error),
-        message.reply,
-      );
+      settle(message.error, message.reply);
       return;
     }
   }

@@ -132,7 +132,6 @@ export class Room<G extends GameTypes = AnyGame> {
     listener: (value: G["kinds"][K][F], old: G["kinds"][K][F], entity: Entity<G, K>) => void,
   ): Stop {
     const { world, listeners } = this.#open();
-    world.watched.set(kind, (world.watched.get(kind) ?? new Set<string>()).add(field));
     return listeners.watch(kind, field, world.all(kind), listener);
   }
 
@@ -272,7 +271,7 @@ export class Room<G extends GameTypes = AnyGame> {
     if (!restart && animator.state === state) return !!this.#owned(entity);
     // Others see it start in the tick in which it reaches the server.
     const since = Math.max(
-      Math.ceil(clock.serverTick(host.now(), clock.ping / 2)),
+      Math.ceil(this.serverTick + clock.ping / 2 / clock.tickMs),
       Number(animator.since) + 1,
     );
     const written = this.write(entity, { [field]: { state, since } } as Value);

@@ -41,8 +41,8 @@ export interface Type {
   max: number;
   /** What one wire unit is worth, for fixed numbers and angles. */
   step: number;
-  /** An angle's. */
-  bits: number;
+  /** For an angle, the shift that wraps it; otherwise 0. */
+  wrap: number;
   /** What an option or a collection holds (key, then value), or an enum's variants as structs. */
   inner: Type[];
   /** A struct's, or a rotation's four. */
@@ -77,14 +77,24 @@ export const TURN = 2 * Math.PI;
 const MAX_DEPTH = 32;
 
 export function makeType(tag: Tag, parameters?: Partial<Type>): Type {
-  const defaults = { name: "", min: -Infinity, max: Infinity, step: 0, bits: 0, bare: false };
-  return { tag, ...defaults, inner: [], fields: [], ...parameters };
+  return {
+    tag,
+    name: "",
+    min: 0,
+    max: Infinity,
+    step: 0,
+    wrap: 0,
+    bare: false,
+    inner: [],
+    fields: [],
+    ...parameters,
+  };
 }
 
 const ROTATION_FIELDS = [..."xyzw"].map((name) => ({
   name,
   flags: 0,
-  type: makeType(Tag.Fixed, { step: 1 / 2048 }),
+  type: makeType(Tag.Fixed, { step: 1 / 2048, min: -Infinity }),
 }));
 
 export function readType(reader: Reader, depth: number): Type {
@@ -108,7 +118,7 @@ export function readType(reader: Reader, depth: number): Type {
     case Tag.Angle: {
       const bits = reader.byte();
       if (bits < 2 || bits > 24) malformed("a bad type");
-      return makeType(tag, { bits, step: TURN / 2 ** bits });
+      return makeType(tag, { wrap: 32 - bits, step: TURN / 2 ** bits, min: -Infinity });
     }
     case Tag.Rotation:
       return makeType(tag, { fields: ROTATION_FIELDS });

@@ -39,7 +39,7 @@ export interface Welcome {
 }
 
 /** Reads a welcome's body. */
-export function readWelcome(reader: Reader): Welcome {
+function readWelcome(reader: Reader): Welcome {
   const welcome = {
     room: reader.string(),
     token: reader.string(),
@@ -62,7 +62,8 @@ export interface SessionPlan {
   game: string;
   options: Value;
   how: JoinSettings;
-  auth: () => string | undefined | Promise<string | undefined>;
+  /** It rejects and never throws, so that no event is raised before the constructor returns. */
+  auth: () => Promise<string | undefined>;
   retryFor: number;
   transport: Transport;
   host: Host;
@@ -72,6 +73,7 @@ export interface SessionPlan {
 export interface SessionEvents {
   /** `fresh` means that nothing from before carries on. */
   welcome(welcome: Welcome, fresh: boolean): void;
+  queued(players: number): void;
   /** Throws if the frame cannot be decoded. */
   frame(reader: Reader): void;
   /** The connection is gone and another will be tried. `damage` says why a message could not be decoded. */
@@ -81,9 +83,12 @@ export interface SessionEvents {
 
 const FIRST_JOIN_MS = 5000;
 /** Seconds of silence after which a connection is dead: in a room, before any answer, and in a queue. */
-const SILENCE = { seated: 5, opening: 10, queued: 25 };
+enum Silence {
+  Seated = 5,
+  Opening = 10,
+  Queued = 25,
+}
 const MAX_DECODE_FAILURES = 3;
-const nothing = (): void => {};
 
 /** Options go as JSON, which has none of these. */
 const toJson = (_key: string, value: Value): Value =>
@@ -106,7 +111,7 @@ export class Session {
   #link: Link | undefined;
   /** Rises whenever a connection is dropped, so that its late events are ignored. */
   #connection = 0;
-  #cancelTimer = nothing;
+  #cancelTimer: (() => void) | undefined;
   #silentFor = 0;
   #patience = 0;
   #room: string | undefined;
@@ -157,7 +162,7 @@ export class Session {
 
   #drop(): void {
     this.#connection++;
-    this.#cancelTimer();
+    this.#cancelTimer?.();
     this.#link?.close();
     this.#link = undefined;
     this.seated = false;
@@ -169,7 +174,7 @@ export class Session {
     const connection = this.#connection;
     const current = (): boolean => connection === this.#connection;
     const url = redirect?.url ?? urls[this.#nextUrl % urls.length];
-    this.#watch(SILENCE.opening);
+    this.#watch();
     let token: string | undefined;
     try {
       token = await auth();
@@ -212,9 +217,8 @@ export class Session {
   }
 
   /** Counts timer firings and not time, so a timer that a hidden tab runs late cannot end a live connection. */
-  #watch(patience: number): void {
-    this.#cancelTimer();
-    this.#patience = patience;
+  #watch(): void {
+    this.#patience = Silence.Opening;
     this.#silentFor = 0;
     const check = (): void => {
       if (++this.#silentFor > this.#patience) this.#retry();
@@ -252,9 +256,9 @@ export class Session {
         this.#dial({ url: reader.string(), room: reader.string() });
         break;
       case Control.Waiting:
-        this.#patience = SILENCE.queued;
+        this.#patience = Silence.Queued;
         this.#failingSince = undefined;
-        this.#plan.how.onWaiting?.(reader.uint());
+        this.#events.queued(reader.uint());
         break;
       default:
         malformed("an unknown control message");
@@ -273,7 +277,7 @@ export class Session {
     this.seat = { room, token, epoch, timeline, calls };
     this.#room = room;
     this.seated = this.#everSeated = true;
-    this.#patience = SILENCE.seated;
+    this.#patience = Silence.Seated;
     this.#failingSince = undefined;
     this.#events.welcome(welcome, fresh);
   }

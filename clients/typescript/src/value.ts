@@ -1,5 +1,5 @@
-import { encoder, Reader, Writer } from "./bytes.ts";
-import { malformed, TickwireError } from "./error.ts";
+import { encoder, Reader, writer } from "./bytes.ts";
+import { malformed, refuse } from "./error.ts";
 import { Tag, type Type } from "./schema.ts";
 
 /** A value whose shape only the schema knows. */
@@ -83,8 +83,9 @@ export function readChange(reader: Reader, type: Type, value: Value): Value {
       const insert = readAll(reader, entry);
       if (at + remove > value.length) malformed("an edit beyond its list");
       // Spreading a long list into splice's arguments would overflow the stack.
-      value.splice(at, remove, ...insert.slice(0, 4096));
-      for (let i = 4096; i < insert.length; i += 4096) value.splice(at + i, 0, ...insert.slice(i, i + 4096));
+      for (let i = 0; i <= insert.length; i += 4096) {
+        value.splice(at + i, i ? 0 : remove, ...insert.slice(i, i + 4096));
+      }
       at += insert.length;
     }
   } else if (type.tag === Tag.Set || type.tag === Tag.Map) {
@@ -99,98 +100,92 @@ export function readChange(reader: Reader, type: Type, value: Value): Value {
 
 const UNROTATED = { x: 0, y: 0, z: 0, w: 1 };
 
-function refuse(path: string, rule: string): never {
-  throw new TickwireError("bad_value", `${path} must be ${rule}.`);
-}
-
-function writeNumber(writer: Writer, type: Type, value: Value, path: string, clamps: boolean): Writer {
-  const { tag, step, max } = type;
-  const min = tag === Tag.Entity || tag === Tag.Player ? 0 : type.min;
+function writeNumber(type: Type, value: Value, path: string, clamps: boolean): void {
+  const { tag, step, min, max } = type;
   if (!Number.isFinite(value)) refuse(path, "a finite number");
   if (clamps) value = clamp(value, min, max);
   if (value < min || value > max) refuse(path, `from ${min} to ${max}`);
   // Halves round away from zero, as they do in Rust.
   const units = Math.sign(value) * Math.round(Math.abs(value / step));
-  switch (tag) {
-    case Tag.F32:
-      return writer.f32(value);
-    case Tag.F64:
-      return writer.f64(value);
-    case Tag.Angle:
-      return writer.int((units << (32 - type.bits)) >> (32 - type.bits));
-    case Tag.Fixed:
-      return writer.int(units === (units | 0) ? units : refuse(path, "nearer to zero"));
-    default:
-      if (!Number.isSafeInteger(value)) refuse(path, "a whole number");
-      return tag === Tag.Signed ? writer.int(value) : writer.uint(value);
-  }
+  if (tag === Tag.F32) writer.f32(value);
+  else if (tag === Tag.F64) writer.f64(value);
+  else if (tag === Tag.Angle) writer.int((units << type.wrap) >> type.wrap);
+  else if (tag === Tag.Fixed) writer.int(units === (units | 0) ? units : refuse(path, "nearer to zero"));
+  else if (!Number.isSafeInteger(value)) refuse(path, "a whole number");
+  else if (tag === Tag.Signed) writer.int(value);
+  else writer.uint(value);
 }
 
 /**
  * Encodes by the server's type, with a blank for anything missing. It throws at a value that the server would
  * refuse, except that with `clamps` a number out of range becomes the nearest one in it.
  */
-export function writeValue(writer: Writer, type: Type, value: Value, path: string, clamps = false): Writer {
-  const { tag, inner } = type;
-  const write = (part: Type, of: Value, name: string): Writer =>
-    writeValue(writer, part, of, `${path}.${name}`, clamps);
+export function writeValue(type: Type, value: Value, path: string, clamps: boolean): void {
+  const { tag, inner, max } = type;
   switch (tag) {
     case Tag.Unit:
-      return writer;
+      break;
     case Tag.Bool:
-      return writer.byte(value ? 1 : 0);
+      writer.byte(value ? 1 : 0);
+      break;
     case Tag.U64:
     case Tag.I64: {
-      const big: bigint = Number.isSafeInteger(value ?? 0) ? BigInt(value ?? 0) : value;
-      const wire = tag === Tag.I64 && typeof big === "bigint" ? (big << 1n) ^ (big < 0n ? -1n : 0n) : big;
-      return writer.bigUint(
-        typeof wire !== "bigint" || wire >> 64n ? refuse(path, "a 64-bit integer") : wire,
-      );
+      value ??= 0;
+      if (Number.isSafeInteger(value)) value = BigInt(value);
+      if (typeof value !== "bigint") refuse(path, "a 64-bit integer");
+      const wire = tag === Tag.I64 ? (value << 1n) ^ (value >> 63n) : value;
+      writer.bigUint(wire >> 64n ? refuse(path, "a 64-bit integer") : wire);
+      break;
     }
     case Tag.String: {
-      if (typeof (value ?? "") !== "string") refuse(path, "a string");
-      const bytes = encoder.encode(value ?? "");
-      return writer.sized(bytes.length > type.max ? refuse(path, `at most ${type.max} bytes`) : bytes);
+      value ??= "";
+      if (typeof value !== "string") refuse(path, "a string");
+      const bytes = encoder.encode(value);
+      writer.uint(bytes.length > max ? refuse(path, `at most ${max} bytes`) : bytes.length);
+      writer.raw(bytes);
+      break;
     }
     case Tag.Option:
-      return (value ?? null) === null
-        ? writer.byte(0)
-        : writeValue(writer.byte(1), inner[0], value, path, clamps);
+      value ??= null;
+      writer.byte(value === null ? 0 : 1);
+      if (value !== null) writeValue(inner[0], value, path, clamps);
+      break;
     case Tag.List:
     case Tag.Set:
     case Tag.Map: {
       const entries: Value[] = [...(value ?? [])];
-      writer.uint(entries.length > type.max ? refuse(path, `at most ${type.max} entries`) : entries.length);
+      writer.uint(entries.length > max ? refuse(path, `at most ${max} entries`) : entries.length);
       entries.forEach((entry, i) => {
-        write(inner[0], tag === Tag.Map ? entry[0] : entry, `${i}`);
-        if (tag === Tag.Map) write(inner[1], entry[1], `${i}`);
+        writeValue(inner[0], tag === Tag.Map ? entry[0] : entry, `${path}.${i}`, clamps);
+        if (tag === Tag.Map) writeValue(inner[1], entry[1], `${path}.${i}`, clamps);
       });
-      return writer;
+      break;
     }
     case Tag.Rotation:
-    case Tag.Struct: {
-      const fields = tag === Tag.Rotation ? normalize(assign(type, {}, value ?? UNROTATED, true)) : value;
-      if (typeof (fields ?? {}) !== "object") refuse(path, "an object");
-      for (const field of type.fields) write(field.type, fields?.[field.name], field.name);
-      return writer;
-    }
+    case Tag.Struct:
+      if (tag === Tag.Rotation) value = normalize(assign(type, {}, value ?? UNROTATED, true));
+      value ??= {};
+      if (typeof value !== "object") refuse(path, "an object");
+      for (const { name, type: inner } of type.fields)
+        writeValue(inner, value[name], `${path}.${name}`, clamps);
+      break;
     case Tag.Enum: {
       // Either form is taken, because adding a variant with fields changes an enum's form.
-      const name = value?.type ?? value ?? inner[0]?.name;
-      const index = inner.findIndex((variant) => variant.name === name);
-      if (index < 0) refuse(path, `one of ${inner.map((variant) => variant.name).join(", ")}`);
-      return writeValue(writer.uint(index), inner[index], value?.type ? value : null, path, clamps);
+      const names = inner.map((variant) => variant.name);
+      const index = names.indexOf(value?.type ?? value ?? names[0]);
+      writer.uint(index < 0 ? refuse(path, `one of ${names.join(", ")}`) : index);
+      writeValue(inner[index], value?.type ? value : null, path, clamps);
+      break;
     }
     default:
-      return writeNumber(writer, type, value ?? 0, path, clamps);
+      writeNumber(type, value ?? 0, path, clamps);
   }
 }
 
-const scratchWriter = new Writer();
 const scratchReader = new Reader();
 
 export const encode = (type: Type, value: Value, path: string, clamps = false): Uint8Array =>
-  writeValue(scratchWriter.clear(), type, value, path, clamps).copy();
+  writer.collect(() => writeValue(type, value, path, clamps));
 
 /** Reads this client's own bytes as the server will. */
 export const decode = (type: Type, bytes: Uint8Array): Value => readValue(scratchReader.load(bytes), type);
@@ -204,6 +199,16 @@ export function normalize(rotation: Value): Value {
   rotation.z = z / length;
   rotation.w = w / length;
   return rotation;
+}
+
+/** The map's value for this key, which is made if there is none. */
+export function entryOf<K, V extends object>(map: Map<K, V>, key: K, make: () => V): V {
+  let value = map.get(key);
+  if (!value) {
+    value = make();
+    map.set(key, value);
+  }
+  return value;
 }
 
 export function clone(value: Value): Value {

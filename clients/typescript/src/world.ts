@@ -4,28 +4,20 @@ import { malformed } from "./error.ts";
 import type { RemoveReason } from "./game.ts";
 import { Lanes } from "./lanes.ts";
 import { type KindLayout, layOut, type PartField } from "./layout.ts";
+import type { Listeners } from "./listeners.ts";
 import { Part } from "./part.ts";
 import { Flag, type Schema } from "./schema.ts";
-import { clone, equal, readChange, readValue, type Value } from "./value.ts";
-
-/** Hears what a frame did, once the whole frame is applied. */
-export interface Observer {
-  added(mirror: Mirror): void;
-  /** The field may have changed. `value` shares collections with the world. */
-  changed(mirror: Mirror, field: PartField, value: Value): void;
-  changedHands(mirror: Mirror, oldOwner: number): void;
-  removed(mirror: Mirror, reason: RemoveReason): void;
-}
+import { clone, entryOf, equal, readChange, readValue, type Value } from "./value.ts";
 
 interface Change {
   tick: number;
   mirror: Mirror;
-  part: Part | undefined;
+  part: Part;
   field: PartField;
   value: Value;
 }
 
-/** The client's copy of what it may see. A frame edits it, and then `commit` and `sweep` tell the observer. */
+/** The client's copy of what it may see. A frame edits it, and then `commit` and `sweep` tell the listeners. */
 export class World {
   tick = 0;
   /** The whole tick last drawn. */
@@ -45,8 +37,6 @@ export class World {
   readonly state: Value = {};
   /** The kinds that have a step function. */
   readonly predicted = new Map<string, Value>();
-  /** By kind, the fields whose motion the observer wants to hear of. The room's state is the kind "". */
-  readonly watched = new Map<string, Set<string>>();
 
   #kinds: KindLayout[] = [];
   #parts = new Map<number, Part>();
@@ -59,20 +49,15 @@ export class World {
   /** Changes to in-step fields that wait for render time, oldest first. */
   #delayed: Change[] = [];
 
-  constructor(readonly observer: Observer) {}
+  constructor(readonly listeners: Listeners) {}
 
   /** The world must be empty. */
   setSchema(schema: Schema): void {
-    this.#kinds = schema.kinds.map((kind, i) => layOut(i ? kind : { ...kind, name: "" }));
+    this.#kinds = schema.kinds.map(({ name, parts }, i) => layOut(i ? name : "", parts));
   }
 
   all(kind: string): Value[] {
-    let entities = this.#entities.get(kind);
-    if (!entities) {
-      entities = [];
-      this.#entities.set(kind, entities);
-    }
-    return entities;
+    return entryOf(this.#entities, kind, () => []);
   }
 
   part(key: number): Part {
@@ -142,7 +127,7 @@ export class World {
   }
 
   /** Takes away one of a part's slots. */
-  leave(part: Part): void {
+  vacate(part: Part): void {
     if (--part.slots === 0) this.#loose.push(part);
   }
 
@@ -151,7 +136,7 @@ export class World {
     for (const page of this.pages.values()) {
       for (const part of page) {
         part.kept = true;
-        this.leave(part);
+        this.vacate(part);
       }
     }
     this.pages.clear();
@@ -181,9 +166,10 @@ export class World {
 
   /** Counts this frame's moves as changes, for the fields that are watched. */
   touchWatched(): void {
-    if (!this.watched.size) return;
+    const { watched } = this.listeners;
+    if (!watched.size) return;
     for (const part of this.moving) {
-      const names = part.moved === this.tick && this.watched.get(part.layout.kind.name);
+      const names = part.moved === this.tick && watched.get(part.layout.kind.name);
       if (!names) continue;
       for (const field of part.layout.fields)
         if (field.moves && names.has(field.name)) this.#touch(part, field);
@@ -191,12 +177,12 @@ export class World {
   }
 
   #commitRecords(): void {
-    const { tick, observer } = this;
+    const { tick, listeners } = this;
     const added = new Set<Mirror>();
     const handed: [Mirror, number][] = [];
-    const changes: Change[] = [];
+    const changes: Pick<Change, "mirror" | "field" | "value">[] = [];
     const switched = (mirror: Mirror, field: PartField): void => {
-      changes.push({ tick, mirror, part: undefined, field, value: mirror.latest[field.name] });
+      changes.push({ mirror, field, value: mirror.latest[field.name] });
     };
     for (const part of this.#loose) {
       if (part.slots || part.kept || this.#parts.get(part.key) !== part) continue;
@@ -234,9 +220,9 @@ export class World {
         if (this.#parts.get(part.key) === part) changes.push(change);
       }
     }
-    for (const mirror of added) observer.added(mirror);
-    for (const [mirror, owner] of handed) observer.changedHands(mirror, owner);
-    for (const { mirror, field, value } of changes) observer.changed(mirror, field, value);
+    for (const mirror of added) listeners.added(mirror);
+    for (const [mirror, owner] of handed) listeners.emit("owner", mirror.kind, mirror.entity, owner);
+    for (const { mirror, field, value } of changes) listeners.changed(mirror, field.name, value);
   }
 
   #add(part: Part): Mirror {
@@ -272,7 +258,7 @@ export class World {
     this.owned.delete(mirror);
     if (this.placed.get(mirror.placed) === mirror) this.placed.delete(mirror.placed);
     mirror.alive = false;
-    this.observer.removed(mirror, reason);
+    this.listeners.removed(mirror, reason);
   }
 
   /** Shows the in-step changes made up to this tick. */
@@ -281,9 +267,9 @@ export class World {
     const waiting = this.#delayed.findIndex((change) => change.tick > tick);
     if (waiting === 0) return;
     for (const { mirror, part, field, value } of this.#delayed.splice(0, waiting < 0 ? Infinity : waiting)) {
-      if (!mirror.alive || !part || mirror.sources[field.index] !== part) continue;
+      if (!mirror.alive || mirror.sources[field.index] !== part) continue;
       if (mirror.shows(part, field)) mirror.show(field, value, false);
-      this.observer.changed(mirror, field, value);
+      this.listeners.changed(mirror, field.name, value);
     }
   }
 
@@ -293,8 +279,10 @@ export class World {
     this.lanes = new Lanes();
     this.pages.clear();
     this.#parts.clear();
-    for (const list of [this.moving, this.#loose, this.#unbound, this.#touched, this.#delayed]) {
-      list.length = 0;
-    }
+    this.moving.length = 0;
+    this.#loose = [];
+    this.#unbound = [];
+    this.#touched = [];
+    this.#delayed = [];
   }
 }

@@ -53,7 +53,6 @@ class Witness extends Replica {
         reason: reason.replace("_of_v", "OfV"),
       }));
       for (const field of new Set(parts.flat().map(({ name }) => name))) {
-        this.world.watched.set(kind, new Set([...(this.world.watched.get(kind) ?? []), field]));
         this.listeners.watch(kind, field, [], (value, old, { net }) => {
           this.events.push({ type: "changed", entity: net.id, field, old, new: structuredClone(value) });
         });

@@ -78,6 +78,20 @@ test("a queue may be waited in for minutes, and the join can be cancelled", asyn
   assert.deepEqual([counts.length, stage.links.length, stage.link.closed, stage.timers], [20, 1, true, 0]);
 });
 
+test("an onWaiting that throws is reported, and the player keeps their place in the queue", async (t) => {
+  const [stage, logged] = [new Stage(), t.mock.method(console, "error", () => {})];
+  const { room } = await stage.knock({ onWaiting: () => assert.fail("no counter on the page") });
+  await stage.deliver(waiting(1), waiting(2), waiting(3), ...entry());
+  assert.deepEqual([(await room).status, stage.links.length, logged.mock.callCount()], ["playing", 1, 3]);
+});
+
+test("an auth function that throws at once fails the join", async () => {
+  const stage = new Stage("http://one", { auth: () => assert.fail("storage is denied") });
+  const { room } = await stage.knock();
+  await assert.rejects(room, { code: "unauthorized", message: /storage is denied/ });
+  assert.deepEqual([stage.links.length, stage.timers], [0, 0]);
+});
+
 test("a first join gives up within seconds, and names the URL", async () => {
   const stage = new Stage();
   const { room } = await stage.knock();
