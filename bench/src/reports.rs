@@ -26,6 +26,28 @@ fn floor_for(trial: &Trial, workload: Workload) -> System {
     Floor((trial.bytes_per_client_per_second * workload.period().as_secs_f64()).round() as usize)
 }
 
+/// Tickwire and the floor in turn, three times. It gives the middle trial of each, as one alone can be a fifth off.
+fn beside_the_floor(series: &mut Series, clients: u32) -> Result<[Trial; 2]> {
+    let mut trials = [Vec::new(), Vec::new()];
+    for _ in 0..3 {
+        let ours = series.at(Tickwire, clients)?;
+        trials[1].push(series.at(floor_for(&ours, series.workload), clients)?);
+        trials[0].push(ours);
+    }
+    Ok(trials.map(|mut trials| {
+        trials.sort_by(|a, b| a.us_per_client_tick.total_cmp(&b.us_per_client_tick));
+        trials.swap_remove(1)
+    }))
+}
+
+/// Runs the floor under the load of one of Tickwire's trials, and prints how the two compare.
+fn floor_under(series: &mut Series, ours: &Trial) -> Result<Trial> {
+    let floor = series.at(floor_for(ours, series.workload), ours.clients)?;
+    let ratio = ours.us_per_client_tick / floor.us_per_client_tick;
+    println!("CPU ÷ the floor's, {} clients: {ratio:.2}", ours.clients);
+    Ok(floor)
+}
+
 /// Finds a system's capacity, and reports it with the figures of `trial`.
 fn with_capacity(series: &mut Series, system: System, trial: &Trial, largest: &Trial) -> Result<Value> {
     let capacity = series.capacity(system, largest)?;
@@ -46,9 +68,8 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
     let series = &mut heading(if is_crowd { "crowd" } else { "matches" }, workload, window);
     let (ours, theirs) = (series.at(Tickwire, 500)?, series.at(Colyseus, 500)?);
     let floor_at_500 = series.at(floor_for(&ours, workload), 500)?;
-    let ours_at_2000 = series.at(Tickwire, 2000)?;
+    let [ours_at_2000, floor_at_2000] = beside_the_floor(series, 2000)?;
     let floor = floor_for(&ours_at_2000, workload);
-    let floor_at_2000 = series.at(floor, 2000)?;
     let mut report = json!({
         "tickwire": with_capacity(series, Tickwire, &ours, &ours_at_2000)?,
         "colyseus": with_capacity(series, Colyseus, &theirs, &theirs)?,
@@ -84,7 +105,8 @@ pub fn jitter(window: Duration) -> Result<Value> {
     let per_update = |trial: &Trial| trial.bytes_per_client_per_second / trial.updates;
     let bytes =
         judge("Colyseus's bytes ÷ ours, 400 clients", per_update(&theirs) / per_update(&ours), '≥', 2.0);
-    Ok(json!({ "tickwire": ours, "colyseus": theirs, "ratios": { "bytes": bytes } }))
+    let floor = floor_under(series, &ours)?;
+    Ok(json!({ "tickwire": ours, "colyseus": theirs, "floor": floor, "ratios": { "bytes": bytes } }))
 }
 
 pub fn sparse(window: Duration) -> Result<Value> {
@@ -96,18 +118,20 @@ pub fn sparse(window: Duration) -> Result<Value> {
     let (large, small) = (with(200_000)?, with(20_000)?);
     let growth =
         judge("CPU per tick, 200,000 ÷ 20,000 entities", large.server_cpu / small.server_cpu, '≤', 1.2);
-    Ok(json!({ "tickwire": large, "with_20000": small, "ratios": { "growth": growth } }))
+    let floor = floor_under(&mut Series::new(Workload::Sparse { entities: 200_000 }, window), &large)?;
+    Ok(json!({ "tickwire": large, "floor": floor, "with_20000": small, "ratios": { "growth": growth } }))
 }
 
 pub fn cells(window: Duration) -> Result<Value> {
     let series = &mut heading("cells", Workload::Cells { aged: false }, window);
     let (at_600, at_2000) = (series.at(Tickwire, 600)?, series.at(Tickwire, 2000)?);
+    let floor = floor_under(series, &at_2000)?;
     let fresh = with_capacity(series, Tickwire, &at_600, &at_2000)?;
     judge("capacity", fresh["capacity"].as_f64().unwrap_or_default(), '≥', 1800.0);
     judge("bytes per client per second, 600 players", at_600.bytes_per_client_per_second, '≤', 3000.0);
     let aged =
         heading("cells, aged three minutes", Workload::Cells { aged: true }, window).at(Tickwire, 600)?;
-    Ok(json!({ "tickwire": fresh, "aged": aged, "trials": series.trials }))
+    Ok(json!({ "tickwire": fresh, "floor": floor, "aged": aged, "trials": series.trials }))
 }
 
 /// The floor alone, with messages about the size of `crowd`'s.
@@ -121,7 +145,6 @@ pub fn floor(window: Duration) -> Result<Value> {
 pub fn one_size(workload: Workload, clients: u32, window: Duration) -> Result<Value> {
     let series = &mut heading(&format!("{workload:?}"), workload, window);
     let ours = series.at(Tickwire, clients)?;
-    let floor = series.at(floor_for(&ours, workload), clients)?;
-    println!("CPU ÷ the floor's: {:.2}", ours.us_per_client_tick / floor.us_per_client_tick);
+    let floor = floor_under(series, &ours)?;
     Ok(json!({ "tickwire": ours, "floor": floor }))
 }
