@@ -152,9 +152,10 @@ impl Socket {
 
     #[track_caller]
     pub fn answer(&mut self) -> Control {
+        let began = std::time::Instant::now();
         loop {
             match self.control() {
-                Control::Waiting { .. } => {}
+                Control::Waiting { .. } => assert!(began.elapsed() < PATIENCE, "the wait never ended"),
                 answer => return answer,
             }
         }
