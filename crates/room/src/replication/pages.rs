@@ -12,6 +12,11 @@ use crate::interest::Cell;
 
 /// As many as a word has bits to mark the moved ones with.
 const SLOTS: usize = 64;
+/// A watched group of up to this many pages keeps its empty ones. Each costs a bit in every frame, but dropping any makes
+/// every client's pages be worked out again.
+const FEW_PAGES: usize = 16;
+/// What a buffer keeps between ticks, so that a burst leaves little memory behind.
+const KEPT_BYTES: usize = 64 * 1024;
 
 /// A set of parts that the same clients may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -93,7 +98,7 @@ pub(super) struct Pages {
     chunks: Vec<Chunk>,
     groups: FxHashMap<Group, Members>,
     free: Vec<PageId>,
-    /// Rises when a watched group gains a page, which its watchers must then find.
+    /// Rises when a watched group gains or loses a page, which its watchers must then follow.
     pub layout: u64,
     mark: u16,
     packed: BitWriter,
@@ -384,27 +389,50 @@ impl Pages {
         for id in self.with_records.drain(..) {
             let page = &mut self.pages[id.0 as usize];
             page.records.clear();
+            page.records.shrink_to(KEPT_BYTES);
             page.arrivals.clear();
             self.chunks[id.0 as usize] = Chunk::QUIET;
         }
         self.moved.drain(..).for_each(|id| self.chunks[id.0 as usize] = Chunk::QUIET);
         self.packed.clear();
         self.states.clear();
-        // A burst of joins should not leave its snapshots' memory behind.
-        self.states.shrink_to(64 * 1024);
-        for id in self.maybe_unused.drain(..) {
-            let page = &mut self.pages[id.0 as usize];
-            let Some(group) = page.group.take_if(|_| page.watchers == 0 && page.slots.is_empty()) else {
-                continue;
-            };
-            self.free.push(id);
-            if let Some(members) = self.groups.get_mut(&group) {
-                members.pages.retain(|page| *page != id);
-                members.open.retain(|page| *page != id);
-                if members.pages.is_empty() {
-                    self.groups.remove(&group);
-                }
+        self.states.shrink_to(KEPT_BYTES);
+        let mut maybe_unused = std::mem::take(&mut self.maybe_unused);
+        maybe_unused.drain(..).for_each(|id| self.tidy(id));
+        self.maybe_unused = maybe_unused;
+    }
+
+    /// Frees a page if it is empty and unwatched, and otherwise trims its group.
+    fn tidy(&mut self, id: PageId) {
+        let page = &mut self.pages[id.0 as usize];
+        let Some(group) = page.group.filter(|_| page.slots.is_empty()) else { return };
+        if page.watchers > 0 {
+            return self.trim(group);
+        }
+        page.group = None;
+        self.free.push(id);
+        if let Some(members) = self.groups.get_mut(&group) {
+            members.pages.retain(|page| *page != id);
+            members.open.retain(|page| *page != id);
+            if members.pages.is_empty() {
+                self.groups.remove(&group);
             }
+        }
+    }
+
+    /// Takes the empty pages out of a large group that is mostly empty. Each is freed once its watchers have let it go.
+    fn trim(&mut self, group: Group) {
+        let Some(Members { pages, open }) = self.groups.get_mut(&group) else { return };
+        if pages.len() <= FEW_PAGES {
+            return;
+        }
+        // The first page stays, since `add_page` tells from it whether the group is watched.
+        let first = pages[0];
+        let spare = |id: &PageId| *id != first && self.pages[id.0 as usize].slots.is_empty();
+        if open.iter().filter(|id| spare(id)).count() * 2 > pages.len() {
+            pages.retain(|id| !spare(id));
+            open.retain(|id| !spare(id));
+            self.layout += 1;
         }
     }
 }
