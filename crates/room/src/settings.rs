@@ -75,6 +75,7 @@ pub struct Limits {
     /// Ticks without an input that a player may make up for later, at two inputs a tick.
     pub input_catch_up: u32,
     /// Packets, and items other than commands, from one player in a second. Every 256 bytes of an item count as one more.
+    /// Up to five seconds of those left unspent are saved for a burst.
     pub messages_per_second: u32,
     /// Calls that one player has not acknowledged.
     pub calls: u32,

@@ -84,7 +84,7 @@ impl Sorter<'_> {
                 }
             }
         }
-        if link.count(messages, now, &self.definition.pace) > limits.messages_per_second {
+        if !link.spend(messages, limits.messages_per_second, now, &self.definition.pace) {
             let reason = format!("sent over {} messages in a second", limits.messages_per_second);
             return Err(Close::new(CloseCode::Flood, reason));
         }

@@ -19,6 +19,9 @@ const REPORT_BYTES: usize = 16 * 1024;
 
 /// A burst of calls this large is acknowledged at once, so that the next finds room in the log.
 const PROMPT_CALL_BYTES: usize = 2048;
+/// How many seconds of unspent messages a client may save up. What a stall held back arrives all at once, and a client gives
+/// up a connection that has stalled for five.
+const SAVED_SECONDS: u64 = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -29,6 +32,15 @@ enum Phase {
     /// Getting its first pages.
     Paging,
     Live,
+}
+
+/// A client's count of messages.
+struct Allowance {
+    /// The start of the current second.
+    since: Tick,
+    /// What earlier seconds left unspent.
+    saved: u64,
+    spent: u64,
 }
 
 pub(crate) struct Link {
@@ -48,8 +60,7 @@ pub(crate) struct Link {
     pub unreported_bytes: usize,
     reported_input: u64,
     pub ping: Option<(u32, Duration)>,
-    /// The start of the current second, and the messages counted in it.
-    rate: (Tick, u32),
+    allowance: Allowance,
 }
 
 /// What every frame of one tick shares.
@@ -77,7 +88,7 @@ impl Link {
             unreported_bytes: 0,
             reported_input: 0,
             ping: None,
-            rate: (now, 0),
+            allowance: Allowance { since: now, saved: 0, spent: 0 },
         }
     }
 
@@ -87,14 +98,17 @@ impl Link {
         self.heard = now;
     }
 
-    /// Counts messages, and returns the total for the current second.
+    /// Counts messages. Returns whether they are within `per_second`, with what earlier seconds left unspent.
     #[inline]
-    pub fn count(&mut self, messages: u32, now: Tick, pace: &Pace) -> u32 {
-        if now.since(self.rate.0) >= pace.second {
-            self.rate = (now, 0);
+    pub fn spend(&mut self, messages: u32, per_second: u32, now: Tick, pace: &Pace) -> bool {
+        let (Allowance { since, saved, spent }, per_second) = (&mut self.allowance, u64::from(per_second));
+        if now.since(*since) >= pace.second {
+            let seconds = now.since(*since) / pace.second;
+            *saved = (*saved + seconds * per_second).saturating_sub(*spent).min(SAVED_SECONDS * per_second);
+            (*since, *spent) = (*since + seconds * pace.second, 0);
         }
-        self.rate.1 = self.rate.1.saturating_add(messages);
-        self.rate.1
+        *spent += u64::from(messages);
+        *spent <= *saved + per_second
     }
 
     /// Takes the client's word that it has loaded `scene`. Returns whether that is the one that it was waiting for.
