@@ -27,4 +27,6 @@ pub use session::{Action, Session, Stats, Status};
 pub use tickwire_protocol::{Close, CloseCode};
 pub use transport::{Channel, Connection, Transport, WebSocket};
 pub use value::{Untyped, Value};
-pub use world::{FrameNotes, World};
+#[doc(hidden)]
+pub use world::FrameNotes;
+pub use world::World;

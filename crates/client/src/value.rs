@@ -24,6 +24,7 @@ impl Value {
     }
 
     /// Sorts another value of the same type as [`json`](Self::json) does, so that the two can be compared.
+    #[doc(hidden)]
     pub fn sort_like(&self, json: &mut serde_json::Value) {
         if let (true, Some(entries)) = (self.is_unordered(), json.as_array_mut()) {
             entries.sort_by_cached_key(ToString::to_string);

@@ -7,6 +7,9 @@ use tickwire_protocol::{Data, DecodeError, EntityId, Form, PlayerId, Put, Reader
 
 use crate::Limits;
 
+/// A queue of calls keeps room for this many once it has emptied.
+pub(crate) const KEPT_CALLS: usize = 256;
+
 /// Who gets a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum To {
@@ -98,6 +101,11 @@ impl Message {
         Self { record: Blob(bytes.into()), scene }
     }
 
+    /// How much of a seat's log it takes, from 0 to 1.
+    pub fn share_of_log(&self, limits: &Limits) -> f64 {
+        (self.record.0.len() as f64 / f64::from(limits.call_bytes)).max(f64::from(limits.calls).recip())
+    }
+
     /// Re-encodes a message that another build, with these types, had yet to deliver.
     pub fn translate<C: Data, R: Data>(&mut self, call: &Type, reply: &Type) {
         let translated = || -> Result<Self, DecodeError> {
@@ -144,17 +152,6 @@ pub(crate) struct Outgoing {
     pub message: Message,
 }
 
-impl Outgoing {
-    /// The share that it takes of the log of anyone but `sender`.
-    pub fn burden(&self, sender: PlayerId, limits: &Limits) -> f64 {
-        if matches!(self.to, Recipients::One(to) if to == sender) {
-            return 0.0;
-        }
-        (self.message.record.0.len() as f64 / f64::from(limits.call_bytes))
-            .max(f64::from(limits.calls).recip())
-    }
-}
-
 /// One seat's messages that are not yet acknowledged.
 #[derive(Data, Default)]
 pub(crate) struct CallLog {
@@ -195,6 +192,9 @@ impl CallLog {
             self.bytes = self.bytes.saturating_sub(freed);
             self.acknowledged += done as u64;
             self.sent -= done;
+            if self.messages.is_empty() {
+                self.messages.shrink_to(KEPT_CALLS);
+            }
         }
     }
 

@@ -8,6 +8,7 @@ extern crate tickwire_protocol as tickwire;
 
 mod api;
 mod calls;
+mod crowding;
 mod game;
 pub mod host;
 mod interest;

@@ -8,7 +8,8 @@ use std::time::Duration;
 use tickwire_protocol::{Close, CloseCode, Data, EntityId, Part, PlayerId, Tick, cache};
 
 use crate::Rng;
-use crate::calls::{Message, Outgoing, Recipients};
+use crate::calls::{KEPT_CALLS, Message, Outgoing, Recipients};
+use crate::crowding::Crowding;
 use crate::host::{ConnectionId, Definition, Effect, Outbox, Stats};
 use crate::replication::{Frame, Replicator, team_of};
 use crate::seat::{Moment, Seat, Seats, Standing};
@@ -81,8 +82,7 @@ pub(crate) struct Stage {
     pub listing_changed: bool,
     /// Since the last frames.
     pub scene_changed: bool,
-    /// Until this tick, some seat's log of calls counts as filling up.
-    pub crowded_until: Tick,
+    pub crowding: Crowding,
     pub stats: Stats,
 }
 
@@ -101,7 +101,7 @@ impl Stage {
             effects: VecDeque::new(),
             listing_changed: false,
             scene_changed: false,
-            crowded_until: Tick::default(),
+            crowding: Crowding::default(),
             stats: Stats::default(),
         }
     }
@@ -245,6 +245,11 @@ impl Stage {
         }
         replicator.arrange(world, seats);
         send(&mut seats.iter_mut(), replicator);
+        // One huge frame should not leave its memory with the thread.
+        for buffer in [bytes, &mut frame.records] {
+            buffer.clear();
+            buffer.shrink_to(4 * BATCH_BYTES);
+        }
         BATCH.set(Some(batch));
         replicator.finish_tick();
         world.finish_tick();
@@ -253,8 +258,9 @@ impl Stage {
     /// Puts the tick's calls in the logs of those who get them.
     fn log_calls(&mut self) {
         let mut overflowed = Vec::new();
-        let Self { record, world, seats, replicator, definition, stats, crowded_until, .. } = self;
+        let Self { record, world, seats, replicator, definition, stats, crowding, .. } = self;
         let limits = &definition.settings.limits;
+        crowding.prune(seats, limits);
         for Outgoing { to, observing, message } in record.outgoing.drain(..) {
             // An entity that was spawned and despawned in one tick is never sent, and so neither are its calls.
             let known = |id: EntityId| {
@@ -269,9 +275,8 @@ impl Stage {
                     stats.calls += 1;
                     if !seat.record.calls.push(&message, limits) {
                         overflowed.push(seat.record.player);
-                    } else if seat.record.calls.is_crowded(limits) {
-                        *crowded_until = record.now + 2 * definition.pace.second;
                     }
+                    crowding.note(seat, limits);
                 }
             };
             match to {
@@ -284,6 +289,7 @@ impl Stage {
                     .for_each(|player| seats.get_mut(player).into_iter().for_each(&mut log)),
             }
         }
+        record.outgoing.shrink_to(KEPT_CALLS);
         for player in overflowed {
             self.end_seat(player, Close::new(CloseCode::Overflow, "too many calls went unacknowledged"));
         }

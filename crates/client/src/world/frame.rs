@@ -41,6 +41,7 @@ impl World {
     ///
     /// After an error the world is fit to draw, but takes no more frames until the next welcome. None of that frame's calls
     /// are reported, so the server sends them again.
+    #[doc(hidden)]
     pub fn apply(
         &mut self,
         frame: &[u8],

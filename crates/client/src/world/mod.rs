@@ -58,11 +58,13 @@ pub struct World {
 
 impl World {
     /// A world that keeps no history, for a client that draws nothing.
+    #[doc(hidden)]
     pub fn unsmoothed() -> Self {
         Self { unsmoothed: true, ..Self::default() }
     }
 
     /// Starts on a new connection. Unless it `continues` the last one's seat and timeline, all is forgotten.
+    #[doc(hidden)]
     pub fn welcome(&mut self, welcome: &Welcome, continues: bool) {
         self.reset();
         if !continues || welcome.tick.0 < self.moment.latest {

@@ -13,6 +13,8 @@ use crate::{Change, Entity, Event, Removal, Untyped, Value};
 
 /// How many events may be left unread. It is enough for a large world's arrival.
 const MAX_EVENTS: usize = 1 << 18;
+/// A queue of events keeps room for this many once it has emptied.
+const KEPT_EVENTS: usize = 256;
 
 /// What the frame being applied has done so far.
 #[derive(Debug, Default)]
@@ -92,6 +94,7 @@ impl World {
 
         let mut messages = mem::take(&mut self.pending.messages);
         messages.drain(..).for_each(|message| self.emit(message));
+        messages.shrink_to(KEPT_EVENTS);
         self.pending.messages = messages;
 
         let mut leaving = mem::take(&mut self.pending.leaving);
@@ -204,6 +207,7 @@ impl World {
     }
 
     /// Sets the moment that is drawn, in ticks.
+    #[doc(hidden)]
     pub fn set_render_tick(&mut self, render: f64) {
         self.moment.render = render;
         self.report_in_step(render);
@@ -228,6 +232,7 @@ impl World {
     }
 
     /// Takes the next event, with calls and replies left untyped.
+    #[doc(hidden)]
     pub fn next_event(&mut self) -> Option<Event<Untyped>> {
         if let Some(id) = self.departed.just_read.take() {
             self.forget_departed(id);
@@ -237,6 +242,9 @@ impl World {
         }
         let event = self.events.pop_front();
         self.departed.reading = event.is_some();
+        if event.is_none() {
+            self.events.shrink_to(KEPT_EVENTS);
+        }
         if let Some(Event::Removed { entity, .. }) = event {
             self.departed.just_read = Some(entity);
         }
@@ -244,6 +252,7 @@ impl World {
     }
 
     /// The events not yet taken.
+    #[doc(hidden)]
     pub fn unread_events(&self) -> impl DoubleEndedIterator<Item = &Event<Untyped>> {
         self.events.iter()
     }

@@ -133,7 +133,9 @@ pub(super) fn load(play: &mut dyn Play, saved: &[u8], restore: Restore) -> Resul
             return Err(LoadError::Damaged);
         }
         record.follow_room(stage.record.now);
-        stage.seats.add(Seat::new(record, stage.record.now));
+        let seat = Seat::new(record, stage.record.now);
+        stage.crowding.note(&seat, &stage.definition.settings.limits);
+        stage.seats.add(seat);
     }
     // Clients hold these entities already, so the first tick is compared with them: one that dies in it has observers for its
     // last call, and one that the game moves in it corrects its owner.

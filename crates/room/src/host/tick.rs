@@ -13,9 +13,8 @@ use crate::replication::{candidates, team_of};
 use crate::seat::{OwnerWrite, Presence, Seat};
 use crate::stage::Stage;
 
-/// While a seat's log is crowded, the least time in which one player's commands may fill a whole log. A seat is kept for an
-/// eighth of this by default, so it takes several players at once to overflow it.
-const SECONDS_TO_FILL_A_LOG: f64 = 240.0;
+/// The buffer for a command keeps this much between ticks.
+const KEPT_BYTES: usize = 4096;
 
 impl Machine {
     pub(super) fn step(&mut self, clock: Duration, out: &mut dyn Outbox) {
@@ -131,6 +130,8 @@ impl Machine {
             self.apply_command(position, player, &bytes)?;
             self.stage().charge_for_calls(position, calls_before);
         }
+        bytes.clear();
+        bytes.shrink_to(KEPT_BYTES);
         self.scratch = bytes;
         Ok(())
     }
@@ -249,16 +250,13 @@ impl Stage {
         Some(start + self.seats[start..].iter().position(needy)?)
     }
 
-    /// Slows a player whose last command made calls to others while a log is crowded, so that a game which passes commands
-    /// on does not let one player end the seat of another who is slow or away.
+    /// Puts off a player's next command, if the last one added to a crowded log.
     #[inline]
     fn charge_for_calls(&mut self, position: usize, calls_before: usize) {
-        let (now, seat) = (self.record.now, self.seats.at_mut(position));
-        if now < self.crowded_until {
-            let (limits, second) = (&self.definition.settings.limits, self.definition.pace.second as f64);
-            let made = self.record.outgoing.iter().skip(calls_before);
-            let share: f64 = made.map(|call| call.burden(seat.record.player, limits)).sum();
-            seat.inbox.hold_commands(now, (share * SECONDS_TO_FILL_A_LOG).min(1.0) * second);
+        if !self.crowding.is_empty() {
+            let (seat, made) = (self.seats.at_mut(position), &self.record.outgoing[calls_before..]);
+            let seconds = self.crowding.delay(made, seat.record.player, &self.definition.settings.limits);
+            seat.inbox.hold_commands(self.record.now, seconds * self.definition.pace.second as f64);
         }
     }
 
