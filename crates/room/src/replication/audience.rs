@@ -15,7 +15,7 @@ pub(crate) fn team_of(entity: &Entity, seats: &Seats) -> Option<u8> {
     entity.traits.team.or_else(|| seats.get(entity.traits.owner?)?.record.team)
 }
 
-/// The groups that a part is in, apart from those that the game's rule puts it in.
+/// The groups that a part is in, widest first, apart from those that the game's rule puts it in.
 fn groups(entity: &Entity, part: Part, team: Option<u8>) -> SmallVec<[Group; 2]> {
     use Visibility::*;
     let shared = match (part, entity.traits.visibility, entity.cell) {
@@ -133,6 +133,7 @@ impl Replicator {
         {
             let key = PartKey::new(entity.id.index(), part);
             let (mut missing, mut left) = (groups(entity, part, team), None);
+            let widest = missing.first().copied();
             for position in (0..self.shadows.get(key).homes.len()).rev() {
                 let group = self.pages.group(self.shadows.get(key).homes[position].page);
                 match missing.iter().position(|wanted| Some(*wanted) == group) {
@@ -140,6 +141,10 @@ impl Replicator {
                     None if matches!(group, Some(Group::Ruled(_))) => {}
                     None => left = self.pages.leave(&mut self.shadows, key, position, Record::Leave),
                 }
+            }
+            // A new widest group that was not reached by a step has not seen where the part was.
+            if left.is_none() && widest.is_some_and(|widest| missing.contains(&widest)) {
+                self.pages.forget_move(&mut self.shadows, key, self.now);
             }
             missing
                 .into_iter()
@@ -175,7 +180,11 @@ impl Replicator {
             }
         }
         for (id, part) in missing_from(&viewer.ruled_before, &viewer.ruled) {
-            self.pages.enter(&mut self.shadows, PartKey::new(id.index(), part), group, None, self.now);
+            let key = PartKey::new(id.index(), part);
+            if world.changes.is_regrouped(id.index()) {
+                self.pages.forget_move(&mut self.shadows, key, self.now);
+            }
+            self.pages.enter(&mut self.shadows, key, group, None, self.now);
         }
     }
 

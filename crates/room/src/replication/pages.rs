@@ -256,6 +256,21 @@ impl Pages {
         page.records.put_uint(key.to_wire());
     }
 
+    /// Clears the steps of a part's move in this tick, which would tell those about to get it where it was. Those who hold it
+    /// are sent its state again.
+    pub fn forget_move(&mut self, shadows: &mut Shadows, key: PartKey, now: Tick) {
+        let shadow = shadows.get_mut(key);
+        if !shadow.forget_move(now) {
+            return;
+        }
+        for home in shadow.told() {
+            if let Some(records) = self.records(home.page) {
+                Record::State.write(key.to_wire(), records);
+                shadow.write_state(now, records);
+            }
+        }
+    }
+
     /// Takes a part out of the home at `position` in its list, with a leave or a destroy record. Returns the
     /// page, if its watchers have the part as it now is.
     pub fn leave(

@@ -27,8 +27,17 @@ pub(super) struct Shadow {
 impl Shadow {
     /// The homes that hear of this tick's changes.
     #[inline]
-    fn told(&self) -> impl Iterator<Item = Home> {
+    pub fn told(&self) -> impl Iterator<Item = Home> {
         self.homes.iter().copied().filter(|home| !home.muted)
+    }
+
+    /// Clears the steps of a move made in this tick. Returns whether there were any.
+    pub fn forget_move(&mut self, now: Tick) -> bool {
+        let stepped = self.moved == now && self.lanes.iter().any(|lane| lane.step != 0);
+        if stepped {
+            self.lanes.iter_mut().for_each(|lane| *lane = Lane { value: lane.value, ..Lane::default() });
+        }
+        stepped
     }
 
     pub fn write_state(&self, now: Tick, out: &mut Vec<u8>) {

@@ -45,9 +45,14 @@ impl Changes {
         self.flags[index as usize] |= REGROUPED;
     }
 
+    #[inline]
+    pub fn is_regrouped(&self, index: u32) -> bool {
+        self.flags[index as usize] & REGROUPED != 0
+    }
+
     /// The touched entities that may now belong in other groups.
     pub fn regrouped(&self) -> impl Iterator<Item = u32> {
-        self.touched.iter().copied().filter(|&index| self.flags[index as usize] & REGROUPED != 0)
+        self.touched.iter().copied().filter(|&index| self.is_regrouped(index))
     }
 
     /// Calls `reindex` for each entity that the grid has not seen, which returns whether it changed cell.

@@ -201,3 +201,28 @@ fn the_game_finds_what_is_near_by_extent() {
     found.sort();
     assert_eq!(found, near);
 }
+
+#[test]
+fn an_entity_that_jumps_into_sight_does_not_say_where_it_came_from() {
+    for hidden_by in [Visibility::Everyone, Visibility::Owner, Visibility::Ruled] {
+        let frames = |hideout: f32| {
+            let mut test = gridded();
+            let [ann, bob] = test.players();
+            let spy = test
+                .edit(|_, room| room.spawn(unit_at(hideout, 0.0)).owned_by(bob).visible_to(hidden_by).id());
+            test.look_at(ann, 0.0, 0.0);
+            test.settle();
+            test.edit(|game, room| {
+                game.revealed.entry(ann).or_default().insert(spy.into());
+                (room[spy].at, room[spy].velocity) = (Vec2::ONE, Vec2::X * 0.1);
+                if hidden_by == Visibility::Owner {
+                    room.entity(spy).visible_to(Visibility::Everyone);
+                }
+            });
+            test.settle();
+            assert!(test[ann].exists(spy));
+            test.received(ann).to_vec()
+        };
+        assert!(frames(300.0) == frames(400.0), "{hidden_by:?}");
+    }
+}
