@@ -18,7 +18,8 @@ use tokio::time::{sleep, timeout};
 
 use wire::Wire;
 
-pub const ROOM: &str = "classic";
+use crate::brawl::CLASSIC_ROOM;
+
 /// Each gateway resets any connection past this many.
 pub const MAX_CONNECTIONS: usize = 256;
 
@@ -85,7 +86,7 @@ where
 }
 
 fn seat<G: Game>(server: &Handle, game: &str, options: &G::Options) -> Connection<G> {
-    server.join(Join::new(game).room(ROOM).options(options))
+    server.join(Join::new(game).room(CLASSIC_ROOM).options(options))
 }
 
 /// Brings the client up to date. An error is the reason that it is no longer in the room.

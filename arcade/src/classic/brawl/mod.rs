@@ -85,13 +85,15 @@ impl Visitor {
         match (message, &self.room) {
             (Message::List, _) => self.narrator.list(),
             (Message::Enter { id, at, yaw }, None) => {
-                let classic = Some(Start { at, facing: radians(yaw) });
+                let classic = Some(Start { at, facing: yaw.to_radians() });
                 self.room =
                     Some(super::seat(&self.server, "brawl", &Entry { name: "Unity player".into(), classic }));
                 self.narrator.own_id = id;
             }
             (Message::Move { to }, Some(_)) => return Some(Claim::Move { to }),
-            (Message::Attack { yaw }, Some(_)) => return Some(Claim::Attack { facing: yaw.map(radians) }),
+            (Message::Attack { yaw }, Some(_)) => {
+                return Some(Claim::Attack { facing: yaw.map(f32::to_radians) });
+            }
             (Message::Hit { victim }, Some(_)) => {
                 return Some(Claim::Hit { victim: self.narrator.fighter(&victim)? });
             }
@@ -99,9 +101,4 @@ impl Visitor {
         }
         None
     }
-}
-
-/// A yaw in degrees as an angle within half a turn of zero.
-fn radians(yaw: f32) -> f32 {
-    Vec2::from_angle(yaw.to_radians()).to_angle()
 }

@@ -65,7 +65,7 @@ impl Narrator {
             return std::mem::take(&mut self.owes_early_list).then(|| "List|".into());
         };
         let own = room.avatar_id::<Fighter>().filter(|_| room.is_complete())?;
-        let is_dead = room.latest(own)?.health == 0;
+        let is_dead = !room.latest(own)?.is_alive();
         if !std::mem::replace(&mut self.mourned, is_dead) && is_dead {
             return Some(format!("Die|{}", self.own_id));
         }
@@ -77,7 +77,7 @@ impl Narrator {
 
     /// The tutorial's own client ignores `Die`, so `Leave` follows to take the body away.
     fn departure(&mut self, others: &BTreeMap<Id<Fighter>, Fighter>) -> Option<String> {
-        let is_alive = |id| others.get(id).is_some_and(|fighter| fighter.health > 0);
+        let is_alive = |id| others.get(id).is_some_and(Fighter::is_alive);
         let (&id, belief) = self.beliefs.iter_mut().find(|(id, belief)| belief.dead || !is_alive(*id))?;
         if others.contains_key(&id) && !std::mem::replace(&mut belief.dead, true) {
             return Some(format!("Die|{}", alias(id)));
@@ -90,7 +90,7 @@ impl Narrator {
     fn arrivals(&mut self, others: &BTreeMap<Id<Fighter>, Fighter>) -> Option<String> {
         let mut list = std::mem::take(&mut self.owes_list).then(|| String::from("List|"));
         for (&id, fighter) in others {
-            if fighter.health == 0 || self.beliefs.contains_key(&id) {
+            if !fighter.is_alive() || self.beliefs.contains_key(&id) {
                 continue;
             }
             let entry = format!("{},{},{},", alias(id), place(fighter.at), yaw(fighter));
