@@ -74,7 +74,7 @@ pub struct Chat {
 /// Tells the room that a player joined, and returns their name: tidied, never blank, and theirs alone.
 pub fn join<G: Game + Has<Chat>>(room: &mut Room<G>, player: PlayerId, wanted: &str) -> String {
     let wanted: String = tidy(wanted).chars().take(NAME_LENGTH).collect();
-    let stem = if wanted.is_empty() { "Guest" } else { wanted.trim_end() };
+    let stem = if legible(&wanted).is_empty() { "Guest" } else { wanted.trim_end() };
     let mut name = stem.to_owned();
     while find(room, &name).is_some() {
         let numbers = 10 * chat(room).names.len() as u32 + 10;
@@ -107,7 +107,7 @@ pub fn admit<G: Game + Has<Chat>>(
     text: &str,
 ) -> Result<(String, String), String> {
     let text = tidy(text);
-    if !(1..=LINE_LENGTH).contains(&text.chars().count()) {
+    if legible(&text).is_empty() || text.chars().count() > LINE_LENGTH {
         return Err(format!("A line takes 1 to {LINE_LENGTH} characters."));
     }
     let (now, pace) = (room.now(), room.ticks(PACE));
@@ -135,10 +135,10 @@ pub fn post<G: Game + Has<Chat>>(room: &mut Room<G>, line: Line) {
     chat.posted = chat.posted.wrapping_add(1);
 }
 
-/// The player with exactly this name.
+/// The player whose name reads as this one.
 pub fn find<G: Game + Has<Chat>>(room: &Room<G>, name: &str) -> Option<PlayerId> {
-    let names = &room.all::<Chat>().next()?.names;
-    names.iter().find(|(_, taken)| *taken == name).map(|(player, _)| *player)
+    let (names, name) = (&room.all::<Chat>().next()?.names, legible(name));
+    names.iter().find(|(_, taken)| legible(taken) == name).map(|(player, _)| *player)
 }
 
 fn chat<G: Game + Has<Chat>>(room: &mut Room<G>) -> &mut Chat {
@@ -154,5 +154,20 @@ fn tidy(text: &str) -> String {
         let steers = matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}');
         !steers && (c.is_whitespace() || !c.is_control())
     };
-    text.chars().filter(is_shown).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+    single_spaced(text.chars().filter(is_shown))
+}
+
+/// What a reader can make out: the text less Unicode's default-ignorable characters and the blank Braille cell.
+fn legible(text: &str) -> String {
+    let is_unseen = |c: char| {
+        matches!(u32::from(c),
+            0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f
+            | 0x202a..=0x202e | 0x2060..=0x206f | 0x2800 | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0
+            | 0xfff0..=0xfff8 | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff)
+    };
+    single_spaced(text.chars().filter(|&c| !is_unseen(c)))
+}
+
+fn single_spaced(text: impl Iterator<Item = char>) -> String {
+    text.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -98,7 +98,15 @@ pub struct Viewer {
     /// Set from being eaten until the respawn.
     pub fate: Option<Fate>,
     #[net(server_only)]
+    pub(super) posture: Posture,
+}
+
+/// Which way up a view is, and which way its page has asked for.
+#[derive(Data, Clone, Copy, Default, PartialEq)]
+pub(super) struct Posture {
     pub upright: bool,
+    pub wants_upright: bool,
+    pub may_turn_at: Tick,
 }
 
 /// How a life ended.

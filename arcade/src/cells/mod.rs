@@ -105,7 +105,7 @@ impl Game for Cells {
             following = self.enrol(room, Some(player), name, self.rules.start_mass);
             self.numbers.insert(player, following);
         }
-        let viewer = Viewer { following, width: 0, height: 0, fate: None, upright: false };
+        let viewer = Viewer { following, width: 0, height: 0, fate: None, posture: Posture::default() };
         room.spawn(viewer).avatar_of(player).visible_to(Visibility::Owner);
     }
 

@@ -70,6 +70,8 @@ pub struct Rules {
     pub view_radius: f32,
     /// ...with their sum to this power.
     pub view_growth: f32,
+    /// The least time between turns of a view. A page that turned it on every tick would see both ways.
+    pub view_turn_pause: f32,
     /// Places on the leaderboard.
     pub leaders: u32,
     /// The time between updates of the leaderboard.
@@ -114,6 +116,7 @@ impl Default for Rules {
             view: Vec2::new(1920.0, 1080.0),
             view_radius: 64.0,
             view_growth: 0.4,
+            view_turn_pause: 2.0,
             leaders: 10,
             ranking_period: 1.0,
         }

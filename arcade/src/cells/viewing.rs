@@ -2,7 +2,7 @@
 
 use tickwire::prelude::*;
 
-use super::{Cells, Viewer};
+use super::{Cells, Posture, Rules, Viewer};
 
 /// The view widens in steps of this share, so that its size is sent now and then and not with every pellet.
 const ZOOM_STEP: f32 = 1.0 / 32.0;
@@ -12,6 +12,7 @@ impl Cells {
         let rules = &self.rules;
         let alive = |number| self.contestants.get(&number).filter(|it| it.is_alive()).map(|it| (number, it));
         for id in room.ids::<Viewer>() {
+            turn_if_due(room, rules, id);
             let viewer = &room[id];
             let leader = || room.state().leaders.iter().find_map(|leader| alive(leader.contestant));
             let followed = alive(viewer.following).or_else(leader);
@@ -21,7 +22,7 @@ impl Cells {
             };
             let zoom = (span / rules.view_radius).max(1.0).powf(rules.view_growth);
             let size = rules.view * (zoom / ZOOM_STEP).round() * ZOOM_STEP;
-            let size = if viewer.upright { Vec2::new(size.y, size.x) } else { size };
+            let size = if viewer.posture.upright { Vec2::new(size.y, size.x) } else { size };
             let framing = (following, size.x as u16, size.y as u16);
             if framing != (viewer.following, viewer.width, viewer.height) {
                 let viewer = &mut room[id];
@@ -31,6 +32,14 @@ impl Cells {
                 room.set_view(player, View::at(centre, size));
             }
         }
+    }
+}
+
+fn turn_if_due(room: &mut Room<Cells>, rules: &Rules, id: Id<Viewer>) {
+    let Posture { upright, wants_upright, may_turn_at } = room[id].posture;
+    if upright != wants_upright && room.now() >= may_turn_at {
+        let may_turn_at = room.now() + room.ticks(Duration::from_secs_f32(rules.view_turn_pause));
+        room[id].posture = Posture { upright: wants_upright, wants_upright, may_turn_at };
     }
 }
 
@@ -45,6 +54,6 @@ pub(super) fn follow_next(room: &mut Room<Cells>, spectator: PlayerId) {
 
 pub(super) fn orient(room: &mut Room<Cells>, player: PlayerId, upright: bool) {
     if let Some(viewer) = room.avatar_mut::<Viewer>(player) {
-        viewer.upright = upright;
+        viewer.posture.wants_upright = upright;
     }
 }

@@ -51,7 +51,12 @@ pub fn thief_entered(room: &mut Room<Patrol>, id: Id<Guard>, thief: Id<Thief>) {
 }
 
 pub fn thief_left(room: &mut Room<Patrol>, id: Id<Guard>, thief: Id<Thief>) {
-    if room[id].intruders.remove(&thief) && room[id].quarry == Some(thief) {
+    let (now, pause) = (room.now(), room.ticks(Duration::from_secs_f32(room.state().rules.score_pause)));
+    let guard = &mut room[id];
+    let was_chased = guard.intruders.remove(&thief) && guard.quarry == Some(thief);
+    guard.shaken_off_at.retain(|_, &mut at| now.since(at) < pause);
+    if was_chased && !guard.shaken_off_at.contains_key(&thief) {
+        guard.shaken_off_at.insert(thief, now);
         room.publish(OUTCOMES, Event::ShookOff { thief });
     }
 }

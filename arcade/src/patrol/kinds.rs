@@ -1,6 +1,6 @@
 //! Everything that crosses the wire. A facing is in radians: 0 is along z, and it turns towards x.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tickwire::prelude::*;
 
@@ -54,6 +54,9 @@ pub struct Guard {
     /// The thieves in its area who are still in play, as the area's events have told it.
     #[net(server_only)]
     pub(super) intruders: BTreeSet<Id<Thief>>,
+    /// When each thief lately scored by shaking it off.
+    #[net(server_only)]
+    pub(super) shaken_off_at: BTreeMap<Id<Thief>, Tick>,
 }
 
 #[derive(Data, Clone, Copy, Debug, Default, PartialEq)]

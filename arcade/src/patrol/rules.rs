@@ -17,6 +17,9 @@ pub struct Rules {
     /// A guard touches a thief whose centre is this near, along the ground.
     pub touch: f32,
     pub attack_time: f32,
+    /// The least time between a thief's points from one guard, so that dithering in a doorway earns little.
+    #[net(server_only)]
+    pub score_pause: f32,
 }
 
 impl Default for Rules {
@@ -32,6 +35,7 @@ impl Default for Rules {
             chase_speed: 4.0,
             touch: 1.0,
             attack_time: 1.0,
+            score_pause: 1.0,
         }
     }
 }

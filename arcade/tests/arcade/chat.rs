@@ -44,6 +44,19 @@ fn names_are_tidy_short_never_blank_and_never_shared() {
 }
 
 #[test]
+fn characters_that_show_nothing_neither_make_a_name_nor_set_one_apart() {
+    let mut test = TestRoom::<Balls>::new();
+    let ann = test.join(Join::named("Ann"));
+    for unseen in
+        ['\u{ad}', '\u{200d}', '\u{200e}', '\u{2060}', '\u{2800}', '\u{3164}', '\u{fe0f}', '\u{e0041}']
+    {
+        assert!(name_given(&mut test, &format!("{unseen} {unseen}")).starts_with("Guest"), "{unseen:?}");
+        assert!(name_given(&mut test, &format!("Ann {unseen}")).ends_with(char::is_numeric), "{unseen:?}");
+        assert!(!says(&mut test, ann, &unseen.to_string()), "{unseen:?}");
+    }
+}
+
+#[test]
 fn a_blank_or_overlong_line_is_refused() {
     let mut test = TestRoom::<Balls>::new();
     let ann = test.join(Join::default());

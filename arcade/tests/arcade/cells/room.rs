@@ -63,6 +63,22 @@ fn an_upright_phone_sees_the_same_area_on_its_side() {
 }
 
 #[test]
+fn a_page_cannot_see_both_ways_by_turning_its_view_on_every_tick() {
+    let mut test = world(bare());
+    let ann = test.join(Join::default());
+    let mut views = vec![view(&test, ann)];
+    for tick in 0..=40 {
+        test[ann].send(Action::Orient { upright: tick < 40 && tick % 2 == 0 }).unwrap();
+        test.run_ticks(1);
+        views.push(view(&test, ann));
+    }
+    test.run(seconds(1.0));
+    views.push(view(&test, ann));
+    views.dedup();
+    assert_eq!(views, [(1920, 1080), (1080, 1920), (1920, 1080)]);
+}
+
+#[test]
 fn the_leaderboard_lists_the_ten_heaviest_with_their_places() {
     let mut test = world(bare());
     let players: Vec<_> =
@@ -109,7 +125,7 @@ fn only_an_admin_can_kick() {
     let mut test = world(bare());
     let admin = Identity { admin: true, ..Identity::default() };
     let ann = test.try_join_as(admin, Hello::new("").options(&Join::named("Ann"))).unwrap();
-    let bob = test.join(Join::named("Bob B"));
+    let bob = test.join(Join::named("Bob\u{200d} B"));
     assert!(test.ask(bob, Say { text: "-kick Ann".into() }).is_err());
     assert!(test.ask(ann, Say { text: "-kick Nobody".into() }).is_err());
     test.ask(ann, Say { text: "-kick Bob B".into() }).unwrap();

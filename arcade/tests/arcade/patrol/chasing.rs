@@ -43,6 +43,19 @@ fn shaking_a_guard_off_scores_one_point_and_it_goes_back_to_patrolling() {
 }
 
 #[test]
+fn dithering_in_a_doorway_scores_no_more_than_a_point_a_second() {
+    let mut test = Test::new();
+    let ann = enter(&mut test);
+    for _ in 0..20 {
+        place_guard(&mut test, EAST_AREA, 14.0, 0.0);
+        place(&mut test, ann, 5.05, 0.0);
+        place(&mut test, ann, 4.95, 0.0);
+    }
+    // Eighty ticks are two seconds and two thirds.
+    assert_eq!(thief(&test, ann).score, 3);
+}
+
+#[test]
 fn running_from_one_guard_into_the_next_area_scores_and_wakes_its_guard() {
     let (mut test, ann) = intrusion();
     place_guard(&mut test, 3, 10.0, -14.0);
