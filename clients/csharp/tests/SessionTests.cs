@@ -90,6 +90,41 @@ public static class SessionTests
         Equal(statuses.Take(2), [RoomStatus.Reconnecting, RoomStatus.Playing]);
     }
 
+    public static void a_slow_sign_in_and_a_slow_welcome_are_waited_for()
+    {
+        var (tape, signIn) = (new Tape(), new TaskCompletionSource<string>());
+        tape.Client.Auth = () => signIn.Task;
+        var room = Start(client: tape.Client);
+        for (; tape.Now < 18; tape.Now += 0.25)
+        {
+            if (tape.Now == 8) signIn.SetResult("ada");
+            room.Poll();
+        }
+        Equal((room.Status, tape.Dialled.Count), (RoomStatus.Connecting, 1));
+    }
+
+    public static void time_without_polls_does_not_count_against_a_join()
+    {
+        var tape = new Tape();
+        var room = Start(client: tape.Client);
+        room.Poll();
+        tape.Now += 8;
+        tape.Play(room, Closing(ErrorCode.Timeout));
+        room.Poll();
+        Equal((room.Status, tape.Dialled.Count), (RoomStatus.Connecting, 2));
+    }
+
+    public static void a_client_that_is_leaving_takes_no_new_seat()
+    {
+        var (tape, messages) = (new Tape(), Tape.Record(_ => { }));
+        var room = Start(client: tape.Client);
+        messages.ForEach(message => tape.Play(room, message));
+        room.Leave();
+        tape.Play(room, Closing(ErrorCode.SeatGone));
+        room.Poll();
+        Equal((room.CloseReason?.Code, tape.Dialled.Count), (ErrorCode.Left, 1));
+    }
+
     public static void one_damaged_frame_costs_a_resume_and_three_in_a_row_end_the_room()
     {
         var link = new Link();
@@ -180,5 +215,14 @@ public static class SessionTests
         link.Cut();
         room.Settle();
         Equal((welcomes.Count - room.Stats.Resumes, room.Stats.DecodeErrors), (2, 0));
+    }
+
+    private static byte[] Closing(ErrorCode code)
+    {
+        var message = new Writer();
+        message.Bytes([0, 2]);
+        message.UInt((long)code);
+        message.String("");
+        return message.Written.ToArray();
     }
 }

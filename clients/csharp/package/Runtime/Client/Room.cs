@@ -91,6 +91,7 @@ namespace Tickwire
         public TimeSpan Delay => TimeSpan.FromSeconds(Clock.Delay);
 
         internal Action<Exception> Report { get; }
+        internal bool IsLeaving => _leaveBy != null;
 
         /// <summary>From a <c>Tick</c> field to render time; negative for a tick still to come.</summary>
         public double SecondsSince(long tick) => (RenderTick - tick) * TickSeconds;
@@ -123,7 +124,7 @@ namespace Tickwire
             {
                 double now = Client.Now();
                 (_gap, _polledAt) = (now - (_polledAt ?? now), now);
-                _session.Poll(now);
+                _session.Poll(now, _gap);
                 if (CloseReason == null && Status != RoomStatus.Connecting) Advance(now, Math.Min(_gap, LongestFrameSeconds));
                 if (now >= _leaveBy) Close(Left());
             }
@@ -146,7 +147,7 @@ namespace Tickwire
         /// <summary>Gives up the seat, after any commands already sent. Keep polling until the task finishes.</summary>
         public Task Leave()
         {
-            if (CloseReason != null || _leaveBy != null) return _ended.Task;
+            if (CloseReason != null || IsLeaving) return _ended.Task;
             _leaveBy = Client.Now() + LeaveSeconds;
             Commands.Add<Unit>(Item.Leave, null, default, 0);
             Flush();
@@ -173,6 +174,8 @@ namespace Tickwire
             GC.SuppressFinalize(this);
         }
 
+        internal static TickwireException Left() => new(ErrorCode.Left, "This client left the room.");
+
         internal void Begin(Welcome welcome, bool afresh, double now)
         {
             Packets.Discard();
@@ -181,7 +184,7 @@ namespace Tickwire
                 World.Clear();
                 _scenes.Forget();
                 Commands.Clear("the seat or the room started afresh.");
-                if (_leaveBy != null) Commands.Add<Unit>(Item.Leave, null, default, 0);
+                if (IsLeaving) Commands.Add<Unit>(Item.Leave, null, default, 0);
             }
             (World.Player, Packets.Tick, Packets.AcknowledgedTick) = (welcome.Player, welcome.Tick, welcome.Tick);
             World.Adopt(welcome.Schema);
@@ -262,14 +265,12 @@ namespace Tickwire
         private protected void CheckCanSend()
         {
             CheckOpen();
-            if (_leaveBy != null) throw new TickwireException(ErrorCode.Closed, "This client is leaving the room.");
+            if (IsLeaving) throw new TickwireException(ErrorCode.Closed, "This client is leaving the room.");
             if (!_scenes.EverLoaded)
             {
                 throw new TickwireException(ErrorCode.NotJoined, "The room is not joined yet: poll until Joined has finished.");
             }
         }
-
-        private static TickwireException Left() => new(ErrorCode.Left, "This client left the room.");
 
         private void Advance(double now, double seconds)
         {
@@ -286,7 +287,7 @@ namespace Tickwire
             Clock.Advance(now);
             Commands.Expire(now);
             World.Interpolation?.Show(Tick);
-            Play(seconds, sendInput: Status == RoomStatus.Playing && _leaveBy == null && !_spectating);
+            Play(seconds, sendInput: Status == RoomStatus.Playing && !IsLeaving && !_spectating);
             _frames.Emit((float)seconds);
             if (_session.IsOpen && now - _ping.At >= PingSeconds * (1 + Clock.RoundTrip))
             {

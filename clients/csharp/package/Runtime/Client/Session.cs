@@ -41,8 +41,10 @@ namespace Tickwire
     internal sealed class Session
     {
         private const double SilenceSeconds = 5;
-        /// <summary>A queue speaks every 10 s.</summary>
-        private const double QueueSilenceSeconds = 25;
+        /// <summary>For a token or a welcome. A server that has the client wait says so at least every 10 s.</summary>
+        private const double WaitSeconds = 25;
+        /// <summary>The most that one gap between polls counts towards giving up, as nothing is tried meanwhile.</summary>
+        private const double LongestGapSeconds = 1;
         private const double FirstPauseSeconds = 0.1, LongestPauseSeconds = 3;
         private const int MaxDecodeFailures = 3;
 
@@ -82,7 +84,7 @@ namespace Tickwire
 
         private enum Phase
         {
-            Pausing, Authorizing, Connecting, Greeting, Queued, Open, Stopped,
+            Pausing, Authorizing, Connecting, Greeting, Open, Stopped,
         }
 
         public string? RoomId { get; private set; }
@@ -95,8 +97,9 @@ namespace Tickwire
         /// <summary>The seat as text, for <see cref="JoinSettings.Seat"/>.</summary>
         public string? Seat => _seat is var (token, timeline) ? $"{token} {timeline} {Calls} {RoomId}" : null;
 
-        public void Poll(double now)
+        public void Poll(double now, double gap)
         {
+            _failingSince += Math.Max(0, gap - LongestGapSeconds);
             if (_phase == Phase.Pausing && now >= _retryAt) Authorize(now);
             if (_phase == Phase.Authorizing && _auth?.IsCompleted != false) Connect(now);
             if (_phase == Phase.Connecting && _transport!.State == TransportState.Open) Greet(now);
@@ -107,7 +110,7 @@ namespace Tickwire
             while (transport != null && transport == _transport && transport.TryReceive(out var message)) Receive(message, now);
             if (transport != _transport || _phase is Phase.Pausing or Phase.Stopped) return;
             if (closed) Lose(now, transport!.Failure ?? "the connection closed");
-            else if (now - _heardAt > (_phase == Phase.Queued ? QueueSilenceSeconds : SilenceSeconds))
+            else if (now - _heardAt > (_phase is Phase.Authorizing or Phase.Greeting ? WaitSeconds : SilenceSeconds))
             {
                 Lose(now, "no answer came");
             }
@@ -205,7 +208,7 @@ namespace Tickwire
                     Hang(Phase.Pausing);
                     break;
                 case 4:
-                    (_phase, _failingSince) = (Phase.Queued, null);
+                    _failingSince = null;
                     if (_how.OnWaiting != null) _room.Guard(_how.OnWaiting, (int)reader.UInt());
                     break;
                 default:
@@ -236,7 +239,8 @@ namespace Tickwire
             // The seat was lost and its room has no other, so the server chooses again.
             bool rematch = code is ErrorCode.RoomFull or ErrorCode.RoomLocked && RoomId != null && _how.Room == null && !_how.Private;
             if (rematch) (_seat, Calls, RoomId) = (null, 0, null);
-            if (passing || seatGone || rematch) Lose(now, reason, rotate: passing);
+            if ((seatGone || rematch) && _room.IsLeaving) _room.Close(Room.Left());
+            else if (passing || seatGone || rematch) Lose(now, reason, rotate: passing);
             else _room.Close(new TickwireException(code, reason == "" ? code.ToString() : reason));
         }
 
