@@ -2,6 +2,8 @@
 //! tell that player from one who joined over the network.
 
 mod canvas;
+#[cfg(test)]
+mod tests;
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -9,9 +11,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use minifb::{Key, KeyRepeat, Window, WindowOptions};
-use tickwire::Options;
 use tickwire::clap::{self, Parser, Subcommand};
 use tickwire::client::{Connection, Event, Join, Status};
+use tickwire::{Options, Running};
 use tickwire_arcade::balls::{Ball, Balls, RADIUS, Steer};
 use tickwire_arcade::chat;
 
@@ -48,15 +50,24 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn run(Arguments { name, role }: Arguments) -> Result<(), Box<dyn Error>> {
+fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    let (_server, room) = enter(arguments)?;
+    play(room)
+}
+
+/// Starts to join. A host also gets its server, which runs until it is dropped.
+fn enter(
+    Arguments { name, role }: Arguments,
+) -> Result<(Option<Running>, Connection<Balls>), Box<dyn Error>> {
     let join = Join::new("balls").options(&chat::Join::named(name));
     match role {
         Role::Host { listen } => {
             let server = tickwire_arcade::server().start(Options { listen, ..Options::ephemeral() })?;
             println!("Others can join {} or open {}/balls", server.socket_url(), server.url());
-            play(server.join(join))
+            let room = server.join(join);
+            Ok((Some(server), room))
         }
-        Role::Join { url } => play(Connection::open(&url, join)),
+        Role::Join { url } => Ok((None, Connection::open(&url, join))),
     }
 }
 
