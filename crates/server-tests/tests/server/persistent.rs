@@ -1,5 +1,6 @@
-//! The bounds on rooms that are kept for ever.
+//! Rooms that are kept for ever: how they are found again, and their bounds.
 
+use tickwire::client::Join;
 use tickwire::protocol::Control;
 
 use crate::rig::*;
@@ -21,6 +22,34 @@ fn on_both_stores(arguments: &[&str], check: impl Fn(&mut Node)) {
 fn close(node: &Node, room: &str) {
     let body = json!({ "game": "tally", "id": room });
     eventually(|| crate::admin::api(node, "T", "close", Some(body.clone())).0 == 200);
+}
+
+#[test]
+fn players_who_name_no_room_come_back_to_the_stored_worlds() {
+    on_both_stores(&[], |node| {
+        let visit = |node: &Node| {
+            let hard = Join::new("tally").filter("mode", "hard");
+            let joins = [(); 5].map(|()| Join::new("tally")).into_iter().chain([hard]);
+            let play = |join| {
+                let mut player = Player::open(node.address, join);
+                player.add(1);
+                player
+            };
+            let mut players: Vec<_> = joins.map(play).collect();
+            let sums = [3, 4, 5].map(|last_in| players[last_in].sum());
+            players.iter_mut().for_each(|player| player.leave());
+            eventually(|| {
+                players.iter_mut().for_each(Player::poll);
+                node.population() == (0, 0)
+            });
+            sums
+        };
+        assert_eq!(visit(node), [4, 1, 1]);
+        node.restart();
+        // Until its promises lapse, the matchmaker takes these rooms to be on their way, in no set order.
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        assert_eq!(visit(node), [8, 2, 2]);
+    });
 }
 
 #[test]

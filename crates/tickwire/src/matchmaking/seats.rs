@@ -3,14 +3,17 @@
 //! A listing lags behind the players on their way to a room, so the note records the seats that have
 //! been promised. The room has the last word: a player who finds it full after all asks again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use tickwire_room::Settings;
 use tokio::sync::{Notify, oneshot};
 
 use super::{Metadata, matches, random_id};
+use crate::server::hex;
 use crate::store::{self, Listed, Store, Version, json};
 
 const PAGE: usize = 64;
@@ -18,6 +21,8 @@ const PAGE: usize = 64;
 const PROMISE_MILLISECONDS: u64 = 2000;
 /// Under load, this lets each round serve many players.
 const ROUND_PAUSE: Duration = Duration::from_millis(4);
+/// After this many refusals, the numbered worlds are taken to be private or locked.
+const WORLDS_TRIED: usize = 4;
 
 pub(crate) struct Wish {
     pub filter: Metadata,
@@ -30,12 +35,23 @@ impl Wish {
     pub fn suits(&self, room: &Listed) -> bool {
         matches(&self.filter, &room.metadata) && !self.refused_by.contains(&room.id)
     }
+
+    /// The names of a persistent game's rooms, in the order to try them. They are always the same, so that a
+    /// world which has been stored, and so is not listed, is found again.
+    fn worlds(&self) -> impl Iterator<Item = String> {
+        let stem = match self.filter.is_empty() {
+            true => "world".to_owned(),
+            false => format!("world-{}", hex(&digest(&SHA256, json(&self.filter).as_bytes()).as_ref()[..6])),
+        };
+        let numbers = (1u32..).take_while(|_| self.refused_by.len() < WORLDS_TRIED);
+        numbers.map(move |number| format!("{stem}-{number}")).filter(|id| !self.refused_by.contains(id))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Seat {
     pub room: String,
-    /// Whether the room may not have been made yet.
+    /// Whether its name is newly made up, so that no other room can have had it.
     pub fresh: bool,
 }
 
@@ -56,21 +72,33 @@ struct Round<'a> {
     wishes: &'a [Wish],
     seats: Vec<Option<Seat>>,
     unseated: Vec<usize>,
+    /// For a persistent game, the rooms that have been offered.
+    worlds: Option<HashSet<String>>,
 }
 
 impl<'a> Round<'a> {
-    fn new(mut promises: BTreeMap<String, Promise>, now: u64, wishes: &'a [Wish]) -> Self {
+    fn new(mut promises: BTreeMap<String, Promise>, now: u64, wishes: &'a [Wish], persistent: bool) -> Self {
         promises.retain(|_, promise| promise.until > now);
         for room in wishes.iter().flat_map(|wish| &wish.refused_by) {
             promises.remove(room);
         }
         let (seats, unseated) = (vec![None; wishes.len()], (0..wishes.len()).collect());
-        Self { promises, until: now + PROMISE_MILLISECONDS, wishes, seats, unseated }
+        Self {
+            promises,
+            until: now + PROMISE_MILLISECONDS,
+            wishes,
+            seats,
+            unseated,
+            worlds: persistent.then(HashSet::new),
+        }
     }
 
     /// Gives a room's free seats to the first wishes that it suits. Epoch 0 marks an unlisted room.
     fn offer(&mut self, room: &Listed) {
         let fresh = room.epoch == 0;
+        if let Some(worlds) = &mut self.worlds {
+            worlds.insert(room.id.clone());
+        }
         let promise =
             self.promises.get_mut(&room.id).filter(|promise| [0, room.epoch].contains(&promise.epoch));
         let promised = promise.map_or(0, |promise| {
@@ -83,7 +111,8 @@ impl<'a> Round<'a> {
             let seated = wish.suits(room) && (wish.spectate || coming < u64::from(room.free_seats()));
             if seated {
                 coming += u64::from(!wish.spectate);
-                self.seats[index] = Some(Seat { room: room.id.clone(), fresh });
+                self.seats[index] =
+                    Some(Seat { room: room.id.clone(), fresh: fresh && self.worlds.is_none() });
             }
             !seated
         });
@@ -106,7 +135,10 @@ impl<'a> Round<'a> {
             self.offer(&room);
         }
         while let Some(&index) = self.unseated.first() {
-            self.offer(&unlisted(random_id(), self.wishes[index].filter.clone()));
+            let wish = &self.wishes[index];
+            let world =
+                self.worlds.as_ref().and_then(|offered| wish.worlds().find(|id| !offered.contains(id)));
+            self.offer(&unlisted(world.unwrap_or_else(random_id), wish.filter.clone()));
         }
     }
 }
@@ -127,14 +159,14 @@ impl Seating {
         receiver.await.ok()
     }
 
-    pub async fn run(&self, store: &dyn Store, game: &str, capacity: u32) {
+    pub async fn run(&self, store: &dyn Store, game: &str, settings: &Settings) {
         loop {
             self.arrived.notified().await;
             let (wishes, senders): (Vec<_>, Vec<_>) = self.waiting.lock().drain(..).unzip();
             if wishes.is_empty() {
                 continue;
             }
-            match seat_all(store, game, capacity.max(1), &wishes).await {
+            match seat_all(store, game, settings, &wishes).await {
                 Ok(seats) => {
                     senders.into_iter().zip(seats).for_each(|(sender, seat)| drop(sender.send(seat)))
                 }
@@ -145,21 +177,29 @@ impl Seating {
     }
 }
 
-async fn seat_all(store: &dyn Store, game: &str, capacity: u32, wishes: &[Wish]) -> store::Result<Vec<Seat>> {
+async fn seat_all(
+    store: &dyn Store,
+    game: &str,
+    settings: &Settings,
+    wishes: &[Wish],
+) -> store::Result<Vec<Seat>> {
     let name = format!("seats:{game}");
     loop {
         let note = store.read_note(&name, &Version::default()).await?;
-        let mut round = Round::new(note.parse().next().unwrap_or_default(), note.now, wishes);
+        let mut round =
+            Round::new(note.parse().next().unwrap_or_default(), note.now, wishes, settings.persistent);
         let mut next = Some(0);
         while let Some(offset) = next {
             let page = store.listings(game, offset, PAGE).await?;
             page.rooms.iter().for_each(|room| round.offer(room));
-            let more_are_open = page.rooms.last().is_none_or(|room| room.free_seats() > 0);
+            // A persistent game needs the full rooms too, to know which names are in use.
+            let more_matter =
+                settings.persistent || page.rooms.last().is_none_or(|room| room.free_seats() > 0);
             next = page
                 .next
-                .filter(|_| round.unseated.iter().any(|&index| more_are_open || wishes[index].spectate));
+                .filter(|_| round.unseated.iter().any(|&index| more_matter || wishes[index].spectate));
         }
-        round.finish(capacity);
+        round.finish(settings.capacity.max(1));
         if store.write_note(&name, &note.version, &Version::anew(), json(&round.promises)).await? {
             return Ok(round.seats.into_iter().flatten().collect());
         }
@@ -179,7 +219,7 @@ mod tests {
     /// The rooms given to `count` players at `now`, when the store lists `room`.
     fn seat(promises: &mut BTreeMap<String, Promise>, now: u64, room: &Listed, count: usize) -> Vec<String> {
         let wishes = wishes(count);
-        let mut round = Round::new(std::mem::take(promises), now, &wishes);
+        let mut round = Round::new(std::mem::take(promises), now, &wishes, false);
         round.offer(room);
         round.finish(room.capacity);
         *promises = round.promises;

@@ -174,8 +174,10 @@ fn spawn_upkeep(node: &Arc<Node>) {
         let (node, name) = (node.clone(), name.clone());
         tokio::spawn(async move {
             let HostedGame { blueprint, seating, queue, .. } = &node.games[&name];
-            let capacity = blueprint.settings().capacity;
-            tokio::join!(seating.run(&*node.store, &name, capacity), queue.run(&*node.store, &node.id, &name))
+            tokio::join!(
+                seating.run(&*node.store, &name, blueprint.settings()),
+                queue.run(&*node.store, &node.id, &name)
+            )
         });
     }
 }

@@ -30,6 +30,8 @@ pub(crate) struct Hosted {
     pub(super) checkpoints: Checkpoints,
     /// Players who have asked for a new seat, which tells matchmakers that a promise was taken up.
     arrivals: u64,
+    /// Made here, and not loaded.
+    is_new: bool,
     listing_is_stale: bool,
     quiet_until: Instant,
     /// Set when the room is to stop here for a reason of the node's, with what to tell the store.
@@ -41,6 +43,7 @@ impl Hosted {
         let now = Instant::now();
         Self {
             handle,
+            is_new: machine.now().0 == 0,
             machine,
             connections: Connections::default(),
             counters: Counters::default(),
@@ -54,11 +57,11 @@ impl Hosted {
         }
     }
 
-    /// Whether a matchmaker that saw the room as it is now would send a player here. A room takes
+    /// Whether a matchmaker that saw the room as it is now would send a player here. A new room takes
     /// its first player whatever it has made of itself, since another would do the same.
     pub fn is_open(&self) -> bool {
         let listing = self.machine.listing();
-        let untried = self.arrivals == 0 && listing.players == 0;
+        let untried = self.is_new && self.arrivals == 0 && listing.players == 0;
         untried || (listing.players < listing.capacity && !listing.locked && !listing.private)
     }
 
