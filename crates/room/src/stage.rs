@@ -180,6 +180,7 @@ impl Stage {
             let close = close.clone();
             self.unlink(player, Some((&close, out)));
             let Some(mut seat) = self.seats.remove(player) else { continue };
+            seat.record.team.inspect(|&team| self.world.keep_dead_on_team(player, team));
             self.replicator.dismiss(player, &mut seat.viewer, &self.world);
             if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone) {
                 let farewells = &mut self.record.farewells;

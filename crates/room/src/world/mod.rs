@@ -216,6 +216,17 @@ impl World {
         });
     }
 
+    /// Leaves a player's despawned entities on the team after the seat has gone, so that teammates get their last calls.
+    pub fn keep_dead_on_team(&mut self, owner: PlayerId, team: u8) {
+        for id in &self.despawned {
+            if let Some(Entity { traits, .. }) = &mut self.entities[id.index() as usize]
+                && traits.owner == Some(owner)
+            {
+                traits.team.get_or_insert(team);
+            }
+        }
+    }
+
     /// Adds an entity to the lookups that its traits call for.
     fn list(&mut self, id: EntityId) {
         let Some(Entity { traits, kind, row, .. }) = &self.entities[id.index() as usize] else { return };

@@ -121,3 +121,20 @@ fn an_entity_that_a_call_names_but_the_client_cannot_see_reads_as_absent() {
     test.run_ticks(1);
     assert_eq!(units_named_by_calls(&mut test[ann]), [None]);
 }
+
+#[test]
+fn teammates_get_the_last_call_on_the_entity_of_a_player_who_is_removed_between_ticks() {
+    let mut test = sandbox();
+    let [ann, bob, eve] = test.players();
+    let unit = test.edit(|_, room| {
+        for (player, team) in [(ann, 1), (bob, 1), (eve, 2)] {
+            room.set_team(player, Some(team));
+        }
+        room.spawn(Unit::default()).owned_by(ann).visible_to(Visibility::Team).id()
+    });
+    test.settle();
+    test.edit(|_, room| room.call_on(unit, Audience::Observers, News::Count(1)));
+    test.send_raw(ann, &[]);
+    test.settle();
+    assert_eq!([bob, eve].map(|player| test.calls(player).len()), [1, 0]);
+}
