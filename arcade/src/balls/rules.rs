@@ -35,7 +35,7 @@ impl Game for Balls {
     type Request = Say;
 
     fn settings() -> Settings {
-        Settings { tick: Duration::from_millis(30), capacity: 64, ..Settings::default() }
+        Settings { tick: Duration::from_millis(30), spectators: 64, ..Settings::default() }
     }
 
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, options: Join) {

@@ -57,11 +57,6 @@ impl Game for Brawl {
     type Call = News;
     type Event = Event;
 
-    fn settings() -> Settings {
-        // A spectator would be a way for a player to look through the fog.
-        Settings { spectators: 0, ..Settings::default() }
-    }
-
     fn create(&mut self, room: &mut Room<Self>) {
         room.set_capacity(self.rules.capacity as _);
         room.state_mut().rules = self.rules;

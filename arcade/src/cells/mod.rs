@@ -73,7 +73,7 @@ impl Game for Cells {
     type Event = Event;
 
     fn settings() -> Settings {
-        Settings { tick: Settings::hertz(25), grid: Some(384.0), ..Settings::default() }
+        Settings { tick: Settings::hertz(25), grid: Some(384.0), spectators: 64, ..Settings::default() }
     }
 
     fn create(&mut self, room: &mut Room<Self>) {

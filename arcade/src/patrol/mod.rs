@@ -56,6 +56,10 @@ impl Game for Patrol {
     type Request = Say;
     type Event = Event;
 
+    fn settings() -> Settings {
+        Settings { spectators: 64, ..Settings::default() }
+    }
+
     fn create(&mut self, room: &mut Room<Self>) {
         room.set_capacity(self.rules.capacity as _);
         room.state_mut().rules = self.rules;

@@ -7,7 +7,8 @@ pub struct Settings {
     pub tick: Duration,
     /// Seats for players.
     pub capacity: u32,
-    /// Seats for spectators.
+    /// Seats for spectators. They go through `join` and send commands, even in a full or locked room, so a game has none
+    /// until it says that it tells them from players.
     pub spectators: u32,
     /// The side of an interest cell, in the game's own units. About a fifth of a view's width is best: smaller cells
     /// send less that is out of view, and larger ones take less time. Without a grid everyone sees everything.
@@ -28,7 +29,7 @@ impl Default for Settings {
         Self {
             tick: Self::hertz(30),
             capacity: 64,
-            spectators: 64,
+            spectators: 0,
             grid: None,
             seat_timeout: Duration::from_secs(30),
             empty_timeout: Duration::from_secs(5),

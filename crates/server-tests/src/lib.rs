@@ -57,7 +57,7 @@ macro_rules! build {
                 fn settings() -> Settings {
                     let persistent = std::env::var_os("TALLY_PERSISTENT").is_some();
                     let (seat_timeout, empty_timeout) = (Duration::from_secs(120), Duration::from_secs(1));
-                    Settings { capacity: 4, persistent, seat_timeout, empty_timeout, ..Settings::default() }
+                    Settings { capacity: 4, spectators: 4, persistent, seat_timeout, empty_timeout, ..Settings::default() }
                 }
 
                 fn create(&mut self, room: &mut Room<Self>) {

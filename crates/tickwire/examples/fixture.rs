@@ -284,7 +284,7 @@ impl Game for Fixture {
     type Call = News;
 
     fn settings() -> Settings {
-        Settings { capacity: 4, grid: Some(40.0), ..Settings::default() }
+        Settings { capacity: 4, spectators: 64, grid: Some(40.0), ..Settings::default() }
     }
 
     fn create(&mut self, room: &mut Room<Self>) {

@@ -75,7 +75,7 @@ impl Game for Eights {
     type Event = TimeUp;
 
     fn settings() -> Settings {
-        Settings { tick: Settings::hertz(10), capacity: 4, ..Settings::default() }
+        Settings { tick: Settings::hertz(10), capacity: 4, spectators: 64, ..Settings::default() }
     }
 
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, entry: Entry) {

@@ -141,6 +141,10 @@ impl Game for Sandbox {
     type Call = News;
     type Event = String;
 
+    fn settings() -> Settings {
+        Settings { spectators: 64, ..Settings::default() }
+    }
+
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, name: String) {
         self.log.push(format!("join {player}"));
         match name.as_str() {

@@ -7,6 +7,16 @@ fn refusal(test: &mut Test, join: Join) -> (CloseCode, String) {
 }
 
 #[test]
+fn a_game_that_knows_nothing_of_spectators_gets_none() {
+    let mut test = builder().settings(|settings| *settings = Settings::default()).build();
+    assert_eq!(
+        test.try_join(Join::new("").spectate()).unwrap_err().reason,
+        "the room has no seat for a spectator"
+    );
+    assert_eq!(test.logged("join 1"), 0);
+}
+
+#[test]
 fn a_full_or_locked_room_refuses_players_and_still_takes_spectators() {
     let mut test = builder().settings(|settings| (settings.capacity, settings.spectators) = (1, 1)).build();
     test.players::<1>();
