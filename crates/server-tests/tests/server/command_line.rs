@@ -53,6 +53,27 @@ fn each_mistake_gets_one_line_with_its_cause_and_cure() {
 }
 
 #[test]
+fn a_certificate_and_key_may_have_a_byte_order_mark_and_windows_line_ends() {
+    let certificate = Certificate::new();
+    for path in [&certificate.certificate, &certificate.key] {
+        let text = std::fs::read_to_string(path).unwrap().replace('\n', "\r\n");
+        std::fs::write(path, format!("\u{feff}{text}")).unwrap();
+    }
+    let node = Node::start(&["--tls-cert", &certificate.certificate, "--tls-key", &certificate.key]);
+    assert_eq!(Socket::secure(node.address, &certificate).hello(json!({ "room": "a" })).welcome().room, "a");
+}
+
+#[test]
+fn a_key_that_has_lost_its_line_breaks_is_refused_without_being_quoted() {
+    let certificate = Certificate::new();
+    let key = file(std::fs::read_to_string(&certificate.key).unwrap().replace('\n', " "));
+    let line =
+        refusal(tally(&ANYWHERE).args(["--tls-cert", &certificate.certificate, "--tls-key"]).arg(key.path()));
+    let cause = "it is not an unencrypted private key in PEM form, as UTF-8 text with its line breaks";
+    assert_eq!(line, format!("error: --tls-key {}: {cause}\n", key.path().display()));
+}
+
+#[test]
 fn the_command_line_overrides_the_environment_which_overrides_the_file() {
     let config = file(
         "\u{feff}motto = \"from the file\"\r\nallow_guests = true\r\nallow-origin = [\"https://a.test\"]\r\n",

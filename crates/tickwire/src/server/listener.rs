@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +11,6 @@ use hyper::service::{Service, service_fn};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
@@ -42,11 +39,7 @@ pub(super) struct Listener {
 
 impl Listener {
     pub fn bind(options: &Options) -> Result<Self, ServerError> {
-        let tls = match (&options.tls_cert, &options.tls_key) {
-            (Some(certificate), Some(key)) => Some(acceptor(certificate, key)?),
-            (None, None) => None,
-            _ => return Err(ServerError("--tls-cert and --tls-key go together; give both".into())),
-        };
+        let tls = super::tls::acceptor(options)?;
         let address = options.listen;
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -109,28 +102,6 @@ async fn accept<F: Future<Output = io::Result<()>> + Send + 'static>(
             }
         }
     }
-}
-
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler to build")]
-pub(super) fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
-fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, ServerError> {
-    let unusable = |option: &str, path: &Path, error: &dyn std::error::Error| {
-        ServerError(format!(
-            "{option} {}: {error}; give a certificate chain and its key, in PEM form",
-            path.display()
-        ))
-    };
-    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let chain = chain.map_err(|error| unusable("--tls-cert", certificate, &error))?;
-    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable("--tls-key", key, &error))?;
-    let config = rustls::ServerConfig::builder_with_provider(Arc::new(cryptography()))
-        .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-        .map_err(|error| unusable("--tls-cert", certificate, &error))?;
-    Ok(TlsAcceptor::from(Arc::new(config)))
 }
 
 async fn serve(

@@ -14,6 +14,7 @@ mod origin;
 mod rate;
 mod site;
 mod start;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::pin::Pin;

@@ -148,7 +148,7 @@ fn open_store(
         return Ok((Box::new(SqliteStore::open(&options.data, options.room_expiry)?), None));
     };
     // For `rediss://`. A program that has chosen its own provider keeps it.
-    let _ = super::listener::cryptography().install_default();
+    let _ = super::tls::cryptography().install_default();
     let listener = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
     let store =
         RedisStore::new(url, &options.redis_prefix, id, options.lease, options.room_expiry, listener)?;
