@@ -57,6 +57,15 @@ fn with_a_jwt_secret_only_a_valid_token_gets_in_and_none_reaches_the_log() {
 }
 
 #[test]
+fn a_jwt_secret_that_ends_in_a_line_break_checks_tokens_signed_with_or_without_it() {
+    let node = Node::run(tally(&[]).env("TICKWIRE_JWT_SECRET", "hush\n"), reserve_port());
+    let signed = |secret: &str| token(secret, json!({ "sub": "ann", "exp": in_seconds(600) }));
+    assert_eq!(["hush", "hush\n"].map(|secret| identity(node.address, &signed(secret)).0), ["ann"; 2]);
+    let other = Socket::open(node.address).hello(json!({ "auth": signed("other") }));
+    assert_eq!(other.closed().code, CloseCode::Unauthorized);
+}
+
+#[test]
 fn a_public_key_checks_tokens_and_guests_can_be_allowed_beside_them() {
     let (pair, file) = (
         rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap(),

@@ -24,6 +24,7 @@ fn port_zero_prints_the_real_url_and_ctrl_c_stops_cleanly() {
 #[test]
 fn each_mistake_gets_one_line_with_its_cause_and_cure() {
     let (node, redis, junk) = (Node::start(&[]), Redis::start(), file("junk"));
+    let certificate = Certificate::new();
     let (address, data) = (node.address.to_string(), node.data.path().to_str().unwrap());
     let (junk, wrong_password) =
         (junk.path().to_str().unwrap(), redis.url.replace("open-sesame", "wrong-sesame"));
@@ -40,6 +41,8 @@ fn each_mistake_gets_one_line_with_its_cause_and_cure() {
         (&["--tls-cert", junk, "--tls-key", junk], "PEM"),
         (&["--jwt-public-key", junk], "PEM"),
         (&["--admin-token", "sesame", "--trusted-proxy", "127.0.0.1"], "16 or more random characters"),
+        (&["--jwt-secret", "sesame", "--trusted-proxy", "127.0.0.1"], "--jwt-secret is too easy to guess"),
+        (&["--jwt-public-key", &certificate.key], "it is a private key"),
         (&["--jwt-issuer", "me"], "--jwt-secret"),
         (&["--redis", "localhost"], "must be like redis://"),
         (&["--redis", &wrong_password], "correct --redis"),

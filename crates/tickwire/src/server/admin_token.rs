@@ -28,15 +28,10 @@ pub(crate) struct AdminToken {
 impl AdminToken {
     /// Puts a new token in `options` if it has none.
     pub(super) fn new(options: &mut Options) -> Result<Self, ServerError> {
-        let exposed = is_exposed(options);
-        let token = options.admin_token.get_or_insert_with(|| hex(&random::<16>()));
-        let different = token.chars().collect::<HashSet<_>>().len();
-        if exposed && (token.chars().count() < MIN_LENGTH || different < MIN_DIFFERENT) {
-            return Err(ServerError(format!(
-                "--admin-token is too easy to guess for a server that other machines can reach; \
-                 give {MIN_LENGTH} or more random characters, as from `openssl rand -hex 16`"
-            )));
+        if let Some(token) = &options.admin_token {
+            check_strength("--admin-token", token, options)?;
         }
+        let token = options.admin_token.get_or_insert_with(|| hex(&random::<16>()));
         let wrong_guesses = Mutex::new(Rate::new(FREE_GUESSES, PERIOD));
         Ok(Self { digest: digest(&SHA256, token.as_bytes()), wrong_guesses })
     }
@@ -56,6 +51,18 @@ impl AdminToken {
     pub fn count_wrong_guess(&self, address: IpAddr) {
         self.wrong_guesses.lock().take(source(address), Instant::now());
     }
+}
+
+/// For any secret with which a stranger could become an admin.
+pub(super) fn check_strength(option: &str, secret: &str, options: &Options) -> Result<(), ServerError> {
+    let different = secret.chars().collect::<HashSet<_>>().len();
+    if is_exposed(options) && (secret.chars().count() < MIN_LENGTH || different < MIN_DIFFERENT) {
+        return Err(ServerError(format!(
+            "{option} is too easy to guess for a server that other machines can reach; \
+             give {MIN_LENGTH} or more random characters, as from `openssl rand -hex 16`"
+        )));
+    }
+    Ok(())
 }
 
 fn is_exposed(options: &Options) -> bool {

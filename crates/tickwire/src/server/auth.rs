@@ -2,17 +2,18 @@
 //! the JWT that began it.
 
 use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jsonwebtoken::Algorithm::*;
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{DecodingKey, Validation};
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::Value;
 use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::Identity;
 
-use super::admin_token::AdminToken;
+use super::admin_token::{AdminToken, check_strength};
 use super::{BoxFuture, Options, ServerError};
 use crate::matchmaking::random_id;
 
@@ -32,9 +33,12 @@ pub struct Login {
 
 enum Method {
     Guests,
-    Jwt(Box<(DecodingKey, Validation)>),
+    Jwt(Box<JwtRules>),
     Hook(Hook),
 }
+
+/// A token may be signed for any of the keys.
+type JwtRules = (Vec<DecodingKey>, Validation);
 
 pub(crate) struct Auth {
     method: Method,
@@ -114,19 +118,18 @@ fn guest() -> Identity {
     Identity { user: format!("guest-{}", random_id()), guest: true, ..Identity::default() }
 }
 
-fn jwt_rules(options: &Options) -> Result<Option<(DecodingKey, Validation)>, ServerError> {
-    let (key, algorithms) = match (&options.jwt_secret, &options.jwt_public_key) {
+fn jwt_rules(options: &Options) -> Result<Option<JwtRules>, ServerError> {
+    let (keys, algorithms) = match (&options.jwt_secret, &options.jwt_public_key) {
         (None, None) if options.jwt_issuer.is_none() && options.jwt_audience.is_none() => return Ok(None),
-        (Some(secret), None) => (DecodingKey::from_secret(secret.as_bytes()), vec![HS256, HS384, HS512]),
-        (None, Some(path)) => {
-            let unusable =
-                |cause: String| ServerError(format!("--jwt-public-key {}: {cause}", path.display()));
-            let pem = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
-            (DecodingKey::from_rsa_pem(&pem).map(|key| (key, vec![RS256, RS384, RS512, PS256, PS384, PS512])))
-                .or_else(|_| DecodingKey::from_ec_pem(&pem).map(|key| (key, vec![ES256, ES384])))
-                .or_else(|_| DecodingKey::from_ed_pem(&pem).map(|key| (key, vec![EdDSA])))
-                .map_err(|_| unusable("it is not an RSA, EC or Ed25519 public key in PEM form".into()))?
+        (Some(secret), None) => {
+            check_strength("--jwt-secret", secret.trim(), options)?;
+            // A secret from a file often ends in a line break, which its issuer may or may not sign with.
+            let mut forms = vec![secret.trim(), secret.as_str()];
+            forms.dedup();
+            let keys: Vec<_> = forms.iter().map(|form| DecodingKey::from_secret(form.as_bytes())).collect();
+            (keys, vec![HS256, HS384, HS512])
         }
+        (None, Some(path)) => public_key(path).map(|(key, algorithms)| (vec![key], algorithms))?,
         _ => {
             return Err(ServerError(
                 "to check JWTs, give exactly one of --jwt-secret and --jwt-public-key".into(),
@@ -145,11 +148,28 @@ fn jwt_rules(options: &Options) -> Result<Option<(DecodingKey, Validation)>, Ser
         validation.set_audience(&[audience]);
         validation.required_spec_claims.insert("aud".into());
     }
-    Ok(Some((key, validation)))
+    Ok(Some((keys, validation)))
 }
 
-fn verify(token: &str, key: &DecodingKey, validation: &Validation) -> Result<Identity, String> {
-    let decoded = jsonwebtoken::decode::<serde_json::Map<String, Value>>(token, key, validation);
+fn public_key(path: &Path) -> Result<(DecodingKey, Vec<Algorithm>), ServerError> {
+    let unusable = |cause: &str| ServerError(format!("--jwt-public-key {}: {cause}", path.display()));
+    let pem = std::fs::read(path).map_err(|error| unusable(&error.to_string()))?;
+    // The library takes a private RSA key here, and then finds every signature wrong.
+    if String::from_utf8_lossy(&pem).contains("PRIVATE KEY-----") {
+        return Err(unusable("it is a private key; give its public half, as from `openssl pkey -pubout`"));
+    }
+    (DecodingKey::from_rsa_pem(&pem).map(|key| (key, vec![RS256, RS384, RS512, PS256, PS384, PS512])))
+        .or_else(|_| DecodingKey::from_ec_pem(&pem).map(|key| (key, vec![ES256, ES384])))
+        .or_else(|_| DecodingKey::from_ed_pem(&pem).map(|key| (key, vec![EdDSA])))
+        .map_err(|_| unusable("it is not an RSA, EC or Ed25519 public key in PEM form"))
+}
+
+fn verify(token: &str, keys: &[DecodingKey], validation: &Validation) -> Result<Identity, String> {
+    let decoded = keys
+        .iter()
+        .map(|key| jsonwebtoken::decode::<serde_json::Map<String, Value>>(token, key, validation))
+        .find(|decoded| !matches!(decoded, Err(error) if matches!(error.kind(), ErrorKind::InvalidSignature)))
+        .unwrap_or_else(|| Err(ErrorKind::InvalidSignature.into()));
     let claims = decoded.map(|token| token.claims).map_err(|error| match error.kind() {
         ErrorKind::ExpiredSignature => "your sign-in has expired".to_owned(),
         ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}`"),
