@@ -36,6 +36,8 @@ fn each_mistake_gets_one_line_with_its_cause_and_cure() {
         (&["--listen", "3000"], "as in 127.0.0.1:3000"),
         (&["--lag", "150"], "as in 150ms"),
         (&["--public-url", "example.com"], "as in https://"),
+        (&["--allow-origin", "https://example.com/game"], "no path or wildcard"),
+        (&["--allow-origin", "https://*.example.com"], "as in https://"),
         (&["--site", junk], "check --site"),
         (&["--tls-cert", junk], "give both"),
         (&["--tls-cert", junk, "--tls-key", junk], "PEM"),
@@ -92,6 +94,19 @@ fn the_command_line_overrides_the_environment_which_overrides_the_file() {
     assert!(Socket::request(server.addresses()[0], "/ws", "Origin: https://a.test\r\n").is_ok());
     Process::spawn(command().env("TICKWIRE_MOTTO", "from a variable")).says("motto: from a variable");
     Process::spawn(command().env("TICKWIRE_MOTTO", "no").args(["--motto", "typed"])).says("motto: typed");
+}
+
+#[test]
+fn variables_are_read_as_people_write_them() {
+    let variables = [
+        ("TICKWIRE_ADMIN_TOKEN", "3f9a1c77e20b5d48\r\n"),
+        ("TICKWIRE_ALLOW_ORIGIN", "https://a.test, https://b.test:443\n"),
+        ("TICKWIRE_TRUSTED_PROXY", " 10.0.0.0/8, 192.168.0.1 "),
+        ("TICKWIRE_ALLOW_GUESTS", "1"),
+    ];
+    let node = Node::run(tally(&[]).envs(variables), reserve_port());
+    assert_eq!(crate::admin::api(&node, "3f9a1c77e20b5d48", "nodes", None).0, 200);
+    assert!(Socket::request(node.address, "/ws", "Origin: https://b.test\r\n").is_ok());
 }
 
 #[test]

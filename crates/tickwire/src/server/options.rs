@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::http::Uri;
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::BoolishValueParser;
 use clap::{Args, Command, FromArgMatches};
 use humantime::parse_duration;
 use ipnet::IpNet;
@@ -17,10 +17,10 @@ pub struct Options {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:3000", value_parser = parse_address)]
     pub listen: SocketAddr,
     /// Directory for checkpoints, or :memory: to keep none; unused with --redis
-    #[arg(long, value_name = "DIR", default_value = "tickwire-data")]
+    #[arg(long, value_name = "DIR", default_value = "tickwire-data", value_parser = parse_path)]
     pub data: PathBuf,
     /// Serve pages from this directory instead of the built-in ones
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = parse_path)]
     pub site: Option<PathBuf>,
     /// Threads that run rooms [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -36,22 +36,22 @@ pub struct Options {
     pub room_expiry: Duration,
 
     /// Token for the dashboard; a player who joins with it is an admin [default: a new one at each start]
-    #[arg(long, value_name = "TOKEN", value_parser = NonEmptyStringValueParser::new(), help_heading = "Access")]
+    #[arg(long, value_name = "TOKEN", value_parser = parse_text, help_heading = "Access")]
     pub admin_token: Option<String>,
     /// Require players to bring a JWT signed with this secret (HS256, HS384 or HS512)
-    #[arg(long, value_name = "SECRET", value_parser = NonEmptyStringValueParser::new(), help_heading = "Access")]
+    #[arg(long, value_name = "SECRET", value_parser = parse_secret, help_heading = "Access")]
     pub jwt_secret: Option<String>,
     /// Require players to bring a JWT signed for this PEM public key (RSA, EC or Ed25519)
-    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[arg(long, value_name = "FILE", value_parser = parse_path, help_heading = "Access")]
     pub jwt_public_key: Option<PathBuf>,
     /// The `iss` that a JWT must have
-    #[arg(long, value_name = "ISSUER", help_heading = "Access")]
+    #[arg(long, value_name = "ISSUER", value_parser = parse_text, help_heading = "Access")]
     pub jwt_issuer: Option<String>,
     /// The `aud` that a JWT must have
-    #[arg(long, value_name = "AUDIENCE", help_heading = "Access")]
+    #[arg(long, value_name = "AUDIENCE", value_parser = parse_text, help_heading = "Access")]
     pub jwt_audience: Option<String>,
     /// With JWTs, also let in players who bring none, as guests
-    #[arg(long, help_heading = "Access")]
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Access")]
     pub allow_guests: bool,
     /// Other sites whose pages may connect, such as https://example.com, or *
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin, help_heading = "Access")]
@@ -60,10 +60,10 @@ pub struct Options {
     #[arg(long, value_name = "RANGE", value_delimiter = ',', value_parser = parse_range, help_heading = "Access")]
     pub trusted_proxy: Vec<IpNet>,
     /// Serve HTTPS with this PEM certificate chain
-    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[arg(long, value_name = "FILE", value_parser = parse_path, help_heading = "Access")]
     pub tls_cert: Option<PathBuf>,
     /// The certificate's PEM private key
-    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[arg(long, value_name = "FILE", value_parser = parse_path, help_heading = "Access")]
     pub tls_key: Option<PathBuf>,
 
     /// Rooms that this node may run
@@ -83,7 +83,7 @@ pub struct Options {
     #[arg(long, value_name = "URL", help_heading = "Cluster")]
     pub redis: Option<String>,
     /// Starts every key and channel, so that clusters can share a Redis
-    #[arg(long, value_name = "NAME", default_value = "tickwire", help_heading = "Cluster")]
+    #[arg(long, value_name = "NAME", default_value = "tickwire", value_parser = parse_text, help_heading = "Cluster")]
     pub redis_prefix: String,
     /// Where players can reach this very node; without it, other nodes relay them here
     #[arg(long, value_name = "URL", value_parser = parse_url, help_heading = "Cluster")]
@@ -116,15 +116,29 @@ impl Options {
     }
 }
 
+/// A value from a file or a variable often brings a line break along, which nobody can see.
+fn parse_text(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is empty")
+}
+
+/// Not trimmed, as another program holds the same bytes.
+fn parse_secret(text: &str) -> Result<String, &'static str> {
+    parse_text(text).map(|_| text.to_owned())
+}
+
+fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
+    parse_text(text).map(PathBuf::from)
+}
+
 pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let addresses = text.to_socket_addrs().ok();
+    let addresses = text.trim().to_socket_addrs().ok();
     addresses
         .and_then(|all| all.min_by_key(SocketAddr::is_ipv6))
         .ok_or("write an address and a port, as in 127.0.0.1:3000")
 }
 
 fn parse_time(text: &str, least: Duration, most: Duration) -> Result<Duration, String> {
-    let time = parse_duration(text).map_err(|_| "write a number and a unit, as in 150ms or 30s")?;
+    let time = parse_duration(text.trim()).map_err(|_| "write a number and a unit, as in 150ms or 30s")?;
     let (from, to) = (humantime::format_duration(least), humantime::format_duration(most));
     (least..=most).contains(&time).then_some(time).ok_or_else(|| format!("it must be from {from} to {to}"))
 }
@@ -138,11 +152,13 @@ fn parse_long(text: &str) -> Result<Duration, String> {
 }
 
 fn parse_range(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
     let single = |_| text.parse::<IpAddr>().map(IpNet::from);
     text.parse().or_else(single).map_err(|_| "write an address or a range, as in 10.0.0.0/8")
 }
 
 fn parse_url(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
     let valid =
         |url: Uri| matches!(url.scheme_str(), Some("http" | "https" | "ws" | "wss")) && url.query().is_none();
     if !text.parse().is_ok_and(valid) {
@@ -151,11 +167,22 @@ fn parse_url(text: &str) -> Result<String, &'static str> {
     Ok(text.trim_end_matches('/').to_owned())
 }
 
+/// In the form that a browser sends, as no other would ever match.
 fn parse_origin(text: &str) -> Result<String, &'static str> {
-    if text == "*" { Ok(text.to_owned()) } else { parse_url(text) }
+    if text.trim() == "*" {
+        return Ok("*".to_owned());
+    }
+    let origin = parse_url(text)?;
+    let (scheme, host) = origin.split_once("://").unwrap_or_default();
+    if host.contains(['/', '*', '#']) {
+        return Err("write a site with no path or wildcard, as in https://example.com");
+    }
+    let default_port = if scheme == "https" { ":443" } else { ":80" };
+    Ok(origin.strip_suffix(default_port).unwrap_or(&origin).to_owned())
 }
 
 fn parse_authority(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
     let valid = text.parse::<axum::http::uri::Authority>().is_ok_and(|authority| authority.port().is_some());
     valid.then(|| text.to_owned()).ok_or("write a host and a port, as in 10.0.0.5:3000")
 }
