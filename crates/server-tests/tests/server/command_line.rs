@@ -110,6 +110,17 @@ fn variables_are_read_as_people_write_them() {
 }
 
 #[test]
+fn a_bad_or_empty_variable_is_named() {
+    for (variable, value) in
+        [("TICKWIRE_JWT_SECRET", ""), ("TICKWIRE_ADMIN_TOKEN", "\n"), ("TICKWIRE_WORKERS", "2\r")]
+    {
+        let line = refusal(tally(&ANYWHERE).env(variable, value));
+        assert!(line.ends_with(&format!("correct or unset {variable}\n")) && !line.contains('\r'), "{line}");
+    }
+    assert!(refusal(tally(&["--lag=150"]).env("TICKWIRE_LAG", "1s")).ends_with("see --help\n"));
+}
+
+#[test]
 fn a_fault_in_the_file_is_named_by_key_and_line() {
     for (text, expected) in [
         (&b"# mine\n\nlisen = \"x\""[..], "line 3: `lisen`: there is no such option"),

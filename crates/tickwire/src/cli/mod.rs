@@ -21,7 +21,9 @@ pub(crate) fn run(server: Server) -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(Failure::Usage(error)) => {
-            eprintln!("error: {}; see --help", one_line(&error));
+            let cure = serve::variable_at_fault(&error)
+                .map_or("see --help".to_owned(), |variable| format!("correct or unset {variable}"));
+            eprintln!("error: {}; {cure}", one_line(&error));
             ExitCode::from(2)
         }
         Err(Failure::Server(error)) => {
@@ -47,7 +49,7 @@ fn one_line(error: &clap::Error) -> String {
         .map(str::trim)
         .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
     let line = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-    line.trim_start_matches("error: ").replace(" tip:", ";")
+    line.trim_start_matches("error: ").replace(" tip:", ";").replace('\r', "\\r")
 }
 
 fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Failure> {

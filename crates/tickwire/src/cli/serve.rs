@@ -1,6 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use clap::error::ContextKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use super::{Failure, LogFormat, StopSignals, start_logging};
@@ -30,12 +31,25 @@ pub(super) fn command(server: &Server) -> Command {
     command.about("Serve the games (the default)").long_about(None).mut_args(|option| {
         match option.get_long() {
             Some(name) if option.get_env().is_none() => {
-                let variable = format!("TICKWIRE_{}", name.to_uppercase().replace('-', "_"));
+                let variable = variable(name);
                 option.env(variable).hide_env_values(true)
             }
             _ => option,
         }
     })
+}
+
+fn variable(option: &str) -> String {
+    format!("TICKWIRE_{}", option.to_uppercase().replace('-', "_"))
+}
+
+/// The variable that gave the value at fault, for clap names only its option.
+pub(super) fn variable_at_fault(error: &clap::Error) -> Option<String> {
+    let usage = error.get(ContextKind::InvalidArg)?.to_string();
+    let option = usage.split(' ').next()?;
+    let typed = std::env::args_os().any(|word| word.to_string_lossy().split('=').next() == Some(option));
+    let variable = variable(option.strip_prefix("--")?);
+    (!typed && std::env::var_os(&variable).is_some()).then_some(variable)
 }
 
 pub(super) fn run(server: Server, matches: &ArgMatches) -> Result<(), Failure> {
