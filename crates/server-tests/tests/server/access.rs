@@ -155,6 +155,7 @@ fn the_limit_on_an_address_believes_forwarded_headers_only_from_a_trusted_proxy(
     let mut first = from(&proxied, "203.0.113.7");
     first.welcome();
     assert!(from(&proxied, "198.51.100.1, 203.0.113.7, 10.1.2.3").closed().reason.contains("your address"));
+    assert!(from(&proxied, "203.0.113.7:51000").closed().reason.contains("your address"));
     from(&proxied, "203.0.113.7, 198.51.100.1").welcome();
     assert!(
         Socket::request(proxied.address, "/ws", "Origin: https://a.test\r\nX-Forwarded-Host: a.test\r\n")

@@ -1,6 +1,6 @@
 //! Where a request is from: the page that made it, and the address behind any proxies.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use axum::http::header::HOST;
 use axum::http::{HeaderMap, Uri};
@@ -54,11 +54,16 @@ pub(crate) fn address(trusted: &[IpNet], headers: &HeaderMap, peer: IpAddr) -> I
     let mut hops = values(headers, "x-forwarded-for").rev();
     let mut address = peer.to_canonical();
     while is_trusted(trusted, address)
-        && let Some(Ok(hop)) = hops.next().map(str::parse::<IpAddr>)
+        && let Some(hop) = hops.next().and_then(parse_hop)
     {
         address = hop.to_canonical();
     }
     address
+}
+
+/// Some proxies add the port.
+fn parse_hop(text: &str) -> Option<IpAddr> {
+    text.parse::<IpAddr>().or_else(|_| text.parse::<SocketAddr>().map(|hop| hop.ip())).ok()
 }
 
 pub(super) fn is_trusted(trusted: &[IpNet], address: IpAddr) -> bool {
