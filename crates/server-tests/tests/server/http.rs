@@ -32,6 +32,22 @@ fn a_directory_shows_edits_at_once_and_nothing_hidden_or_outside_it() {
 }
 
 #[test]
+fn a_server_that_runs_among_its_pages_serves_neither_its_checkpoints_nor_its_configuration() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join("index.html"), "our own").unwrap();
+    std::fs::write(folder.path().join("server.toml"), "site = '.'").unwrap();
+    let arguments = ["--listen", "127.0.0.1:0", "--config", "server.toml"];
+    let server = Process::spawn(tally(&arguments).current_dir(folder.path()));
+    server.says("is serving");
+    let address = server.addresses()[0];
+    assert_eq!(get(address, "/"), (200, "our own".into()));
+    for name in ["server.toml", "tickwire-data/rooms.sqlite", "tickwire-data/rooms.sqlite-wal"] {
+        assert!(folder.path().join(name).exists());
+        assert_eq!(get(address, &format!("/{name}")).0, 404, "{name}");
+    }
+}
+
+#[test]
 fn any_page_may_read_the_counts_and_the_room_list() {
     let node = Node::start(&[]);
     let hellos = [json!({ "room": "a", "filter": { "map": "<b>" } }), json!({ "private": true })];

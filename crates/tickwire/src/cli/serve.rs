@@ -52,10 +52,11 @@ pub(super) fn variable_at_fault(error: &clap::Error) -> Option<String> {
     (!typed && std::env::var_os(&variable).is_some()).then_some(variable)
 }
 
-pub(super) fn run(server: Server, matches: &ArgMatches) -> Result<(), Failure> {
+pub(super) fn run(mut server: Server, matches: &ArgMatches) -> Result<(), Failure> {
     let (process, options) = (Process::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     start_logging(process.log_level, process.log_format);
     let (listen, token_was_given) = (options.listen, options.admin_token.is_some());
+    server.config_file = process.config;
     let running = server.start_with(options, matches)?;
 
     let handle = running.handle();

@@ -17,6 +17,7 @@ mod start;
 mod tls;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -71,6 +72,7 @@ pub struct ServerError(pub(crate) String);
 pub struct Server {
     pub(crate) games: BTreeMap<String, Blueprint>,
     pub(crate) bots: BTreeMap<String, Behaviour>,
+    pub(crate) config_file: Option<PathBuf>,
     site: Option<Site>,
     hook: Option<auth::Hook>,
     task_options: Vec<fn(Command) -> Command>,

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -10,7 +10,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxBuildHasher;
-
 use tickwire_protocol::Schema;
 
 use super::{ServerError, origin};
@@ -21,6 +20,7 @@ use crate::codegen::{self, Language};
 pub struct Site {
     source: Source,
     bindings: Option<PathBuf>,
+    secrets: Vec<PathBuf>,
 }
 
 type ReadFile = dyn Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync;
@@ -32,20 +32,25 @@ enum Source {
 }
 
 impl Site {
-    /// Files built into the binary, each with its path, such as `balls/index.html`.
-    pub fn embedded(files: &'static [(&'static str, &'static [u8])]) -> Self {
-        Self { source: Source::Embedded(files), bindings: None }
+    fn new(source: Source) -> Self {
+        Self { source, bindings: None, secrets: Vec::new() }
     }
 
-    /// Files read at each request, so that an edit shows on reload. Hidden files are not served.
+    /// Files built into the binary, each with its path, such as `balls/index.html`.
+    pub fn embedded(files: &'static [(&'static str, &'static [u8])]) -> Self {
+        Self::new(Source::Embedded(files))
+    }
+
+    /// Files read at each request, so that an edit shows on reload. Hidden files are not served, nor are
+    /// the server's checkpoints, TLS key and configuration file.
     pub fn directory(path: impl Into<PathBuf>) -> Self {
-        Self { source: Source::Directory(path.into()), bindings: None }
+        Self::new(Source::Directory(path.into()))
     }
 
     /// Files that `read` makes at each request. It gets the path as the visitor wrote it, and may block.
     /// The visitor is shown its errors.
     pub fn from_fn(read: impl Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync + 'static) -> Self {
-        Self { source: Source::Function(Arc::new(read)), bindings: None }
+        Self::new(Source::Function(Arc::new(read)))
     }
 
     /// Writes the games' TypeScript bindings to `directory` when the server starts, so that during
@@ -53,6 +58,11 @@ impl Site {
     #[must_use]
     pub fn with_bindings(self, directory: impl Into<PathBuf>) -> Self {
         Self { bindings: Some(directory.into()), ..self }
+    }
+
+    /// Keeps these files from visitors, even if they lie among the pages.
+    pub(super) fn withholding(self, secrets: Vec<PathBuf>) -> Self {
+        Self { secrets, ..self }
     }
 
     pub(super) fn prepare<'a>(
@@ -80,7 +90,8 @@ impl Site {
                 let plain =
                     |part: &str| !part.is_empty() && !part.starts_with('.') && !part.contains(['\\', ':']);
                 let path = name.split('/').all(plain).then(|| root.join(name));
-                tokio::task::spawn_blocking(|| std::fs::read(path?).ok()).await?
+                let secrets = self.secrets.clone();
+                tokio::task::spawn_blocking(move || read_unless_secret(&path?, &secrets)).await?
             }
             Source::Function(read) => {
                 let (read, name) = (read.clone(), name.to_owned());
@@ -109,6 +120,12 @@ impl From<&'static [(&'static str, &'static [u8])]> for Site {
     fn from(files: &'static [(&'static str, &'static [u8])]) -> Self {
         Self::embedded(files)
     }
+}
+
+fn read_unless_secret(path: &Path, secrets: &[PathBuf]) -> Option<Vec<u8>> {
+    let path = path.canonicalize().ok()?;
+    let is_secret = secrets.iter().any(|secret| secret.canonicalize().is_ok_and(|secret| secret == path));
+    if is_secret { None } else { std::fs::read(path).ok() }
 }
 
 /// Browsers check back each time, so a deploy shows at once and an unchanged file costs no download.

@@ -75,7 +75,10 @@ impl Server {
         tasks: Vec<Task>,
     ) -> Result<(Arc<Node>, Handle, Vec<JoinHandle<()>>), ServerError> {
         let admin_token = AdminToken::new(&mut options)?;
+        let secrets = SqliteStore::files(&options.data).into_iter().chain(options.tls_key.clone());
+        let secrets: Vec<_> = secrets.chain(self.config_file).collect();
         let site = options.site.clone().map(Site::directory).or(self.site);
+        let site = site.map(|site| site.withholding(secrets));
         if let Some(site) = &site {
             site.prepare(self.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,7 @@ use super::{
     StoreError, Version, Write, expiry_of, milliseconds, unix_milliseconds,
 };
 
+const FILE: &str = "rooms.sqlite";
 const FORMAT: u32 = 1;
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
@@ -83,7 +84,7 @@ impl SqliteStore {
                 )),
                 TryLockError::Error(error) => unusable(&error),
             })?;
-            (Some(lock), Connection::open(directory.join("rooms.sqlite")))
+            (Some(lock), Connection::open(directory.join(FILE)))
         };
         let database = database.map_err(|error| unusable(&error))?;
         let format: u32 = database
@@ -103,6 +104,11 @@ impl SqliteStore {
             expiry,
             _lock: lock,
         })
+    }
+
+    /// The database and its logs.
+    pub fn files(directory: &Path) -> [PathBuf; 3] {
+        ["", "-wal", "-shm"].map(|suffix| directory.join(format!("{FILE}{suffix}")))
     }
 
     async fn on_disk<T: Send + 'static>(
