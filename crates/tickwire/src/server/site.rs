@@ -8,12 +8,17 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxBuildHasher;
 use tickwire_protocol::Schema;
+use tokio::sync::Semaphore;
 
 use super::{ServerError, origin};
 use crate::codegen::{self, Language};
+
+/// Each holds a whole file, and a game's may be very large.
+const MAX_READERS: usize = 8;
 
 /// Files to serve over HTTP. The path `/balls` gives the file `balls`, `balls.html` or
 /// `balls/index.html`.
@@ -21,6 +26,9 @@ pub struct Site {
     source: Source,
     bindings: Option<PathBuf>,
     secrets: Vec<PathBuf>,
+    readers: Arc<Semaphore>,
+    /// Files on their way to visitors.
+    sending: Mutex<Vec<Bytes>>,
 }
 
 type ReadFile = dyn Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync;
@@ -33,7 +41,8 @@ enum Source {
 
 impl Site {
     fn new(source: Source) -> Self {
-        Self { source, bindings: None, secrets: Vec::new() }
+        let readers = Arc::new(Semaphore::new(MAX_READERS));
+        Self { source, bindings: None, secrets: Vec::new(), readers, sending: Mutex::default() }
     }
 
     /// Files built into the binary, each with its path, such as `balls/index.html`.
@@ -82,23 +91,46 @@ impl Site {
     }
 
     async fn read(&self, name: &str) -> io::Result<Option<Bytes>> {
-        let content = match &self.source {
+        match &self.source {
             Source::Embedded(files) => {
-                return Ok(files.iter().find(|file| file.0 == name).map(|file| Bytes::from_static(file.1)));
+                Ok(files.iter().find(|file| file.0 == name).map(|file| Bytes::from_static(file.1)))
             }
             Source::Directory(root) => {
                 let plain =
                     |part: &str| !part.is_empty() && !part.starts_with('.') && !part.contains(['\\', ':']);
-                let path = name.split('/').all(plain).then(|| root.join(name));
-                let secrets = self.secrets.clone();
-                tokio::task::spawn_blocking(move || read_unless_secret(&path?, &secrets)).await?
+                if !name.split('/').all(plain) {
+                    return Ok(None);
+                }
+                let (path, secrets) = (root.join(name), self.secrets.clone());
+                self.load(move || Ok(read_unless_secret(&path, &secrets))).await
             }
             Source::Function(read) => {
                 let (read, name) = (read.clone(), name.to_owned());
-                tokio::task::spawn_blocking(move || read(&name)).await??
+                self.load(move || read(&name)).await
             }
-        };
-        Ok(content.map(Bytes::from))
+        }
+    }
+
+    async fn load(
+        &self,
+        read: impl FnOnce() -> io::Result<Option<Vec<u8>>> + Send + 'static,
+    ) -> io::Result<Option<Bytes>> {
+        // The turn goes with the job, which outlasts a visitor who hangs up.
+        let turn = self.readers.clone().acquire_owned().await;
+        let (content, _turn) = tokio::task::spawn_blocking(move || (read(), turn)).await?;
+        Ok(content?.map(|content| self.share(content)))
+    }
+
+    /// Visitors who are slow to take a file hold one copy between them.
+    fn share(&self, content: Vec<u8>) -> Bytes {
+        let mut sending = self.sending.lock();
+        sending.retain(|held| !held.is_unique());
+        if let Some(held) = sending.iter().find(|held| held[..] == content[..]) {
+            return held.clone();
+        }
+        let content = Bytes::from(content);
+        sending.push(content.clone());
+        content
     }
 
     pub(super) async fn respond(&self, path: &str, request: &HeaderMap) -> Response {
@@ -143,4 +175,20 @@ fn file(name: &str, content: Bytes, request: &HeaderMap) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
     ];
     (caching, kind, content).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn visitors_share_one_copy_of_a_file_which_goes_when_they_have_it() {
+        let site = Site::from_fn(|name| Ok(Some(name.as_bytes().to_vec())));
+        let (first, second) =
+            (site.read("big").await.unwrap().unwrap(), site.read("big").await.unwrap().unwrap());
+        assert_eq!(first.as_ptr(), second.as_ptr());
+        drop((first, second));
+        assert_eq!(site.read("other").await.unwrap().unwrap(), "other");
+        assert_eq!(site.sending.lock().len(), 1);
+    }
 }
