@@ -114,3 +114,18 @@ fn rooms_past_the_limit_of_one_answer_are_in_the_next() {
         || serde_json::from_str::<Vec<Value>>(&get(node.address, "/api/rooms?game=tally&offset=1000").1);
     eventually(|| node.rooms().len() == 1000 && rest().unwrap().len() == 1);
 }
+
+#[test]
+fn rooms_past_the_size_of_one_answer_are_in_the_next() {
+    let node = Node::start(&[]);
+    let filter: Value = (0..16).map(|key| (format!("{key:0128}"), "x".repeat(128))).collect();
+    for room in 0..100 {
+        Socket::open(node.address).hello(json!({ "room": room.to_string(), "filter": filter })).welcome();
+    }
+    let count_from = |offset: usize| {
+        let body = get(node.address, &format!("/api/rooms?game=tally&offset={offset}")).1;
+        assert!(body.len() < 300 << 10);
+        serde_json::from_str::<Vec<Value>>(&body).unwrap().len()
+    };
+    eventually(|| count_from(0) + count_from(count_from(0)) == 100);
+}

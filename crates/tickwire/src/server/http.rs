@@ -17,9 +17,11 @@ use tungstenite::handshake::derive_accept_key;
 use super::entrance::{self, Approach, Via};
 use super::{Node, Phase, Site, listener, origin};
 use crate::connection::Connection;
-use crate::store::Listed;
+use crate::store::{Listed, Page};
 
 const MAX_LISTED: usize = 1000;
+/// Players choose rooms' metadata, and an answer is held until it has been read.
+const MAX_LISTED_BYTES: usize = 256 << 10;
 const STUCK_AFTER: Duration = Duration::from_secs(4);
 
 pub(super) fn router(node: &Arc<Node>, site: Option<Site>) -> Router {
@@ -30,7 +32,7 @@ pub(super) fn router(node: &Arc<Node>, site: Option<Site>) -> Router {
         .route("/healthz", get(health))
         .route("/readyz", get(readiness))
         .route("/api/games", get(games))
-        .route("/api/rooms", get(rooms))
+        .route("/api/rooms", get(rooms).layer(Extension(ListingTurn::default())))
         .merge(crate::admin::router(node))
         .fallback_service(pages)
         .with_state(node.clone())
@@ -77,7 +79,27 @@ struct RoomsQuery {
     offset: u32,
 }
 
-async fn rooms(State(node): State<Arc<Node>>, query: Result<Query<RoomsQuery>, QueryRejection>) -> Response {
+/// One visitor's question is at the store at a time, so that a crowd of them cannot hold up claims.
+type ListingTurn = Arc<tokio::sync::Mutex<()>>;
+
+async fn listings(node: Arc<Node>, turn: ListingTurn, game: String, offset: usize) -> Option<Page> {
+    let turn = turn.lock_owned().await;
+    if !node.members.store_is_up() {
+        return None;
+    }
+    // A task of its own, so that a visitor who hangs up does not end the turn early.
+    let asking = tokio::spawn(async move {
+        let _turn = turn;
+        node.store.listings(&game, offset, MAX_LISTED).await
+    });
+    asking.await.ok()?.ok()
+}
+
+async fn rooms(
+    State(node): State<Arc<Node>>,
+    Extension(turn): Extension<ListingTurn>,
+    query: Result<Query<RoomsQuery>, QueryRejection>,
+) -> Response {
     let refuse = |status, fault: &str| {
         public(status, json!({ "error": format!("{fault}; the games here are: {}", node.game_names()) }))
     };
@@ -88,7 +110,7 @@ async fn rooms(State(node): State<Arc<Node>>, query: Result<Query<RoomsQuery>, Q
     if !node.games.contains_key(&game) {
         return refuse(StatusCode::NOT_FOUND, "there is no such game");
     }
-    let Ok(page) = node.store.listings(&game, offset as usize, MAX_LISTED).await else {
+    let Some(page) = listings(node.clone(), turn, game.clone(), offset as usize).await else {
         return public(
             StatusCode::SERVICE_UNAVAILABLE,
             json!({ "error": "the server cannot reach its store" }),
@@ -102,6 +124,12 @@ async fn rooms(State(node): State<Arc<Node>>, query: Result<Query<RoomsQuery>, Q
             })
         },
     );
+    let mut bytes = 0;
+    let rooms = rooms.take_while(|room| {
+        let has_space = bytes < MAX_LISTED_BYTES;
+        bytes += room.to_string().len();
+        has_space
+    });
     public(StatusCode::OK, rooms.collect())
 }
 
