@@ -8,7 +8,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -66,7 +66,8 @@ pub(crate) async fn ask(node: &NodeRecord, request: Request) -> io::Result<(Answ
         stream.set_nodelay(true)?;
         write(&mut stream, &[MARK], &Envelope { version: VERSION, secret: node.secret.clone(), request })
             .await?;
-        Ok((read(&mut stream, MAX_ANSWER).await?, stream))
+        let answer: Answer = serde_json::from_slice(&read(&mut stream, MAX_ANSWER).await?)?;
+        io::Result::Ok((answer, stream))
     };
     timeout(DEADLINE, exchange).await?
 }
@@ -74,23 +75,31 @@ pub(crate) async fn ask(node: &NodeRecord, request: Request) -> io::Result<(Answ
 pub(crate) async fn serve(node: Arc<Node>, mut stream: TcpStream) -> io::Result<()> {
     let receive = async {
         stream.read_u8().await?;
-        read::<Envelope<serde_json::Value>>(&mut stream, MAX_REQUEST).await
+        read(&mut stream, MAX_REQUEST).await
     };
-    let envelope = timeout(DEADLINE, receive).await??;
-    if !bool::from(envelope.secret.as_bytes().ct_eq(node.secret.as_bytes())) {
-        return answer(&mut stream, &Answer::Denied).await;
-    }
-    match serde_json::from_value(envelope.request).ok().filter(|_| envelope.version == VERSION) {
-        Some(Request::Relay(visitor)) => relay::accept(node, stream, *visitor).await,
-        Some(Request::Adopt(key)) => {
+    let request = understand(&timeout(DEADLINE, receive).await??, &node.secret);
+    match request {
+        Ok(Request::Relay(visitor)) => relay::accept(node, stream, *visitor).await,
+        Ok(Request::Adopt(key)) => {
             rooms::open(&node, &Wanted::existing(key)).await;
             answer(&mut stream, &Answer::Ready).await
         }
-        Some(Request::Admin(query)) => {
+        Ok(Request::Admin(query)) => {
             answer(&mut stream, &Answer::Admin { outcome: query.run(&node).await }).await
         }
-        None => answer(&mut stream, &Answer::Unsupported).await,
+        Err(refusal) => answer(&mut stream, &refusal).await,
     }
+}
+
+/// Any stranger can call, so nothing is built from a request until its secret has been checked.
+fn understand(body: &[u8], secret: &str) -> Result<Request, Answer> {
+    let outside: Envelope<IgnoredAny> = serde_json::from_slice(body).map_err(|_| Answer::Denied)?;
+    if !bool::from(outside.secret.as_bytes().ct_eq(secret.as_bytes())) {
+        return Err(Answer::Denied);
+    }
+    let envelope =
+        serde_json::from_slice::<Envelope<Request>>(body).ok().filter(|_| outside.version == VERSION);
+    envelope.map(|envelope| envelope.request).ok_or(Answer::Unsupported)
 }
 
 pub(super) async fn answer(stream: &mut TcpStream, answer: &Answer) -> io::Result<()> {
@@ -102,12 +111,25 @@ async fn write(stream: &mut TcpStream, prefix: &[u8], message: &impl Serialize) 
     stream.write_all(&[prefix, &(body.len() as u32).to_be_bytes(), body.as_bytes()].concat()).await
 }
 
-async fn read<T: DeserializeOwned>(stream: &mut TcpStream, limit: u32) -> io::Result<T> {
+async fn read(stream: &mut TcpStream, limit: u32) -> io::Result<Vec<u8>> {
     let length = stream.read_u32().await?;
     if length > limit {
         return Err(io::Error::other("a node's message is too long"));
     }
     let mut body = Vec::new();
     stream.take(length.into()).read_to_end(&mut body).await?;
-    Ok(serde_json::from_slice(&body)?)
+    Ok(body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_without_the_secret_is_denied_and_takes_no_memory() {
+        let request = vec![serde_json::json!({ "a": 0 }); 100_000];
+        let body = json(&Envelope { version: VERSION, secret: "guess".into(), request });
+        let deny = || assert!(matches!(understand(body.as_bytes(), "secret"), Err(Answer::Denied)));
+        assert!(allocation_counter::measure(deny).bytes_max < 1024);
+    }
 }
