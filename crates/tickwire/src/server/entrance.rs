@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickwire_protocol::{Close, CloseCode, Control, Hello, PROTOCOL, Queue};
+use tickwire_protocol::{Close, CloseCode, Control, Hello, Queue};
 use tickwire_room::Identity;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::hello::read_hello;
 use super::{Login, Node, Phase, origin};
 use crate::cluster::relay::{self, Relay};
 use crate::connection::{Connection, Ended, Lag};
@@ -25,9 +26,6 @@ const WAITING_INTERVAL: Duration = Duration::from_secs(2);
 /// How long past a lease a player is held while their room changes hands.
 const HOLD: Duration = Duration::from_secs(3);
 const MAX_BOUNCES: usize = 8;
-const MAX_ROOM_ID: usize = 64;
-const MAX_FILTER_PAIRS: usize = 16;
-const MAX_FILTER_TEXT: usize = 128;
 
 /// How a player's room was chosen.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -127,7 +125,7 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
     let Ok(message) = timeout(HELLO_DEADLINE, connection.recv()).await else {
         return refuse(CloseCode::Timeout, format!("no hello came in {HELLO_DEADLINE:?}"));
     };
-    let mut hello = read_hello(node, &message?)?;
+    let mut hello = read_hello(node, &message?).map_err(Ended::Fault)?;
     let options = hello.options.take().to_string();
     let login = Login { game: hello.game.clone(), token: hello.auth.take(), address: approach.address };
     let identity = match hello.resume {
@@ -150,52 +148,6 @@ async fn identify(node: &Node, connection: &mut Connection, approach: Approach) 
         origin: approach.origin,
         refused_by: Vec::new(),
     })
-}
-
-fn read_hello(node: &Node, message: &[u8]) -> Result<Hello, Ended> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        protocol: u64,
-    }
-    if let Ok(Versioned { protocol }) = serde_json::from_slice(message)
-        && protocol != u64::from(PROTOCOL)
-    {
-        return refuse(
-            CloseCode::WrongProtocol,
-            format!("this server speaks protocol {PROTOCOL}, not {protocol}"),
-        );
-    }
-    // The parser's own message may quote the hello, tokens included, and reasons are logged.
-    let hello: Hello = serde_json::from_slice(message).or_else(|error| {
-        refuse(
-            CloseCode::BadMessage,
-            format!("the first message is not a valid hello, at column {}", error.column()),
-        )
-    })?;
-    let Some(game) = node.games.get(&hello.game) else {
-        let games = node.game_names();
-        return refuse(CloseCode::NotFound, format!("there is no such game here; there is: {games}"));
-    };
-    let capacity = game.blueprint.settings().capacity;
-    let bad_id =
-        |id: &String| !(1..=MAX_ROOM_ID).contains(&id.chars().count()) || id.contains(char::is_control);
-    let long = |text: &String| text.len() > MAX_FILTER_TEXT;
-    let fault = if hello.room.as_ref().is_some_and(bad_id) {
-        format!("a room's name has 1 to {MAX_ROOM_ID} printable characters")
-    } else if hello.filter.len() > MAX_FILTER_PAIRS
-        || hello.filter.iter().any(|(key, value)| long(key) || long(value))
-    {
-        format!(
-            "a filter has up to {MAX_FILTER_PAIRS} keys, and each key or value up to {MAX_FILTER_TEXT} bytes"
-        )
-    } else if hello.queue.is_some_and(|queue| !(1..=capacity).contains(&queue.size)) {
-        format!("a group has 1 to {capacity} players")
-    } else if hello.resume.is_some() && hello.room.is_none() {
-        "a resume must name its room".to_owned()
-    } else {
-        return Ok(hello);
-    };
-    refuse(CloseCode::BadOptions, fault)
 }
 
 /// Waits for `future` while keeping the connection alive. A player who hangs up is never seated.

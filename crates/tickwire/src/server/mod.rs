@@ -6,6 +6,7 @@ mod door;
 mod drain;
 mod entrance;
 mod handle;
+mod hello;
 mod http;
 mod listener;
 mod node;
