@@ -6,6 +6,8 @@ x-node: &node
     dockerfile: deploy/Dockerfile
   environment:
     TICKWIRE_REDIS: redis://redis
+    # nginx may send each of the dashboard's requests to another node.
+    TICKWIRE_ADMIN_TOKEN: "${TICKWIRE_ADMIN_TOKEN:?set it to the output of openssl rand -hex 16}"
     # Only nginx can reach the nodes from outside.
     TICKWIRE_TRUSTED_PROXY: 172.16.0.0/12,192.168.0.0/16
   stop_grace_period: 30s

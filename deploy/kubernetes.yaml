@@ -1,5 +1,6 @@
 # Push the image from deploy/Dockerfile to your registry and name it below, then:
-#   kubectl create secret generic tickwire --from-literal=redis-password=$(openssl rand -hex 16)
+#   kubectl create secret generic tickwire \
+#     --from-literal=redis-password=$(openssl rand -hex 16) --from-literal=admin-token=$(openssl rand -hex 16)
 #   kubectl apply -f deploy/kubernetes.yaml
 apiVersion: apps/v1
 kind: Deployment
@@ -31,6 +32,9 @@ spec:
               valueFrom: { fieldRef: { fieldPath: status.podIP } }
             - name: REDIS_PASSWORD
               valueFrom: { secretKeyRef: { name: tickwire, key: redis-password } }
+            # The Service may send each of the dashboard's requests to another pod.
+            - name: TICKWIRE_ADMIN_TOKEN
+              valueFrom: { secretKeyRef: { name: tickwire, key: admin-token } }
             - { name: TICKWIRE_REDIS, value: "redis://:$(REDIS_PASSWORD)@tickwire-redis" }
             - { name: TICKWIRE_ADVERTISE, value: "$(POD_IP):3000" }
             # New connections can still arrive for a moment after SIGTERM.
