@@ -53,6 +53,17 @@ fn players_who_name_no_room_come_back_to_the_stored_worlds() {
 }
 
 #[test]
+fn a_stranger_who_names_a_world_cannot_spoil_it_for_those_who_are_matched() {
+    let node = node(&[]);
+    let ask = |hello| Socket::open(node.address).hello(hello);
+    let refusal = ask(json!({ "room": "~world-1", "filter": { "mode": "hard" } })).closed();
+    assert_eq!(refusal.code, CloseCode::SeatGone);
+    ask(json!({ "room": "~world-1", "private": true })).welcome();
+    eventually(|| node.rooms().len() == 1);
+    assert_eq!(ask(json!({})).welcome().room, "~world-1");
+}
+
+#[test]
 fn at_its_limit_a_game_gets_no_new_room_and_keeps_those_that_it_has() {
     on_both_stores(&["--max-persistent-rooms", "2", "--admin-token", "T"], |node| {
         let ask = |node: &Node, hello| Socket::open(node.address).hello(hello);

@@ -7,6 +7,7 @@
 mod board;
 mod queue;
 mod seats;
+pub(crate) mod worlds;
 
 use std::collections::BTreeMap;
 

@@ -7,13 +7,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use tickwire_room::Settings;
 use tokio::sync::{Notify, oneshot};
 
-use super::{Metadata, matches, random_id};
-use crate::server::hex;
+use super::{Metadata, matches, random_id, worlds};
 use crate::store::{self, Listed, Store, Version, json};
 
 const PAGE: usize = 64;
@@ -21,8 +19,8 @@ const PAGE: usize = 64;
 const PROMISE_MILLISECONDS: u64 = 2000;
 /// Under load, this lets each round serve many players.
 const ROUND_PAUSE: Duration = Duration::from_millis(4);
-/// After this many refusals, the numbered worlds are taken to be private or locked.
-const WORLDS_TRIED: usize = 4;
+/// After this many refusals, the numbered worlds are taken to have been made private or locked by the game.
+const WORLDS_TRIED: usize = 7;
 
 pub(crate) struct Wish {
     pub filter: Metadata,
@@ -36,15 +34,10 @@ impl Wish {
         matches(&self.filter, &room.metadata) && !self.refused_by.contains(&room.id)
     }
 
-    /// The names of a persistent game's rooms, in the order to try them. They are always the same, so that a
-    /// world which has been stored, and so is not listed, is found again.
-    fn worlds(&self) -> impl Iterator<Item = String> {
-        let stem = match self.filter.is_empty() {
-            true => "world".to_owned(),
-            false => format!("world-{}", hex(&digest(&SHA256, json(&self.filter).as_bytes()).as_ref()[..6])),
-        };
-        let numbers = (1u32..).take_while(|_| self.refused_by.len() < WORLDS_TRIED);
-        numbers.map(move |number| format!("{stem}-{number}")).filter(|id| !self.refused_by.contains(id))
+    /// A persistent game's first world that has not been offered and has not turned this player away.
+    fn next_world(&self, offered: &HashSet<String>) -> Option<String> {
+        let mut names = worlds::names(&self.filter).take_while(|_| self.refused_by.len() < WORLDS_TRIED);
+        names.find(|id| !offered.contains(id) && !self.refused_by.contains(id))
     }
 }
 
@@ -136,8 +129,7 @@ impl<'a> Round<'a> {
         }
         while let Some(&index) = self.unseated.first() {
             let wish = &self.wishes[index];
-            let world =
-                self.worlds.as_ref().and_then(|offered| wish.worlds().find(|id| !offered.contains(id)));
+            let world = self.worlds.as_ref().and_then(|offered| wish.next_world(offered));
             self.offer(&unlisted(world.unwrap_or_else(random_id), wish.filter.clone()));
         }
     }

@@ -16,7 +16,7 @@ use super::hello::read_hello;
 use super::{Login, Node, Phase, origin};
 use crate::cluster::relay::{self, Relay};
 use crate::connection::{Connection, Ended, Lag};
-use crate::matchmaking::{Progress, Seat, Wish, random_id};
+use crate::matchmaking::{Progress, Seat, Wish, random_id, worlds};
 use crate::rooms::{self, Place, RoomHandle, Wanted};
 use crate::store::{Creation, NodeRecord, RoomKey};
 
@@ -81,13 +81,14 @@ struct IdentityFields {
 impl Visitor {
     pub fn wanted(&self) -> Wanted {
         let Hello { game, room, resume, private, filter, .. } = &self.hello;
+        let key = RoomKey { game: game.clone(), id: room.clone().unwrap_or_default() };
         let creation = match resume {
             Some(_) => Creation::Never,
+            None if !worlds::may_make(&key.id, filter) => Creation::Never,
             None if self.fresh => Creation::Fresh,
             None => Creation::IfAbsent,
         };
-        let key = RoomKey { game: game.clone(), id: room.clone().unwrap_or_default() };
-        let private = *private || self.via == Via::Queue;
+        let private = (*private || self.via == Via::Queue) && !worlds::is_world(&key.id);
         Wanted { key, creation, private, metadata: filter.clone(), maker: self.address }
     }
 }
