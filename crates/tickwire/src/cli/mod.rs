@@ -2,6 +2,8 @@
 
 mod cluster;
 mod config;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod memory;
 mod serve;
 
 use std::ffi::OsString;

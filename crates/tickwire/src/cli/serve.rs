@@ -55,6 +55,8 @@ pub(super) fn variable_at_fault(error: &clap::Error) -> Option<String> {
 pub(super) fn run(mut server: Server, matches: &ArgMatches) -> Result<(), Failure> {
     let (process, options) = (Process::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     start_logging(process.log_level, process.log_format);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    super::memory::give_back_when_freed();
     let (listen, token_was_given) = (options.listen, options.admin_token.is_some());
     server.config_file = process.config;
     let running = server.start_with(options, matches)?;
