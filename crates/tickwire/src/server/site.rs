@@ -182,6 +182,27 @@ mod tests {
     use super::*;
 
     #[tokio::test]
+    async fn reads_past_the_limit_wait_their_turn() {
+        let (started, mut starts) = tokio::sync::mpsc::unbounded_channel();
+        let (release, gate) = std::sync::mpsc::channel::<()>();
+        let gate = Mutex::new(gate);
+        let site = Arc::new(Site::from_fn(move |_| {
+            started.send(()).unwrap();
+            gate.lock().recv().ok();
+            Ok(None)
+        }));
+        for site in vec![site; MAX_READERS + 1] {
+            tokio::spawn(async move { site.read("page").await });
+        }
+        for _ in 0..MAX_READERS {
+            starts.recv().await.unwrap();
+        }
+        assert!(tokio::time::timeout(std::time::Duration::from_millis(100), starts.recv()).await.is_err());
+        drop(release);
+        starts.recv().await.unwrap();
+    }
+
+    #[tokio::test]
     async fn visitors_share_one_copy_of_a_file_which_goes_when_they_have_it() {
         let site = Site::from_fn(|name| Ok(Some(name.as_bytes().to_vec())));
         let (first, second) =
