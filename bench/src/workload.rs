@@ -64,6 +64,8 @@ pub fn cells(clients: u32) -> Cells {
         pellets: 700,
         max_pellets: 700,
         pellets_per_join: 0,
+        // The probes time a turn of their view.
+        view_turn_pause: 0.0,
         ..Rules::default()
     })
 }
