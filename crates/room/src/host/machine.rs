@@ -18,7 +18,6 @@ pub struct Machine {
     pub(super) status: Status,
     /// The last tick at which the room had a seat.
     pub(super) occupied: Tick,
-    pub(super) scratch: Vec<u8>,
 }
 
 /// Runs game code, and turns a panic into the reason to give its players. The panic's own text stays in the log.
@@ -39,7 +38,7 @@ fn failed() -> Close {
 
 impl Machine {
     pub(super) fn new(play: Box<dyn Play>) -> Self {
-        Self { occupied: play.stage().record.now, play, status: Status::Running, scratch: Vec::new() }
+        Self { occupied: play.stage().record.now, play, status: Status::Running }
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! One tick: what clients sent, then the game's own time, then the frames.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tickwire_protocol::packet::{Item, SEEN_PER_TICK, Stamp};
@@ -13,8 +14,10 @@ use crate::replication::{candidates, team_of};
 use crate::seat::{OwnerWrite, Presence, Seat};
 use crate::stage::Stage;
 
-/// The buffer for a command keeps this much between ticks.
-const KEPT_BYTES: usize = 4096;
+thread_local! {
+    /// The command being applied. Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
+    static COMMAND: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 impl Machine {
     pub(super) fn step(&mut self, clock: Duration, out: &mut dyn Outbox) {
@@ -121,7 +124,7 @@ impl Machine {
                 self.act(player, Intent::Input, &input.value)?;
             }
         }
-        let mut bytes = std::mem::take(&mut self.scratch);
+        let mut bytes = COMMAND.take();
         for _ in 0..commands {
             if !self.seated(position).is_some_and(|seat| seat.inbox.pop_command(now, &mut bytes)) {
                 break;
@@ -130,9 +133,7 @@ impl Machine {
             self.apply_command(position, player, &bytes)?;
             self.stage().charge_for_calls(position, calls_before);
         }
-        bytes.clear();
-        bytes.shrink_to(KEPT_BYTES);
-        self.scratch = bytes;
+        COMMAND.set(bytes);
         Ok(())
     }
 

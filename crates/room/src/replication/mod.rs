@@ -5,6 +5,7 @@
 //! Motion and patches are against the pages as they stood after the last tick; entities change pages only after that.
 
 mod audience;
+mod feeds;
 mod pages;
 mod shadow;
 mod viewer;

@@ -118,7 +118,7 @@ impl Replicator {
         if let Some(lane) = capture.unsendable {
             self.warn_unsendable(entity.kind, part, lane);
         }
-        let Self { pages, now, .. } = self;
+        let (feeds, now) = (&mut self.pages.feeds, self.now);
         let key = PartKey::new(entity.id.index(), part);
         let shadow = self.shadows.get_mut(key);
         if shadow.generation == 0 {
@@ -130,8 +130,8 @@ impl Replicator {
         let layout = &self.definition.kinds[kind].layouts[part as usize];
         let traffic = &mut self.traffic.fields[kind][part as usize];
         if shadow.lanes.iter().zip(&capture.lanes).any(|(lane, &value)| lane.value != value) {
-            let watchers: u64 = shadow.told().map(|home| u64::from(pages.note_move(home))).sum();
-            let (start, rested) = (moves.position(), shadow.moved + 1 != *now);
+            let watchers: u64 = shadow.told().map(|home| u64::from(feeds.note_move(home))).sum();
+            let (start, rested) = (moves.position(), shadow.moved + 1 != now);
             for ((lane, &value), leaf) in shadow.lanes.iter_mut().zip(&capture.lanes).zip(&layout.lanes) {
                 let before = moves.position();
                 if rested {
@@ -140,17 +140,17 @@ impl Replicator {
                 lane.write_move(leaf.ty, value, moves);
                 traffic[leaf.field] += (moves.position() - before) as u64 * watchers;
             }
-            (shadow.moved, shadow.motion) = (*now, (start as u32, (moves.position() - start) as u32));
+            (shadow.moved, shadow.motion) = (now, (start as u32, (moves.position() - start) as u32));
         }
         if shadow.plain[..] != capture.plain[..] {
-            let watchers: u64 = shadow.told().map(|home| u64::from(pages.watchers(home.page))).sum();
+            let watchers: u64 = shadow.told().map(|home| u64::from(feeds.watchers(home.page))).sum();
             if watchers > 0 {
                 patch.clear();
                 let count = |field: usize, bytes: usize| traffic[field] += bytes as u64 * 8 * watchers;
                 write_changes(layout, part, &shadow.plain, &capture.plain, patch, count)
                     .expect("a value decodes by its own type");
                 for home in shadow.told() {
-                    if let Some(records) = pages.records(home.page) {
+                    if let Some(records) = feeds.records(home.page) {
                         Record::Patch.write(key.to_wire(), records);
                         records.put_bytes(patch);
                     }

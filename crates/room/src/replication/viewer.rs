@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use tickwire_protocol::{EntityId, Part, PlayerId, Record};
 
+use super::feeds::FeedId;
 use super::pages::{Group, PageId};
 use super::{Frame, Replicator};
 use crate::interest::Sight;
@@ -10,7 +11,9 @@ use crate::interest::Sight;
 #[derive(Default)]
 pub(crate) struct Viewer {
     /// In the client's order.
-    watched: SmallVec<[PageId; 4]>,
+    watched: SmallVec<[FeedId; 4]>,
+    /// The team whose pages those include.
+    team: Option<u8>,
     /// The layout of pages that `watched` is right for. `None` when it must be worked out again.
     synced: Option<u64>,
     pub sight: Sight,
@@ -45,16 +48,17 @@ impl Replicator {
     pub fn write_news(&mut self, viewer: &Viewer, team: Option<u8>, frame: &mut Frame) -> bool {
         frame.motion.clear();
         frame.records.clear();
-        let arrived = if viewer.synced.is_some() {
-            self.pages.write_news(viewer.watched.iter().copied().map(Some), frame)
+        let arrived = if viewer.team == team {
+            self.pages.feeds.write_news(&viewer.watched, frame)
         } else {
             // A player who has just changed team hears no more of the old one, not even this tick's changes.
-            let allowed = |page: &PageId| match self.pages.group(*page) {
-                Some(Group::Team(of) | Group::TeamCell(of, _)) => Some(of) == team,
-                _ => true,
-            };
-            let watched: Vec<_> = viewer.watched.iter().map(|&page| Some(page).filter(allowed)).collect();
-            self.pages.write_news(watched.into_iter(), frame)
+            let allowed =
+                |&feed: &FeedId| match self.pages.feeds.page(feed).and_then(|page| self.pages.group(page)) {
+                    Some(Group::Team(_) | Group::TeamCell(..)) => FeedId::SILENT,
+                    _ => feed,
+                };
+            let watched: Vec<_> = viewer.watched.iter().map(allowed).collect();
+            self.pages.feeds.write_news(&watched, frame)
         };
         self.traffic.arrivals += arrived as u64;
         frame.motion.position() > viewer.watched.len()
@@ -77,28 +81,28 @@ impl Replicator {
         records: &mut Vec<u8>,
     ) -> usize {
         let wanted = self.wanted_pages(player, team, &viewer.sight);
-        let pages = &mut self.pages;
-        let missing = pages.new_mark();
-        wanted.iter().for_each(|&page| *pages.mark(page) = missing);
-        viewer.watched.retain(|&mut page| {
-            let keep = std::mem::take(pages.mark(page)) == missing;
+        let feeds = &mut self.pages.feeds;
+        let missing = feeds.new_mark();
+        wanted.iter().for_each(|&page| *feeds.mark(feeds.of(page)) = missing);
+        viewer.watched.retain(|&mut feed| {
+            let keep = std::mem::take(feeds.mark(feed)) == missing;
             if !keep {
-                pages.unwatch(page, Some(records));
+                feeds.unwatch(feed, Some(records));
             }
             keep
         });
-        viewer.synced = Some(pages.layout);
+        (viewer.synced, viewer.team) = (Some(self.pages.layout), team);
         let start = records.len();
         for page in wanted {
-            if *pages.mark(page) != missing {
+            let feeds = &mut self.pages.feeds;
+            if *feeds.mark(feeds.of(page)) != missing {
                 continue;
             }
             if records.len() - start >= budget {
                 viewer.unsettle();
                 break;
             }
-            records.extend_from_slice(pages.watch(page, &self.shadows, self.now));
-            viewer.watched.push(page);
+            viewer.watched.push(self.pages.watch(page, &self.shadows, self.now, records));
         }
         self.traffic.arrivals += (records.len() - start) as u64;
         records.len() - start
@@ -122,7 +126,7 @@ impl Replicator {
 
     /// Drops all of a client's pages, as a reset record, a scene record or a welcome does on its side.
     pub fn release(&mut self, viewer: &mut Viewer) {
-        viewer.watched.drain(..).for_each(|page| self.pages.unwatch(page, None));
+        viewer.watched.drain(..).for_each(|feed| self.pages.feeds.unwatch(feed, None));
         viewer.unsettle();
     }
 

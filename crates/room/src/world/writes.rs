@@ -32,31 +32,32 @@ impl World {
     /// Raises the entity's authority epoch if its fields are not what the owner believes, which makes the owner take the
     /// server's values and voids its writes in flight.
     pub fn correct_owner(&mut self, index: u32, now: Tick) {
-        let Some(fields) = self.at(index).and_then(|entity| self.owned_fields(entity)) else { return };
-        let Some(entity) = &mut self.entities[index as usize] else { return };
-        match self.written.get(&index) {
-            Some(written) if written.fields == fields => return,
-            Some(_) => entity.traits.authority = entity.traits.authority.wrapping_add(1),
-            None => {}
-        }
+        let Some(fields) = self.at(index).and_then(|entity| self.fields_unknown_to_owner(entity)) else {
+            return;
+        };
         self.changes.touch(index);
-        self.written.insert(index, Written { fields, at: now });
+        let believed = self.written.insert(index, Written { fields, at: now });
+        if let Some(entity) = self.entities[index as usize].as_mut().filter(|_| believed.is_some()) {
+            entity.traits.authority = entity.traits.authority.wrapping_add(1);
+        }
     }
 
     /// Whether the game has changed an owner's fields, and the owner has yet to be corrected.
     #[inline]
     pub(super) fn owes_correction(&self, entity: &Entity) -> bool {
-        let written = self.written.get(&entity.id.index());
-        written
-            .is_some_and(|written| self.owned_fields(entity).is_some_and(|fields| fields != written.fields))
+        entity.traits.owner.is_some()
+            && self.written.contains_key(&entity.id.index())
+            && self.fields_unknown_to_owner(entity).is_some()
     }
 
-    /// The values of the fields that an entity's owner writes, if it has an owner and any such fields.
-    fn owned_fields(&self, entity: &Entity) -> Option<Vec<u8>> {
+    /// The values of the fields that an entity's owner writes, unless they are what the owner believes.
+    fn fields_unknown_to_owner(&self, entity: &Entity) -> Option<Vec<u8>> {
         let (kind, mut fields) = (usize::from(entity.kind), Vec::new());
         entity.traits.owner.filter(|_| self.definition.kinds[kind].owner_writes)?;
         self.columns[kind].encode_writes(self.columns[kind].value(entity.row), &mut fields);
-        Some(fields)
+        Some(fields).filter(|fields| {
+            self.written.get(&entity.id.index()).is_none_or(|written| written.fields != *fields)
+        })
     }
 
     pub fn propose(&self, entity: &Entity, write: &[u8], now: Tick) -> Result<Proposal, DecodeError> {

@@ -1,0 +1,353 @@
+//! Each watched page's news for the tick.
+//!
+//! Only watched pages have a feed, so the feeds lie close together however large the world is. Clients know a page by its
+//! feed's id.
+
+use std::ops::Range;
+
+use tickwire_protocol::{BitWriter, PartKey, Put, Record, Tick, cache};
+
+use super::Frame;
+use super::pages::{Home, PageId};
+use super::shadow::{Shadow, Shadows};
+
+/// What a buffer keeps between ticks, so that a burst leaves little memory behind.
+const KEPT_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct FeedId(u32);
+
+impl FeedId {
+    /// Stands for every page that has no feed. It never has a watcher or any news.
+    pub const SILENT: Self = Self(0);
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A part that came from another feed. Only clients that did not watch that one need its state.
+struct Arrival {
+    from: FeedId,
+    state: Range<usize>,
+}
+
+#[derive(Default)]
+struct Feed {
+    page: Option<PageId>,
+    watchers: u32,
+    /// A bit for each slot.
+    moved: u64,
+    records: Vec<u8>,
+    arrivals: Vec<Arrival>,
+    /// Its watch record, and the tick that it was built for.
+    snapshot: Option<(Tick, Range<usize>)>,
+}
+
+/// All that a frame needs from most feeds, packed apart so that those of a view share few cache lines.
+#[derive(Clone, Copy)]
+struct Chunk {
+    /// The motion bits, as two writes; or where they start in `packed`, if they are more than `INLINE`.
+    bits: [u64; 2],
+    length: u32,
+    /// Marks the feed as belonging to the set that is being worked on.
+    mark: u16,
+    has_records: bool,
+}
+
+impl Chunk {
+    /// The single zero bit that says that nothing moved.
+    const QUIET: Self = Self { bits: [0; 2], length: 1, mark: 0, has_records: false };
+    /// Enough for a dozen moving entities, so that copying a chunk seldom takes a branch.
+    const INLINE: u32 = 2 * BitWriter::CHUNK;
+
+    #[inline]
+    fn lengths(&self) -> [u32; 2] {
+        [self.length / 2, self.length - self.length / 2]
+    }
+}
+
+pub(super) struct Feeds {
+    by_page: Vec<FeedId>,
+    feeds: Vec<Feed>,
+    chunks: Vec<Chunk>,
+    free: Vec<FeedId>,
+    mark: u16,
+    packed: BitWriter,
+    /// Snapshots and arrivals' states, for this tick.
+    states: Vec<u8>,
+    moved: Vec<FeedId>,
+    with_records: Vec<FeedId>,
+    /// Those that have had no watcher at some time in this tick.
+    deserted: Vec<FeedId>,
+    noted: Vec<FeedId>,
+}
+
+impl Default for Feeds {
+    fn default() -> Self {
+        Self {
+            by_page: Vec::new(),
+            feeds: vec![Feed::default()],
+            chunks: vec![Chunk::QUIET],
+            free: Vec::new(),
+            mark: 0,
+            packed: BitWriter::default(),
+            states: Vec::new(),
+            moved: Vec::new(),
+            with_records: Vec::new(),
+            deserted: Vec::new(),
+            noted: Vec::new(),
+        }
+    }
+}
+
+impl Feeds {
+    pub fn prefetch(&self) {
+        cache::fetch(&self.by_page[..]);
+        cache::fetch(&self.feeds[..]);
+        cache::fetch(&self.chunks[..]);
+        cache::fetch_space(&self.moved);
+        cache::fetch_space(&self.noted);
+        self.packed.prefetch();
+    }
+
+    #[inline]
+    pub fn of(&self, page: PageId) -> FeedId {
+        self.by_page.get(page.index()).copied().unwrap_or(FeedId::SILENT)
+    }
+
+    pub fn page(&self, id: FeedId) -> Option<PageId> {
+        self.feeds[id.index()].page
+    }
+
+    #[inline]
+    pub fn watchers(&self, page: PageId) -> u32 {
+        self.feeds[self.of(page).index()].watchers
+    }
+
+    /// Where to write records for a page's watchers, if it has any.
+    pub fn records(&mut self, page: PageId) -> Option<&mut Vec<u8>> {
+        let id = self.of(page);
+        let feed = Some(&mut self.feeds[id.index()]).filter(|feed| feed.watchers > 0)?;
+        if !std::mem::replace(&mut self.chunks[id.index()].has_records, true) {
+            self.with_records.push(id);
+        }
+        Some(&mut feed.records)
+    }
+
+    /// Writes a record about one of a page's slots.
+    pub fn write(&mut self, page: PageId, record: Record, value: u64) {
+        let id = self.of(page);
+        if let Some(records) = self.records(page) {
+            record.write(id.0.into(), records);
+            records.put_uint(value);
+        }
+    }
+
+    /// Sends a part's whole state to a page's watchers, apart from those who have it by watching `from`.
+    pub fn write_state(
+        &mut self,
+        page: PageId,
+        key: PartKey,
+        shadow: &Shadow,
+        from: Option<PageId>,
+        now: Tick,
+    ) {
+        let from = from.filter(|&from| self.watchers(from) > 0).map(|from| self.of(from));
+        if self.records(page).is_none() {
+            return;
+        }
+        let id = self.of(page);
+        let feed = &mut self.feeds[id.index()];
+        let out = if from.is_some() { &mut self.states } else { &mut feed.records };
+        let start = out.len();
+        Record::State.write(key.to_wire(), out);
+        shadow.write_state(now, out);
+        feed.arrivals.extend(from.map(|from| Arrival { from, state: start..self.states.len() }));
+    }
+
+    /// Returns the number of clients that will get the move.
+    #[inline]
+    pub fn note_move(&mut self, home: Home) -> u32 {
+        let id = self.of(home.page);
+        let feed = &mut self.feeds[id.index()];
+        if feed.watchers > 0 {
+            if feed.moved == 0 {
+                self.moved.push(id);
+            }
+            feed.moved |= 1 << home.slot;
+        }
+        feed.watchers
+    }
+
+    /// Joins the moves of each page's parts into its chunk.
+    #[inline]
+    pub fn pack_motion<'a>(
+        &mut self,
+        slots_of: impl Fn(PageId) -> &'a [PartKey],
+        shadows: &Shadows,
+        moves: &BitWriter,
+    ) {
+        let packed = &mut self.packed;
+        for id in &self.moved {
+            let feed = &mut self.feeds[id.index()];
+            let (start, mut moved, mut next) = (packed.position(), std::mem::take(&mut feed.moved), 0);
+            let slots = feed.page.map(&slots_of).unwrap_or_default();
+            let count = slots.len() as u32;
+            let all = moved.count_ones() == count;
+            packed.put(if all { 0b11 } else { 0b01 }, 2);
+            while moved != 0 {
+                let slot = moved.trailing_zeros();
+                if !all {
+                    packed.put_magnitude(slot - next, 0);
+                }
+                let (from, length) = shadows.get(slots[slot as usize]).motion;
+                packed.copy(moves, from as usize, length as usize);
+                (moved, next) = (moved & (moved - 1), slot + 1);
+            }
+            if next < count {
+                packed.put_magnitude(count - next, 0);
+            }
+            let chunk = &mut self.chunks[id.index()];
+            chunk.length = (packed.position() - start) as u32;
+            let [first, second] = chunk.lengths();
+            chunk.bits = match chunk.length {
+                ..=Chunk::INLINE => [packed.peek(start, first), packed.peek(start + first as usize, second)],
+                _ => [start as u64, 0],
+            };
+        }
+    }
+
+    /// A mark that no feed has.
+    #[inline]
+    pub fn new_mark(&mut self) -> u16 {
+        if self.mark == u16::MAX {
+            self.chunks.iter_mut().for_each(|chunk| chunk.mark = 0);
+            self.mark = 0;
+        }
+        self.mark += 1;
+        self.mark
+    }
+
+    #[inline]
+    pub fn mark(&mut self, id: FeedId) -> &mut u16 {
+        &mut self.chunks[id.index()].mark
+    }
+
+    /// Copies this tick's news into a frame. Returns the bytes of arrivals' states.
+    #[inline]
+    pub fn write_news(&mut self, watched: &[FeedId], frame: &mut Frame) -> usize {
+        if self.moved.is_empty() && self.with_records.is_empty() {
+            watched.iter().for_each(|_| frame.motion.put(0, Chunk::QUIET.length));
+            return 0;
+        }
+        let mark = self.new_mark();
+        let (mut motion, mut noted) = (std::mem::take(&mut frame.motion), 0);
+        self.noted.resize(watched.len().max(self.noted.len()), FeedId::SILENT);
+        for &id in watched {
+            let chunk = &mut self.chunks[id.index()];
+            chunk.mark = mark;
+            if chunk.length <= Chunk::INLINE {
+                let [first, second] = chunk.lengths();
+                motion.put(chunk.bits[0], first);
+                motion.put(chunk.bits[1], second);
+            } else {
+                motion.copy(&self.packed, chunk.bits[0] as usize, chunk.length as usize);
+            }
+            self.noted[noted] = id;
+            noted += usize::from(chunk.has_records);
+        }
+        frame.motion = motion;
+        let mut arrived = 0;
+        for id in &self.noted[..noted] {
+            let feed = &self.feeds[id.index()];
+            for arrival in
+                feed.arrivals.iter().filter(|arrival| self.chunks[arrival.from.index()].mark != mark)
+            {
+                frame.records.extend_from_slice(&self.states[arrival.state.clone()]);
+                arrived += arrival.state.len();
+            }
+            frame.records.extend_from_slice(&feed.records);
+        }
+        arrived
+    }
+
+    fn open(&mut self, page: PageId) -> FeedId {
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.feeds.push(Feed::default());
+            self.chunks.push(Chunk::QUIET);
+            FeedId(self.feeds.len() as u32 - 1)
+        });
+        self.feeds[id.index()].page = Some(page);
+        self.by_page.resize(self.by_page.len().max(page.index() + 1), FeedId::SILENT);
+        self.by_page[page.index()] = id;
+        id
+    }
+
+    /// Adds a watcher to a page, and writes the record that starts it off, which is built at most once a tick.
+    pub fn watch(
+        &mut self,
+        page: PageId,
+        slots: &[PartKey],
+        shadows: &Shadows,
+        now: Tick,
+        records: &mut Vec<u8>,
+    ) -> FeedId {
+        let id = match self.of(page) {
+            FeedId::SILENT => self.open(page),
+            id => id,
+        };
+        let (feed, out) = (&mut self.feeds[id.index()], &mut self.states);
+        feed.watchers += 1;
+        let (_, range) = feed.snapshot.take().filter(|(built, _)| *built == now).unwrap_or_else(|| {
+            let start = out.len();
+            Record::Watch.write(id.0.into(), out);
+            out.put_uint(slots.len() as u64);
+            slots.iter().for_each(|&key| cache::fetch(shadows.get(key)));
+            for &key in slots {
+                out.put_uint(key.to_wire());
+                shadows.get(key).write_state(now, out);
+            }
+            (now, start..out.len())
+        });
+        records.extend_from_slice(&out[range.clone()]);
+        feed.snapshot = Some((now, range));
+        id
+    }
+
+    /// Removes a watcher, and writes the record that says so if it has a use for one.
+    pub fn unwatch(&mut self, id: FeedId, records: Option<&mut Vec<u8>>) {
+        let feed = &mut self.feeds[id.index()];
+        feed.watchers -= 1;
+        if feed.watchers == 0 {
+            self.deserted.push(id);
+        }
+        if let Some(records) = records {
+            Record::Unwatch.write(id.0.into(), records);
+        }
+    }
+
+    /// Forgets the news, closes the feeds that nobody watches, and appends their pages to `unwatched`.
+    pub fn finish_tick(&mut self, unwatched: &mut Vec<PageId>) {
+        for id in self.with_records.drain(..) {
+            let feed = &mut self.feeds[id.index()];
+            feed.records.clear();
+            feed.records.shrink_to(KEPT_BYTES);
+            feed.arrivals.clear();
+            self.chunks[id.index()] = Chunk::QUIET;
+        }
+        self.moved.drain(..).for_each(|id| self.chunks[id.index()] = Chunk::QUIET);
+        self.packed.clear();
+        self.states.clear();
+        self.states.shrink_to(KEPT_BYTES);
+        for id in self.deserted.drain(..) {
+            let feed = &mut self.feeds[id.index()];
+            if let Some(page) = feed.page.take_if(|_| feed.watchers == 0) {
+                self.by_page[page.index()] = FeedId::SILENT;
+                self.free.push(id);
+                unwatched.push(page);
+            }
+        }
+    }
+}
