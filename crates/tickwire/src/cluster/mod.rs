@@ -6,4 +6,5 @@ pub(crate) mod relay;
 mod topics;
 
 pub(crate) use self::members::{Members, heartbeat, keep_beating};
+pub(crate) use self::relay::Trunks;
 pub(crate) use self::topics::{Announcements, announce, listen, publish};

@@ -18,14 +18,14 @@ use tokio::time::timeout;
 use super::relay;
 use crate::admin;
 use crate::rooms::{self, Wanted};
-use crate::server::{Node, Visitor};
+use crate::server::Node;
 use crate::store::{NodeRecord, RoomKey, json};
 
 pub(crate) const MARK: u8 = 0;
 const VERSION: u32 = 1;
 const MAX_REQUEST: u32 = 1 << 20;
 const MAX_ANSWER: u32 = 64 << 20;
-const DEADLINE: Duration = Duration::from_secs(2);
+pub(super) const DEADLINE: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<R> {
@@ -37,8 +37,8 @@ struct Envelope<R> {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Request {
-    /// Seat this player. After `Ready` the stream carries their WebSocket frames.
-    Relay(Box<Visitor>),
+    /// After `Ready` the stream carries relayed players.
+    Trunk,
     /// Load a room that the caller has handed over, ahead of its players.
     Adopt(RoomKey),
     /// A question or an order from the dashboard.
@@ -79,7 +79,12 @@ pub(crate) async fn serve(node: Arc<Node>, mut stream: TcpStream) -> io::Result<
     };
     let request = understand(&timeout(DEADLINE, receive).await??, &node.secret);
     match request {
-        Ok(Request::Relay(visitor)) => relay::accept(node, stream, *visitor).await,
+        Ok(Request::Trunk) => {
+            answer(&mut stream, &Answer::Ready).await?;
+            // A task of its own, as it outlasts any request.
+            tokio::spawn(relay::serve_trunk(node, stream));
+            Ok(())
+        }
         Ok(Request::Adopt(key)) => {
             rooms::open(&node, &Wanted::existing(key)).await;
             answer(&mut stream, &Answer::Ready).await
@@ -102,7 +107,7 @@ fn understand(body: &[u8], secret: &str) -> Result<Request, Answer> {
     envelope.map(|envelope| envelope.request).ok_or(Answer::Unsupported)
 }
 
-pub(super) async fn answer(stream: &mut TcpStream, answer: &Answer) -> io::Result<()> {
+async fn answer(stream: &mut TcpStream, answer: &Answer) -> io::Result<()> {
     write(stream, &[], answer).await
 }
 

@@ -1,66 +1,98 @@
-//! Carries a player to a room on another node. The relay copies bytes and parses none; to the room's
-//! node it is one more WebSocket.
+//! Carries a player to a room on another node, over a line in the trunk between the two.
+//!
+//! A line starts with the player's [`Visitor`] and the other node's [`Answer`], as JSON, and then an empty message to go
+//! ahead. After that it is the player's own connection.
 
-use std::future::poll_fn;
-use std::io::{self, ErrorKind};
-use std::pin::pin;
+use std::collections::HashMap;
+use std::io;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tickwire_protocol::{Close, CloseCode};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::peer::{self, Answer, Request};
-use crate::connection::{Connection, Lag, Pipe, Role, WebSocket, bridge, linger};
+use crate::connection::{Connection, Lag, Trunk, bridge};
 use crate::rooms::{self, Place};
 use crate::server::{Node, Phase, Visitor, seat};
-use crate::store::NodeRecord;
+use crate::store::{NodeRecord, json};
 
-/// Rooms send at least twice a second, so a relay that moves nothing for this long has a dead end.
-const SILENCE: Duration = Duration::from_secs(30);
 const GO_AHEAD_DEADLINE: Duration = Duration::from_secs(5);
 
-/// A link to the room's node, which has agreed to take the player.
-pub(crate) struct Relay(WebSocket);
+/// The trunks that this node has dialled, by the other node's id.
+#[derive(Default)]
+pub(crate) struct Trunks(Mutex<HashMap<String, Arc<Trunk>>>);
+
+impl Trunks {
+    fn to(&self, node: &NodeRecord) -> Arc<Trunk> {
+        let mut trunks = self.0.lock();
+        trunks.retain(|_, trunk| !trunk.is_closed());
+        let dial = || {
+            let trunk = Trunk::new(true);
+            tokio::spawn(dial(trunk.clone(), node.clone()));
+            trunk
+        };
+        trunks.entry(node.id.clone()).or_insert_with(dial).clone()
+    }
+}
+
+async fn dial(trunk: Arc<Trunk>, node: NodeRecord) {
+    let outcome = match peer::ask(&node, Request::Trunk).await {
+        Ok((Answer::Ready, mut stream)) => trunk.run(stream.split(), drop).await,
+        Ok((answer, _)) => Err(io::Error::other(format!("it answered {answer:?}"))),
+        Err(error) => Err(error),
+    };
+    trunk.close();
+    tracing::debug!(node = node.id, address = node.address, ?outcome, "a trunk ended");
+}
+
+/// The other end of [`dial`].
+pub(super) async fn serve_trunk(node: Arc<Node>, mut stream: TcpStream) {
+    let trunk = Trunk::new(false);
+    let accept = |line| drop(tokio::spawn(accept(node.clone(), Connection::line(line))));
+    // Each player on it resumes, and the node that dialled logs the cause.
+    let _ = trunk.run(stream.split(), accept).await;
+    trunk.close();
+}
+
+/// A line to the room's node, which has agreed to take the player.
+pub(crate) struct Relay(Connection);
 
 pub(crate) async fn open(node: &Node, owner: &NodeRecord, visitor: &Visitor) -> Option<Relay> {
-    match peer::ask(owner, Request::Relay(Box::new(visitor.clone()))).await {
-        Ok((Answer::Ready, stream)) => {
-            Some(Relay(WebSocket::new(Pipe::new(stream, None, &node.backlogs), Role::Client, Vec::new())))
-        }
-        Ok((Answer::Elsewhere, _)) => None,
-        outcome => {
-            let outcome = outcome.map(|(answer, _)| answer);
-            tracing::debug!(node = owner.id, address = owner.address, ?outcome, "cannot relay");
-            None
+    let mut line = Connection::line(node.trunks.to(owner).open(json(visitor).as_bytes()));
+    let answer = timeout(peer::DEADLINE, line.recv()).await.ok()?.ok()?;
+    matches!(serde_json::from_slice(&answer), Ok(Answer::Ready)).then_some(Relay(line))
+}
+
+/// The room's side of [`open`].
+async fn accept(node: Arc<Node>, mut line: Connection) {
+    let Ok(request) = line.recv().await else { return };
+    let Ok(visitor) = serde_json::from_slice::<Visitor>(&request) else {
+        return refuse(line, &Answer::Unsupported);
+    };
+    if let Place::Elsewhere { .. } | Place::Wait | Place::Unknown =
+        rooms::open(&node, &visitor.wanted()).await
+    {
+        return refuse(line, &Answer::Elsewhere);
+    }
+    // A caller that gave up waiting has sent its player elsewhere, and must not leave a seat here.
+    if line.send(json(&Answer::Ready).as_bytes()).is_ok()
+        && let Ok(Ok(_)) = timeout(GO_AHEAD_DEADLINE, line.recv()).await
+    {
+        match node.door.admit(None) {
+            Ok(permit) => {
+                line.permit = Some(permit);
+                seat(node, line, visitor).await;
+            }
+            Err(close) => line.close(&close),
         }
     }
 }
 
-/// The room's side of [`open`].
-pub(super) async fn accept(node: Arc<Node>, mut stream: TcpStream, visitor: Visitor) -> io::Result<()> {
-    if let Place::Elsewhere { .. } | Place::Wait | Place::Unknown =
-        rooms::open(&node, &visitor.wanted()).await
-    {
-        return peer::answer(&mut stream, &Answer::Elsewhere).await;
-    }
-    peer::answer(&mut stream, &Answer::Ready).await?;
-    let mut connection =
-        Connection::socket(WebSocket::new(Pipe::new(stream, None, &node.backlogs), Role::Server, Vec::new()));
-    connection.relayed = true;
-    // A caller that gave up waiting has sent its player elsewhere, and must not leave a seat here.
-    if let Ok(Ok(_)) = timeout(GO_AHEAD_DEADLINE, connection.recv()).await {
-        match node.door.admit(None) {
-            Ok(permit) => {
-                connection.permit = Some(permit);
-                tokio::spawn(seat(node, connection, visitor));
-            }
-            Err(close) => connection.close(&close),
-        }
-    }
-    Ok(())
+fn refuse(mut line: Connection, refusal: &Answer) {
+    let _ = line.send(json(refusal).as_bytes());
 }
 
 impl Relay {
@@ -72,79 +104,9 @@ impl Relay {
             sleep(node.pace(node.door.open()).mul_f64(fastrand::f64())).await;
             Close::new(CloseCode::Moving, "the relay is stopping")
         };
-        if self.0.send(&[]).is_err() {
-            return player.close(&Close::new(CloseCode::Moving, "the room's server has gone"));
-        }
-        let (socket, _permit) = match player.into_socket() {
-            Ok(parts) => parts,
-            Err(player) => return bridge(player, Connection::socket(self.0), Lag::default(), stopping).await,
-        };
-        let ((player, unread), (mut room, _)) = (socket.into_parts(), self.0.into_parts());
-        if room.write(&unread).is_ok() {
-            linger(Splice { player, room, sending: true, moved: false }.run(stopping).await).await;
+        match self.0.send(&[]) {
+            Ok(()) => bridge(player, self.0, Lag::default(), stopping).await,
+            Err(_) => player.close(&Close::new(CloseCode::Moving, "the room's server has gone")),
         }
     }
-}
-
-struct Splice {
-    player: Pipe,
-    room: Pipe,
-    /// Whether the player's bytes still go to the room.
-    sending: bool,
-    moved: bool,
-}
-
-impl Splice {
-    async fn run(mut self, stopping: impl Future) -> Pipe {
-        let mut stopping = pin!(stopping);
-        loop {
-            let sending = self.sending;
-            tokio::select! {
-                outcome = timeout(SILENCE, poll_fn(|context| self.poll(context))) => {
-                    if outcome.is_ok() || !std::mem::take(&mut self.moved) {
-                        let _ = self.player.finish();
-                        return self.player;
-                    }
-                }
-                // The room's node answers this with `moving`, between two frames, where a relay that
-                // parses nothing could not put it.
-                _ = &mut stopping, if sending => self.stop_sending(),
-            }
-        }
-    }
-
-    fn stop_sending(&mut self) {
-        self.sending = false;
-        self.room.shut_down();
-    }
-
-    fn poll(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        self.player.wake_with(context.waker());
-        self.room.wake_with(context.waker());
-        if self.sending && copy(&mut self.player, &mut self.room, &mut false).is_err() {
-            self.stop_sending();
-        }
-        if copy(&mut self.room, &mut self.player, &mut self.moved).is_err() {
-            Poll::Ready(())
-        } else {
-            Poll::Pending
-        }
-    }
-}
-
-/// Copies what can be copied now. The end of the stream is an error.
-fn copy(from: &mut Pipe, to: &mut Pipe, moved: &mut bool) -> io::Result<()> {
-    let mut buffer = [0; 4096];
-    to.flush()?;
-    while !to.is_backed_up() {
-        match from.read(&mut buffer) {
-            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
-            Ok(length) => to.write(&buffer[..length])?,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
-            Err(error) => return Err(error),
-        }
-        *moved = true;
-        to.flush()?;
-    }
-    Ok(())
 }

@@ -1,12 +1,13 @@
-//! Carries messages between two connections, late if asked. This is all of `--lag`, so a server
-//! without it pays nothing.
+//! Carries messages between two connections: for a relay, or late for `--lag`.
 
 use std::collections::VecDeque;
-use std::pin::pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tickwire_protocol::{Close, Control};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::{CHANNEL_CAPACITY, Connection, Ended};
 
@@ -35,20 +36,35 @@ impl Lag {
 }
 
 /// Messages on their way, in order: as with TCP, a late one holds up those behind it.
-#[derive(Default)]
-struct Line(VecDeque<(Instant, Result<Vec<u8>, Ended>)>);
+struct Transit {
+    lag: Lag,
+    messages: VecDeque<(Instant, Result<Vec<u8>, Ended>)>,
+    alarm: Option<Pin<Box<Sleep>>>,
+}
 
-impl Line {
-    fn has_room(&self) -> bool {
-        self.0.len() < CHANNEL_CAPACITY && self.0.back().is_none_or(|(_, last)| last.is_ok())
+impl Transit {
+    fn new(lag: Lag) -> Self {
+        Self { lag, messages: VecDeque::new(), alarm: None }
     }
 
-    async fn arrive(&mut self) -> Option<Result<Vec<u8>, Ended>> {
-        let due = self.0.front()?.0;
-        if due > Instant::now() {
-            sleep_until(due).await;
+    fn has_room(&self) -> bool {
+        self.messages.len() < CHANNEL_CAPACITY && self.messages.back().is_none_or(|(_, last)| last.is_ok())
+    }
+
+    /// The next of `from`'s messages to have arrived.
+    fn poll(&mut self, from: &mut Connection, context: &mut Context<'_>) -> Poll<Result<Vec<u8>, Ended>> {
+        if self.lag == Lag::default() {
+            return from.poll_recv(context);
         }
-        self.0.pop_front().map(|(_, message)| message)
+        while self.has_room()
+            && let Poll::Ready(message) = from.poll_recv(context)
+        {
+            self.messages.push_back((self.lag.arrival(), message));
+        }
+        if let Some(&(due, _)) = self.messages.front().filter(|(due, _)| *due > Instant::now()) {
+            ready!(self.alarm.insert(Box::pin(sleep_until(due))).as_mut().poll(context));
+        }
+        self.messages.pop_front().map_or(Poll::Pending, |(_, message)| Poll::Ready(message))
     }
 }
 
@@ -59,28 +75,27 @@ pub(crate) async fn bridge(
     lag: Lag,
     stop: impl Future<Output = Close>,
 ) {
-    let (mut up, mut down) = (Line::default(), Line::default());
-    let mut stop = pin!(stop);
-    let ended = loop {
-        tokio::select! {
-            message = player.recv(), if up.has_room() => up.0.push_back((lag.arrival(), message)),
-            message = server.recv(), if down.has_room() => down.0.push_back((lag.arrival(), message)),
-            Some(message) = up.arrive() => match message {
+    let (mut up, mut down, mut stop) = (Transit::new(lag), Transit::new(lag), pin!(stop));
+    let carry = |context: &mut Context<'_>| {
+        while let Poll::Ready(message) = down.poll(&mut server, context) {
+            let Ok(message) = message else { return Poll::Ready(Ended::Gone) };
+            if let Ok(Some(Control::Close(close))) = Control::decode(&message) {
+                return Poll::Ready(Ended::Fault(close));
+            }
+            if player.send(&message).is_err() {
+                return Poll::Ready(Ended::Gone);
+            }
+        }
+        // This comes second, as it also sends what the player's socket would not take.
+        while let Poll::Ready(message) = up.poll(&mut player, context) {
+            match message {
                 // If the server has closed, its reason is on its way down.
                 Ok(message) => drop(server.send(&message)),
-                Err(ended) => break ended,
-            },
-            Some(message) = down.arrive() => {
-                let Ok(message) = message else { break Ended::Gone };
-                if let Ok(Some(Control::Close(close))) = Control::decode(&message) {
-                    break Ended::Fault(close);
-                }
-                if player.send(&message).is_err() {
-                    break Ended::Gone;
-                }
+                Err(ended) => return Poll::Ready(ended),
             }
-            close = &mut stop => break Ended::Fault(close),
         }
+        stop.as_mut().poll(context).map(Ended::Fault)
     };
+    let ended = poll_fn(carry).await;
     player.end(&ended);
 }

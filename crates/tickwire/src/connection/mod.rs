@@ -1,4 +1,4 @@
-//! One interface for a player's connection, whether it is a socket, a relay or a pair of channels.
+//! One interface for a player's connection, whether it is a socket, a line from a relay or a pair of channels.
 //!
 //! Nothing here blocks. Before a connection has a room, a task drives it through [`Connection::recv`];
 //! afterwards the room's worker does, through [`Connection::fill`] and [`Connection::next`].
@@ -6,8 +6,11 @@
 mod backlog;
 mod bridge;
 mod pipe;
+mod trunk;
 mod websocket;
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -16,11 +19,14 @@ use std::time::{Duration, Instant};
 
 use tickwire_protocol::{Close, CloseCode, Control};
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 pub(crate) use self::backlog::Backlogs;
 pub(crate) use self::bridge::{Lag, bridge};
 pub(crate) use self::pipe::Pipe;
-pub(crate) use self::websocket::{Role, WebSocket};
+use self::trunk::Line;
+pub(crate) use self::trunk::Trunk;
+pub(crate) use self::websocket::WebSocket;
 use crate::server::Permit;
 
 /// The protocol's bound on a packet, which also serves for a hello.
@@ -31,6 +37,11 @@ const MAX_FRAMES_PER_SECOND: u32 = 10_000;
 const CHANNEL_CAPACITY: usize = 1024;
 /// How long a closed connection waits for its peer to read the reason.
 const LINGER: Duration = Duration::from_secs(2);
+
+thread_local! {
+    /// Small, because a task takes one message at a time, and copies aside what is left after each.
+    static TASKS_INBOX: RefCell<Inbox> = RefCell::new(Inbox::new(2048));
+}
 
 /// Why a connection has no more messages.
 #[derive(Debug)]
@@ -48,13 +59,12 @@ fn too_big() -> Ended {
 pub(crate) struct Inbox {
     bytes: Vec<u8>,
     unread: Range<usize>,
-    whole: Vec<u8>,
     read_size: usize,
 }
 
 impl Inbox {
     pub fn new(read_size: usize) -> Self {
-        Self { bytes: Vec::new(), unread: 0..0, whole: Vec::new(), read_size }
+        Self { bytes: Vec::new(), unread: 0..0, read_size }
     }
 
     /// Starts over with `kept`, and returns the space after it.
@@ -75,14 +85,25 @@ enum Received {
     Whole(Vec<u8>),
 }
 
+impl Received {
+    fn polled(message: Poll<Option<Vec<u8>>>) -> Result<Self, Ended> {
+        match message {
+            Poll::Pending => Ok(Self::Nothing),
+            Poll::Ready(message) => message.map(Self::Whole).ok_or(Ended::Gone),
+        }
+    }
+}
+
 struct Channel {
-    outgoing: mpsc::Sender<Vec<u8>>,
+    /// `None` once a message has been refused, since nothing may follow a gap.
+    outgoing: Option<mpsc::Sender<Vec<u8>>>,
     incoming: mpsc::Receiver<Vec<u8>>,
     waker: Waker,
 }
 
 enum Transport {
     Socket(WebSocket),
+    Line(Line),
     Channel(Channel),
 }
 
@@ -90,8 +111,6 @@ pub(crate) struct Connection {
     transport: Transport,
     second_ends: Instant,
     frames_this_second: u32,
-    /// Whether the far end is another node, piping a player's bytes.
-    pub relayed: bool,
     /// Held for as long as the connection is open.
     pub permit: Option<Permit>,
 }
@@ -99,6 +118,10 @@ pub(crate) struct Connection {
 impl Connection {
     pub fn socket(socket: WebSocket) -> Self {
         Self::new(Transport::Socket(socket))
+    }
+
+    pub fn line(line: Line) -> Self {
+        Self::new(Transport::Line(line))
     }
 
     /// A connection inside the process, and the channels at its other end.
@@ -109,26 +132,21 @@ impl Connection {
     }
 
     fn over(outgoing: mpsc::Sender<Vec<u8>>, incoming: mpsc::Receiver<Vec<u8>>) -> Self {
-        Self::new(Transport::Channel(Channel { outgoing, incoming, waker: Waker::noop().clone() }))
+        Self::new(Transport::Channel(Channel {
+            outgoing: Some(outgoing),
+            incoming,
+            waker: Waker::noop().clone(),
+        }))
     }
 
     fn new(transport: Transport) -> Self {
-        Self { transport, second_ends: Instant::now(), frames_this_second: 0, relayed: false, permit: None }
+        Self { transport, second_ends: Instant::now(), frames_this_second: 0, permit: None }
     }
 
     pub fn pipe(&mut self) -> Option<&mut Pipe> {
         match &mut self.transport {
             Transport::Socket(socket) => Some(&mut socket.pipe),
-            Transport::Channel(_) => None,
-        }
-    }
-
-    /// The WebSocket underneath, or the connection itself if it has none.
-    #[expect(clippy::result_large_err, reason = "the error is the value handed back")]
-    pub fn into_socket(self) -> Result<(WebSocket, Option<Permit>), Self> {
-        match self.transport {
-            Transport::Socket(socket) => Ok((socket, self.permit)),
-            Transport::Channel(_) => Err(self),
+            Transport::Line(_) | Transport::Channel(_) => None,
         }
     }
 
@@ -136,6 +154,7 @@ impl Connection {
     pub fn wake_with(&mut self, waker: &Waker) {
         match &mut self.transport {
             Transport::Socket(socket) => socket.pipe.wake_with(waker),
+            Transport::Line(line) => line.waker.clone_from(waker),
             Transport::Channel(channel) => channel.waker.clone_from(waker),
         }
     }
@@ -145,19 +164,17 @@ impl Connection {
     pub fn fill(&mut self, inbox: &mut Inbox) -> bool {
         match &mut self.transport {
             Transport::Socket(socket) => socket.fill(inbox),
-            Transport::Channel(_) => false,
+            Transport::Line(_) | Transport::Channel(_) => false,
         }
     }
 
-    pub fn next<'a>(&mut self, inbox: &'a mut Inbox, now: Instant) -> Result<Option<&'a [u8]>, Ended> {
+    pub fn next<'a>(&mut self, inbox: &'a mut Inbox, now: Instant) -> Result<Option<Cow<'a, [u8]>>, Ended> {
         loop {
             let received = match &mut self.transport {
                 Transport::Socket(socket) => socket.next(inbox)?,
+                Transport::Line(line) => Received::polled(line.poll())?,
                 Transport::Channel(channel) => {
-                    match channel.incoming.poll_recv(&mut Context::from_waker(&channel.waker)) {
-                        Poll::Pending => Received::Nothing,
-                        Poll::Ready(message) => Received::Whole(message.ok_or(Ended::Gone)?),
-                    }
+                    Received::polled(channel.incoming.poll_recv(&mut Context::from_waker(&channel.waker)))?
                 }
             };
             if !matches!(received, Received::Nothing) {
@@ -166,11 +183,8 @@ impl Connection {
             match received {
                 Received::Nothing => return Ok(None),
                 Received::Frame => {}
-                Received::InPlace(range) => return Ok(Some(&inbox.bytes[range])),
-                Received::Whole(message) => {
-                    inbox.whole = message;
-                    return Ok(Some(&inbox.whole));
-                }
+                Received::InPlace(range) => return Ok(Some(inbox.bytes[range].into())),
+                Received::Whole(message) => return Ok(Some(message.into())),
             }
         }
     }
@@ -190,14 +204,17 @@ impl Connection {
 
     /// The next message. Nothing is lost if the future is dropped.
     pub async fn recv(&mut self) -> Result<Vec<u8>, Ended> {
-        let mut inbox = Inbox::new(2048);
-        poll_fn(|context| {
-            self.wake_with(context.waker());
+        poll_fn(|context| self.poll_recv(context)).await
+    }
+
+    fn poll_recv(&mut self, context: &mut Context<'_>) -> Poll<Result<Vec<u8>, Ended>> {
+        self.wake_with(context.waker());
+        TASKS_INBOX.with_borrow_mut(|inbox| {
             loop {
-                let more = self.fill(&mut inbox);
-                let message = self.next(&mut inbox, Instant::now())?.map(<[u8]>::to_vec);
+                let more = self.fill(inbox);
+                let message = self.next(inbox, Instant::now())?.map(Cow::into_owned);
                 if let (Some(_), Transport::Socket(socket)) = (&message, &mut self.transport) {
-                    socket.keep(&inbox);
+                    socket.keep(inbox);
                 }
                 self.pipe().map_or(Ok(()), Pipe::flush).map_err(|_| Ended::Gone)?;
                 match message {
@@ -207,14 +224,15 @@ impl Connection {
                 }
             }
         })
-        .await
     }
 
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         match &mut self.transport {
             Transport::Socket(socket) => socket.send(message),
-            Transport::Channel(channel) => {
-                channel.outgoing.try_send(message.to_vec()).map_err(|_| ErrorKind::BrokenPipe.into())
+            Transport::Line(line) => line.send(message),
+            Transport::Channel(Channel { outgoing, .. }) => {
+                outgoing.take_if(|sender| sender.try_send(message.to_vec()).is_err());
+                outgoing.as_ref().map(drop).ok_or(ErrorKind::BrokenPipe.into())
             }
         }
     }
@@ -229,31 +247,34 @@ impl Connection {
     pub fn end(self, ended: &Ended) {
         match ended {
             Ended::Fault(close) => self.close(close),
-            // A relaying node that is stopping closes its sending half; its player can still hear.
-            Ended::Gone if self.relayed => {
-                self.close(&Close::new(CloseCode::Moving, "the relay is stopping"))
-            }
             Ended::Gone => self.hang_up(1001, ""),
         }
     }
 
     /// Closes with a WebSocket code and no message of the protocol's.
-    pub fn hang_up(self, code: u16, reason: &str) {
-        if let Ok((mut socket, permit)) = self.into_socket() {
-            socket.close(code, reason);
-            tokio::spawn(async move {
-                linger(socket.pipe).await;
-                drop(permit);
-            });
+    pub fn hang_up(mut self, code: u16, reason: &str) {
+        match &mut self.transport {
+            Transport::Socket(socket) => socket.close(code, reason),
+            Transport::Line(line) => line.finish(),
+            Transport::Channel(_) => return,
+        }
+        tokio::spawn(timeout(LINGER, self.linger()));
+    }
+
+    /// Keeps the permit, and so a stopping node, until the peer has closed too.
+    async fn linger(mut self) {
+        match self.pipe() {
+            Some(pipe) => drain(pipe).await,
+            None => while self.recv().await.is_ok() {},
         }
     }
 }
 
 /// Sends what is left and reads until the peer closes. Closing a socket that has unread bytes resets
 /// it, and the reset could overtake the reason.
-pub(crate) async fn linger(mut pipe: Pipe) {
+async fn drain(pipe: &mut Pipe) {
     let mut shut = false;
-    let finished = poll_fn(|context| {
+    poll_fn(|context| {
         pipe.wake_with(context.waker());
         if pipe.flush().is_err() {
             return Poll::Ready(());
@@ -271,8 +292,8 @@ pub(crate) async fn linger(mut pipe: Pipe) {
                 Ok(0) | Err(_) => return Poll::Ready(()),
             }
         }
-    });
-    let _ = tokio::time::timeout(LINGER, finished).await;
+    })
+    .await;
 }
 
 #[cfg(test)]
@@ -281,19 +302,18 @@ mod tests {
 
     #[test]
     fn a_channel_that_is_not_read_stops_taking_messages_at_its_limit() {
-        let (mut connection, _sender, _receiver) = Connection::channel();
+        let (mut connection, _sender, mut receiver) = Connection::channel();
         assert_eq!((0..).take_while(|_| connection.send(b"frame").is_ok()).count(), CHANNEL_CAPACITY);
+        receiver.try_recv().unwrap();
+        assert!(connection.send(b"after the gap").is_err());
     }
 
     #[tokio::test]
     async fn a_socket_that_is_not_read_is_dropped_at_its_limit() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut connection = Connection::socket(WebSocket::new(
-            Pipe::new(stream, None, &Default::default()),
-            Role::Server,
-            Vec::new(),
-        ));
+        let mut connection =
+            Connection::socket(WebSocket::new(Pipe::new(stream, None, &Default::default()), Vec::new()));
         let megabyte = vec![0; 1 << 20];
         let taken = (0..100).take_while(|_| connection.send(&megabyte).is_ok()).count();
         assert!((32..64).contains(&taken), "{taken}");

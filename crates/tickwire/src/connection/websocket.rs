@@ -20,17 +20,9 @@ thread_local! {
     static OUTGOING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Which end of the WebSocket this is.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    Server,
-    /// A node speaking to another on a player's behalf.
-    Client,
-}
-
+/// The server's end.
 pub(crate) struct WebSocket {
     pub pipe: Pipe,
-    role: Role,
     /// Bytes read but not yet parsed.
     kept: Vec<u8>,
     /// Whether `kept` may hold a whole frame.
@@ -43,11 +35,10 @@ pub(crate) struct WebSocket {
 
 impl WebSocket {
     /// `leftover` is what the HTTP server read past the handshake.
-    pub fn new(pipe: Pipe, role: Role, leftover: Vec<u8>) -> Self {
+    pub fn new(pipe: Pipe, leftover: Vec<u8>) -> Self {
         let kept_is_unseen = !leftover.is_empty();
         Self {
             pipe,
-            role,
             kept: leftover,
             kept_is_unseen,
             fragments: None,
@@ -55,10 +46,6 @@ impl WebSocket {
             close_sent: false,
             unsent_pongs: 0,
         }
-    }
-
-    pub fn into_parts(self) -> (Pipe, Vec<u8>) {
-        (self.pipe, self.kept)
     }
 
     /// Reads once into `inbox`. Returns whether there may be more to read without a new event.
@@ -125,9 +112,7 @@ impl WebSocket {
         if header.rsv1 || header.rsv2 || header.rsv3 {
             return Err(broken("a reserved bit"));
         }
-        if header.mask.is_some() != (self.role == Role::Server) {
-            return Err(broken("a frame without a mask"));
-        }
+        let mask = header.mask.ok_or_else(|| broken("a frame without a mask"))?;
         if cursor.position() != header.len(length) as u64 {
             return Err(broken("a length that is not in its shortest form"));
         }
@@ -136,7 +121,7 @@ impl WebSocket {
             OpCode::Control(_) if length > MAX_CONTROL_PAYLOAD as u64 => {
                 return Err(broken("an oversized control frame"));
             }
-            OpCode::Data(_) if self.role == Role::Server && length > (MAX_MESSAGE - assembled) as u64 => {
+            OpCode::Data(_) if length > (MAX_MESSAGE - assembled) as u64 => {
                 return Err(too_big());
             }
             _ => {}
@@ -147,10 +132,8 @@ impl WebSocket {
         }
         let payload = start..start + length as usize;
         inbox.unread.start = payload.end;
-        if let Some(mask) = header.mask {
-            for (index, byte) in inbox.bytes[payload.clone()].iter_mut().enumerate() {
-                *byte ^= mask[index % 4];
-            }
+        for (index, byte) in inbox.bytes[payload.clone()].iter_mut().enumerate() {
+            *byte ^= mask[index % 4];
         }
         Ok(Some((header, payload)))
     }
@@ -200,11 +183,9 @@ impl WebSocket {
         if self.close_sent {
             return Ok(());
         }
-        // Masks protect HTTP proxies, and there are none between nodes.
-        let mask = (self.role == Role::Client).then_some([0; 4]);
         OUTGOING.with_borrow_mut(|frame| {
             frame.clear();
-            let header = FrameHeader { opcode, mask, ..FrameHeader::default() };
+            let header = FrameHeader { opcode, ..FrameHeader::default() };
             header.format(payload.len() as u64, frame).map_err(io::Error::other)?;
             frame.extend_from_slice(payload);
             self.pipe.write(frame)
@@ -224,8 +205,7 @@ mod tests {
     async fn pongs_stop_at_their_limit_for_a_peer_that_does_not_read() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut socket =
-            WebSocket::new(Pipe::new(stream, None, &Default::default()), Role::Server, Vec::new());
+        let mut socket = WebSocket::new(Pipe::new(stream, None, &Default::default()), Vec::new());
         let pings =
             || (0..100_000).for_each(|_| socket.answer(Control::Ping, &[0; MAX_CONTROL_PAYLOAD]).unwrap());
         assert!(allocation_counter::measure(pings).bytes_max < 64 << 10);

@@ -20,7 +20,7 @@ use tokio_rustls::server::TlsStream;
 
 use super::{Node, Options, Phase, ServerError, entrance, origin};
 use crate::cluster::peer;
-use crate::connection::{Pipe, Role, WebSocket};
+use crate::connection::{Pipe, WebSocket};
 
 /// For each of a socket's first byte, its TLS handshake and a request's head.
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
@@ -159,7 +159,7 @@ pub(super) fn reclaim(node: &Node, upgraded: Upgraded) -> Option<WebSocket> {
             (Pipe::new(stream, Some(tls), &node.backlogs), parts.read_buf)
         }
     };
-    Some(WebSocket::new(pipe, Role::Server, leftover.to_vec()))
+    Some(WebSocket::new(pipe, leftover.to_vec()))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::auth::Auth;
 use super::door::Door;
 use super::{Options, ServerError};
-use crate::cluster::{Announcements, Members};
+use crate::cluster::{Announcements, Members, Trunks};
 use crate::connection::Backlogs;
 use crate::matchmaking::{Queue, Seating};
 use crate::rooms::Rooms;
@@ -50,6 +50,7 @@ pub(crate) struct Node {
     pub rooms: Rooms,
     pub workers: Workers,
     pub members: Members,
+    pub trunks: Trunks,
     pub door: Arc<Door>,
     pub backlogs: Arc<Backlogs>,
     pub announcements: Announcements,

@@ -19,7 +19,7 @@ use super::{
     Handle, HostedGame, Node, Options, Phase, Running, Server, ServerError, Site, Task, drain, hex, http,
     random,
 };
-use crate::cluster::{self, Announcements, Members};
+use crate::cluster::{self, Announcements, Members, Trunks};
 use crate::matchmaking::{Queue, Seating, random_id};
 use crate::rooms::Rooms;
 use crate::store::{RedisStore, SqliteStore, Store, StoreError};
@@ -98,6 +98,7 @@ impl Server {
         };
         let node = Arc::new(Node {
             members: Members::new(id.clone()),
+            trunks: Trunks::default(),
             id,
             secret: hex(&random::<32>()),
             advertised: options

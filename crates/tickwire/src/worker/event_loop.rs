@@ -41,6 +41,7 @@ pub(crate) struct Worker {
     inbox: Inbox,
     /// Connections to read on the next turn without waiting for an event.
     unfinished: Vec<Token>,
+    had_traffic: bool,
     turn: u32,
     surveyed: Instant,
     checkpoint_weight: f64,
@@ -64,6 +65,7 @@ impl Worker {
             schedule: Schedule::default(),
             inbox: Inbox::new(64 << 10),
             unfinished: Vec::new(),
+            had_traffic: false,
             turn: 0,
             surveyed: Instant::now(),
             checkpoint_weight: 0.0,
@@ -72,12 +74,11 @@ impl Worker {
 
     pub(super) fn run(mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(4096);
-        let mut had_traffic = false;
         loop {
             let mut wait = self.schedule.next_due().map(|due| due.saturating_duration_since(Instant::now()));
             if !self.unfinished.is_empty() {
                 wait = Some(Duration::ZERO);
-            } else if had_traffic {
+            } else if mem::take(&mut self.had_traffic) {
                 thread::sleep(wait.map_or(NAP, |wait| wait.min(NAP)));
                 wait = Some(Duration::ZERO);
             }
@@ -90,10 +91,8 @@ impl Worker {
             for token in mem::take(&mut self.unfinished) {
                 self.read(token, now);
             }
-            had_traffic = false;
             let mut readable = events.iter().filter(|event| event.token() != MAIL).peekable();
             while let Some(event) = readable.next() {
-                had_traffic = true;
                 let next =
                     readable.peek().and_then(|next| self.rooms.get(connections::split(next.token()).0));
                 next.inspect(|room| cache::fetch::<Hosted>(room));
@@ -118,6 +117,7 @@ impl Worker {
     }
 
     fn read(&mut self, token: Token, now: Instant) {
+        self.had_traffic = true;
         let (slot, connection) = connections::split(token);
         let Some(room) = self.rooms.get_mut(slot) else { return };
         if room.read(connection, &mut self.inbox, now, now - self.node.started) {

@@ -97,7 +97,7 @@ impl Hosted {
             match connection.next(inbox, now) {
                 Ok(Some(message)) => {
                     self.connections.recent.bytes_in += message.len() as u64;
-                    self.machine.receive(id, message, clock, &mut self.connections);
+                    self.machine.receive(id, &message, clock, &mut self.connections);
                 }
                 Ok(None) => {
                     self.connections.flush(slot);

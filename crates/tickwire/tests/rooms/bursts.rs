@@ -97,7 +97,8 @@ fn a_burst_of_commands_leaves_no_memory_behind() {
         test.settle();
     });
     assert_eq!(test.game().letters, 4);
-    assert!(burst.bytes_current < 16_000, "{} bytes are kept", burst.bytes_current);
+    // The thread keeps one command's worth, for all of its rooms.
+    assert!(burst.bytes_current < 16_000 + value.len() as i64, "{} bytes are kept", burst.bytes_current);
 }
 
 #[test]

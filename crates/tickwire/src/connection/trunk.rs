@@ -1,0 +1,313 @@
+//! One TCP stream between two nodes, with a line in it for each relayed player. A tick's frames cross it in a few system
+//! calls, where a stream for each player would take two for every frame.
+//!
+//! ```text
+//! u64    the line, or 0 for a sign of life
+//! u32    the length, or all ones to say that this side will send no more on the line
+//! bytes  one message
+//! ```
+//!
+//! The node that dialled numbers the lines from 1, and opens each by sending on it. No line waits for another: one that is
+//! past a limit ends, and its player resumes.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+use std::{io, mem};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+const END: u32 = u32::MAX;
+const MAX_UNSENT: usize = 64 << 20;
+/// What may wait unread on a line, on its way to a room and on its way to a player.
+const MAX_UNREAD_BY_ROOM: usize = 1 << 20;
+const MAX_UNREAD_BY_RELAY: usize = 32 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
+/// The pause after a write, in which messages gather for the next.
+const GATHERING: Duration = Duration::from_millis(1);
+const SIGN_OF_LIFE_INTERVAL: Duration = Duration::from_secs(1);
+/// A trunk this quiet is dead, or has no lines.
+const SILENCE: Duration = Duration::from_secs(5);
+
+/// What has arrived on a line and has not been read.
+#[derive(Default)]
+struct Unread {
+    messages: VecDeque<Vec<u8>>,
+    bytes: usize,
+    ended: bool,
+    reader: Option<Waker>,
+}
+
+fn weight(message: &[u8]) -> usize {
+    message.len() + size_of::<Vec<u8>>()
+}
+
+#[derive(Default)]
+struct State {
+    unsent: Vec<u8>,
+    lines: FxHashMap<u64, Unread>,
+    last_line: u64,
+    closed: bool,
+}
+
+pub(crate) struct Trunk {
+    state: Mutex<State>,
+    has_unsent: Notify,
+    dialled: bool,
+}
+
+impl Trunk {
+    /// `dialled` is whether this is the relay's end. Lines may be opened before [`Self::run`].
+    pub fn new(dialled: bool) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::default(), has_unsent: Notify::new(), dialled })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+
+    pub fn open(self: &Arc<Self>, first_message: &[u8]) -> Line {
+        let state = &mut *self.state.lock();
+        let line = self.add_line(state, state.last_line + 1);
+        self.queue(state, line.id, first_message.len() as u32, first_message);
+        line
+    }
+
+    fn add_line(self: &Arc<Self>, state: &mut State, id: u64) -> Line {
+        state.last_line = id;
+        state.lines.insert(id, Unread { ended: state.closed, ..Unread::default() });
+        Line { trunk: self.clone(), id, finished: false, waker: Waker::noop().clone() }
+    }
+
+    fn queue(&self, state: &mut State, line: u64, length: u32, message: &[u8]) {
+        if state.unsent.is_empty() {
+            self.has_unsent.notify_one();
+        }
+        for part in [&line.to_be_bytes()[..], &length.to_be_bytes(), message] {
+            state.unsent.extend_from_slice(part);
+        }
+    }
+
+    /// Carries messages until the stream fails or falls silent, and gives `accept` each line that the other end opens.
+    pub async fn run(
+        self: &Arc<Self>,
+        (reader, writer): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin),
+        accept: impl Fn(Line),
+    ) -> io::Result<()> {
+        tokio::select! {
+            outcome = self.read(reader, accept) => outcome,
+            outcome = self.write(writer) => outcome,
+        }
+    }
+
+    /// Ends every line, present and future, once what has arrived on it is read.
+    pub fn close(&self) {
+        let state = &mut *self.state.lock();
+        (state.closed, state.unsent) = (true, Vec::new());
+        for line in state.lines.values_mut() {
+            line.ended = true;
+            line.reader.take().into_iter().for_each(Waker::wake);
+        }
+    }
+
+    async fn write(&self, mut stream: impl AsyncWrite + Unpin) -> io::Result<()> {
+        let mut batch = Vec::new();
+        loop {
+            let idle = timeout(SIGN_OF_LIFE_INTERVAL, self.has_unsent.notified()).await.is_err();
+            {
+                let state = &mut *self.state.lock();
+                if idle && !state.lines.is_empty() {
+                    self.queue(state, 0, 0, &[]);
+                }
+                mem::swap(&mut batch, &mut state.unsent);
+            }
+            stream.write_all(&batch).await?;
+            batch.clear();
+            batch.shrink_to(BUFFER_BYTES);
+            sleep(GATHERING).await;
+        }
+    }
+
+    async fn read(self: &Arc<Self>, stream: impl AsyncRead + Unpin, accept: impl Fn(Line)) -> io::Result<()> {
+        let mut stream = BufReader::with_capacity(BUFFER_BYTES, stream);
+        loop {
+            let (id, message) = timeout(SILENCE, read_message(&mut stream)).await??;
+            let (opened, reader) = {
+                let state = &mut *self.state.lock();
+                let opened = (!self.dialled && id > state.last_line).then(|| self.add_line(state, id));
+                (opened, state.lines.get_mut(&id).and_then(|line| self.deliver(line, message)))
+            };
+            reader.into_iter().for_each(Waker::wake);
+            opened.into_iter().for_each(&accept);
+        }
+    }
+
+    /// Takes a message, or `None` for the line's end. Returns whom to wake.
+    fn deliver(&self, line: &mut Unread, message: Option<Vec<u8>>) -> Option<Waker> {
+        let limit = if self.dialled { MAX_UNREAD_BY_RELAY } else { MAX_UNREAD_BY_ROOM };
+        match message.filter(|_| !line.ended && line.bytes <= limit) {
+            Some(message) => {
+                line.bytes += weight(&message);
+                line.messages.push_back(message);
+            }
+            None => line.ended = true,
+        }
+        line.reader.take()
+    }
+}
+
+async fn read_message(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<(u64, Option<Vec<u8>>)> {
+    let (id, length) = (stream.read_u64().await?, stream.read_u32().await?);
+    if length == END {
+        return Ok((id, None));
+    }
+    if length as usize > MAX_UNSENT {
+        return Err(io::Error::other("a node's message is too long"));
+    }
+    let mut message = vec![0; length as usize];
+    stream.read_exact(&mut message).await?;
+    Ok((id, Some(message)))
+}
+
+/// One player's share of a trunk.
+pub(crate) struct Line {
+    trunk: Arc<Trunk>,
+    id: u64,
+    finished: bool,
+    /// Told when there is more to read.
+    pub(super) waker: Waker,
+}
+
+impl Line {
+    /// A message that is refused finishes the line, since nothing may follow a gap.
+    pub(super) fn send(&mut self, message: &[u8]) -> io::Result<()> {
+        let mut state = self.trunk.state.lock();
+        if !self.finished && !state.closed && state.unsent.len() + message.len() <= MAX_UNSENT {
+            self.trunk.queue(&mut state, self.id, message.len() as u32, message);
+            return Ok(());
+        }
+        drop(state);
+        self.finish();
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+
+    /// Tells the other end that no more will come.
+    pub(super) fn finish(&mut self) {
+        if !mem::replace(&mut self.finished, true) {
+            self.trunk.queue(&mut self.trunk.state.lock(), self.id, END, &[]);
+        }
+    }
+
+    /// The next message, or `None` after the last.
+    pub(super) fn poll(&mut self) -> Poll<Option<Vec<u8>>> {
+        let mut state = self.trunk.state.lock();
+        let Some(unread) = state.lines.get_mut(&self.id) else { return Poll::Ready(None) };
+        let message = unread.messages.pop_front().inspect(|message| unread.bytes -= weight(message));
+        if message.is_some() || unread.ended {
+            return Poll::Ready(message);
+        }
+        unread.reader = Some(self.waker.clone());
+        Poll::Pending
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.finish();
+        self.trunk.state.lock().lines.remove(&self.id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+    use super::*;
+    use crate::connection::Connection;
+
+    /// The relay's end of a running trunk, and the lines that come out at the other.
+    fn joined() -> (Arc<Trunk>, UnboundedReceiver<Connection>) {
+        let (near, far) = tokio::io::duplex(4096);
+        let (relay, (accept, accepted)) = (Trunk::new(true), unbounded_channel());
+        for (trunk, stream) in [(relay.clone(), near), (Trunk::new(false), far)] {
+            let accept = accept.clone();
+            tokio::spawn(async move {
+                let _ = trunk
+                    .run(tokio::io::split(stream), |line| drop(accept.send(Connection::line(line))))
+                    .await;
+                trunk.close();
+            });
+        }
+        (relay, accepted)
+    }
+
+    async fn rest(connection: &mut Connection) -> Vec<Vec<u8>> {
+        let mut messages = Vec::new();
+        while let Ok(message) = connection.recv().await {
+            messages.push(message);
+        }
+        messages
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_line_gets_its_own_messages_in_order_and_then_its_end() {
+        let (trunk, mut accepted) = joined();
+        let [mut ann, mut bob] = [b"ann", b"bob"].map(|name| Connection::line(trunk.open(name)));
+        bob.send(b"").unwrap();
+        ann.send(&[7; 10_000]).unwrap();
+        drop(ann);
+        assert_eq!(rest(&mut accepted.recv().await.unwrap()).await, [b"ann".to_vec(), vec![7; 10_000]]);
+        let mut far_bob = accepted.recv().await.unwrap();
+        assert_eq!([far_bob.recv().await.unwrap(), far_bob.recv().await.unwrap()], [b"bob".to_vec(), vec![]]);
+        far_bob.send(b"bye").unwrap();
+        drop(far_bob);
+        assert_eq!(rest(&mut bob).await, [b"bye"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_line_that_is_not_read_ends_without_a_gap_and_holds_up_no_other() {
+        let (trunk, mut accepted) = joined();
+        let mut flooder = Connection::line(trunk.open(&[0; 1 << 16]));
+        (1..100).for_each(|number| flooder.send(&[number; 1 << 16]).unwrap());
+        let _other = trunk.open(b"other");
+        let mut flooded = accepted.recv().await.unwrap();
+        assert_eq!(accepted.recv().await.unwrap().recv().await.unwrap(), b"other");
+        flooded.recv().await.unwrap();
+        flooder.send(b"after the gap").unwrap();
+        sleep(Duration::from_secs(1)).await;
+        let numbers: Vec<u8> = rest(&mut flooded).await.iter().map(|message| message[0]).collect();
+        assert_eq!(numbers, Vec::from_iter(1..16));
+    }
+
+    #[test]
+    fn a_trunk_that_is_not_read_ends_the_line_that_passes_its_limit() {
+        let mut line = Trunk::new(true).open(b"");
+        assert_eq!((0..100).take_while(|_| line.send(&[0; 1 << 20]).is_ok()).count(), 63);
+        assert!(line.send(b"after the gap").is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trunk_stays_open_for_a_quiet_line_and_closes_without_one() {
+        let (trunk, mut accepted) = joined();
+        let lines = (trunk.open(b""), accepted.recv().await);
+        sleep(SILENCE * 3).await;
+        assert!(!trunk.is_closed());
+        drop(lines);
+        sleep(SILENCE * 2).await;
+        assert!(trunk.is_closed());
+        assert_eq!(trunk.open(b"late").poll(), Poll::Ready(None));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trunk_whose_other_end_has_frozen_fails() {
+        let (trunk, (near, _far)) = (Trunk::new(true), tokio::io::duplex(4096));
+        let _line = trunk.open(b"");
+        let error = trunk.run(tokio::io::split(near), drop).await.unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+    }
+}
