@@ -7,6 +7,7 @@
 extern crate tickwire_protocol as tickwire;
 
 mod api;
+mod batch;
 mod calls;
 mod crowding;
 mod game;

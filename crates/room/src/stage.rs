@@ -1,6 +1,5 @@
 //! Everything in a room that does not depend on the game's types.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,30 +7,14 @@ use std::time::Duration;
 use tickwire_protocol::{Close, CloseCode, Data, EntityId, Part, PlayerId, Tick, cache};
 
 use crate::Rng;
+use crate::batch::send_frames;
 use crate::calls::{KEPT_CALLS, Message, Outgoing, Recipients};
 use crate::crowding::Crowding;
-use crate::host::{ConnectionId, Definition, Effect, Outbox, Stats};
-use crate::replication::{Frame, Replicator, team_of};
+use crate::host::{Definition, Effect, Outbox, Stats};
+use crate::replication::{Replicator, team_of};
 use crate::seat::{Moment, Seat, Seats, Standing};
 use crate::topics::Topics;
 use crate::world::World;
-
-/// Frames are built in batches and then sent, because each system call pushes the pages out of the cache.
-const BATCH_FRAMES: usize = 256;
-const BATCH_BYTES: usize = 64 * 1024;
-
-#[derive(Default)]
-struct Batch {
-    frame: Frame,
-    bytes: Vec<u8>,
-    /// Where each frame in `bytes` goes, and where it ends.
-    ends: Vec<(ConnectionId, usize)>,
-}
-
-thread_local! {
-    /// Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
-    static BATCH: Cell<Option<Box<Batch>>> = const { Cell::new(None) };
-}
 
 /// How many ended seats a room remembers the reason for.
 const FAREWELLS: usize = 256;
@@ -198,7 +181,10 @@ impl Stage {
     /// Brings the grid and each player's view up to date with the tick's moves.
     pub fn look(&mut self) {
         self.world.correct_owners(self.record.now);
-        self.world.reindex();
+        // Without a grid, positions are read only when something asks for them.
+        if self.world.grid.is_some() {
+            self.world.reindex();
+        }
         self.world.record_trails(self.record.now);
         for Seat { record, viewer, .. } in self.seats.iter_mut() {
             if record.view.as_mut().is_some_and(|view| viewer.sight.update(view, &self.world)) {
@@ -214,44 +200,16 @@ impl Stage {
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
         self.log_calls();
         let Self { record, world, seats, replicator, stats, .. } = self;
-        let mut batch = BATCH.take().unwrap_or_default();
-        let Batch { frame, bytes, ends } = &mut *batch;
         replicator.encode(world, seats, record.now);
         let pace = &self.definition.pace;
         let moment =
             Moment { tick: record.now, clock, scene: record.scene, scene_name: &record.scene_name, pace };
-        let mut send = |seats: &mut dyn Iterator<Item = &mut Seat>, replicator: &mut Replicator| {
-            let mut seats = seats.peekable();
-            while seats.peek().is_some() {
-                bytes.clear();
-                while ends.len() < BATCH_FRAMES
-                    && bytes.len() < BATCH_BYTES
-                    && let Some(seat) = seats.next()
-                {
-                    let connection = seat.write_frame(&moment, replicator, frame, stats, bytes);
-                    ends.extend(connection.map(|connection| (connection, bytes.len())));
-                }
-                stats.frames += ends.len() as u64;
-                stats.bytes += bytes.len() as u64;
-                let mut start = 0;
-                for (connection, end) in ends.drain(..) {
-                    out.send(connection, &bytes[std::mem::replace(&mut start, end)..end]);
-                }
-            }
-        };
         // Clients leave a scene before the next one's entities are in any page, so none lands in the old scene.
         if std::mem::take(&mut self.scene_changed) {
-            let behind = |seat: &&mut Seat| seat.link.as_ref().is_some_and(|link| link.scene != record.scene);
-            send(&mut seats.iter_mut().filter(behind), replicator);
+            send_frames(seats, Seat::is_in_another_scene, &moment, replicator, stats, out);
         }
         replicator.arrange(world, seats);
-        send(&mut seats.iter_mut(), replicator);
-        // One huge frame should not leave its memory with the thread.
-        for buffer in [bytes, &mut frame.records] {
-            buffer.clear();
-            buffer.shrink_to(4 * BATCH_BYTES);
-        }
-        BATCH.set(Some(batch));
+        send_frames(seats, |_, _| true, &moment, replicator, stats, out);
         replicator.finish_tick();
         world.finish_tick();
     }

@@ -134,6 +134,7 @@ impl Machine {
 
 impl Stage {
     fn report(&self, entity: &Entity, fields: Map<String, Value>) -> EntityReport {
+        let bounds = self.world.columns[usize::from(entity.kind)].bounds(entity.row);
         EntityReport {
             id: entity.id.0,
             kind: self.definition.schema.kinds[usize::from(entity.kind)].name.clone(),
@@ -141,8 +142,8 @@ impl Stage {
             authority: entity.traits.authority,
             avatar: entity.traits.avatar,
             placed: entity.traits.placed.clone(),
-            position: entity.bounds.map(|bounds| bounds.ground().into()),
-            extent: entity.bounds.map_or(0.0, |bounds| bounds.extent),
+            position: bounds.map(|bounds| bounds.ground().into()),
+            extent: bounds.map_or(0.0, |bounds| bounds.extent),
             fields,
         }
     }

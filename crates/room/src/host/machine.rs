@@ -140,6 +140,11 @@ impl Machine {
         cache::fetch(&*self.play);
     }
 
+    /// A hint that a connection's packet is about to be received.
+    pub fn prefetch_seat(&self, connection: ConnectionId) {
+        self.play.stage().seats.prefetch(connection);
+    }
+
     /// A hint that the room is about to be ticked. It is quickest a little after [`prefetch`](Self::prefetch).
     pub fn prefetch_contents(&self) {
         self.play.stage().prefetch();

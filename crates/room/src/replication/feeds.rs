@@ -154,7 +154,7 @@ impl Feeds {
         from: Option<PageId>,
         now: Tick,
     ) {
-        let from = from.filter(|&from| self.watchers(from) > 0).map(|from| self.of(from));
+        let from = from.map(|from| self.of(from));
         if self.records(page).is_none() {
             return;
         }
@@ -189,6 +189,10 @@ impl Feeds {
         shadows: &Shadows,
         moves: &BitWriter,
     ) {
+        for id in &self.moved {
+            cache::fetch(&self.chunks[id.index()]);
+            self.feeds[id.index()].page.inspect(|&page| cache::fetch(slots_of(page)));
+        }
         let packed = &mut self.packed;
         for id in &self.moved {
             let feed = &mut self.feeds[id.index()];
@@ -259,6 +263,7 @@ impl Feeds {
             noted += usize::from(chunk.has_records);
         }
         frame.motion = motion;
+        *self.mark(FeedId::SILENT) = 0;
         let mut arrived = 0;
         for id in &self.noted[..noted] {
             let feed = &self.feeds[id.index()];

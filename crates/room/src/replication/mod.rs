@@ -43,6 +43,8 @@ pub(crate) struct Replicator {
     definition: Arc<Definition>,
     shadows: Shadows,
     pages: Pages,
+    /// Whether any entity has ever been under the game's rule. Until then, players need no pages for it.
+    has_rule: bool,
     /// The tick being sent.
     now: Tick,
     pub traffic: Traffic,
@@ -55,6 +57,7 @@ impl Replicator {
             definition,
             shadows: Shadows::default(),
             pages: Pages::default(),
+            has_rule: false,
             now: Tick::default(),
         }
     }
@@ -72,6 +75,9 @@ impl Replicator {
             .filter_map(|index| world.at(index))
             .for_each(|entity| self.mute_departures(entity, seats));
         let ruled = !world.ruled.is_empty();
+        if ruled && !std::mem::replace(&mut self.has_rule, true) {
+            self.pages.layout += 1;
+        }
         for seat in
             seats.iter().take_while(|_| ruled).filter(|seat| seat.viewer.ruled != seat.viewer.ruled_before)
         {

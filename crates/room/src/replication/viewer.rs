@@ -1,7 +1,7 @@
 //! The pages that one client holds, and how it comes to hold those that it should.
 
 use smallvec::SmallVec;
-use tickwire_protocol::{EntityId, Part, PlayerId, Record};
+use tickwire_protocol::{EntityId, Part, PlayerId, Record, cache};
 
 use super::feeds::FeedId;
 use super::pages::{Group, PageId};
@@ -23,6 +23,11 @@ pub(crate) struct Viewer {
 }
 
 impl Viewer {
+    #[inline]
+    pub fn prefetch(&self) {
+        cache::fetch(&self.watched[..]);
+    }
+
     /// Notes that the player should now watch other groups.
     #[inline]
     pub fn unsettle(&mut self) {
@@ -112,8 +117,9 @@ impl Replicator {
     fn wanted_pages(&mut self, player: PlayerId, team: Option<u8>, sight: &Sight) -> Vec<PageId> {
         let cells = || sight.boxes.iter().flat_map(|cells| cells.cells());
         let cell_team = team.filter(|_| self.definition.kinds.iter().any(|kind| kind.has(Part::Team)));
-        let groups = [Group::Player(player), Group::Room, Group::Ruled(player)]
+        let groups = [Group::Player(player), Group::Room]
             .into_iter()
+            .chain(self.has_rule.then_some(Group::Ruled(player)))
             .chain(team.map(Group::Team))
             .chain(cells().map(Group::Cell))
             .chain(

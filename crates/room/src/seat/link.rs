@@ -126,6 +126,11 @@ impl Link {
 }
 
 impl Seat {
+    /// Whether its client has yet to be told of the room's scene.
+    pub fn is_in_another_scene(&self, moment: &Moment<'_>) -> bool {
+        self.link.as_ref().is_some_and(|link| link.scene != moment.scene)
+    }
+
     /// Appends this tick's frame to `out`. Returns where to send it, unless there is nothing to say.
     #[inline]
     pub fn write_frame(

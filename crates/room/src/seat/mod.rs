@@ -6,7 +6,7 @@ mod link;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tickwire_protocol::{Close, Data, PlayerId, Tick};
+use tickwire_protocol::{Close, Data, PlayerId, Tick, cache};
 
 pub(crate) use self::inbox::{Inbox, Input, OwnerWrite};
 pub(crate) use self::link::{Link, Moment};
@@ -169,6 +169,13 @@ impl Seats {
     #[inline]
     pub fn on_connection(&mut self, connection: ConnectionId) -> Option<&mut Seat> {
         self.seats.get_mut(*self.by_connection.get(&connection)? as usize)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, connection: ConnectionId) {
+        self.by_connection
+            .get(&connection)
+            .inspect(|&&position| cache::fetch(&self.seats[position as usize]));
     }
 
     /// How many seats spectators take, or else players.

@@ -26,10 +26,11 @@ impl Trail {
 
 impl World {
     pub fn record_trails(&mut self, now: Tick) {
-        let definition = &self.definition;
-        if !definition.kinds.iter().any(|kind| kind.rewinds) {
+        if !self.definition.kinds.iter().any(|kind| kind.rewinds) {
             return;
         }
+        self.reindex();
+        let definition = &self.definition;
         let oldest = now - definition.pace.rewind;
         for entity in self.changes.touched.iter().filter_map(|&index| self.entities[index as usize].as_ref())
         {

@@ -55,6 +55,32 @@ fn a_stopping_relay_tells_its_players_to_resume() {
 }
 
 #[test]
+fn a_relayed_player_resumes_when_the_rooms_node_dies_or_freezes() {
+    for signal in ["KILL", "STOP"] {
+        let redis = Redis::with_short_leases();
+        let doomed = redis.node();
+        Socket::open(doomed.address).hello(json!({ "room": "a" })).welcome();
+        let relay = redis.node();
+        let mut ann = join(relay.address, "a");
+        add_seven_for_good(&redis, "a", &mut ann);
+        doomed.signal(signal);
+        until([&mut ann], |[ann]| ann.has_resumed() && ann.sum() == 7);
+        assert!(redis.is_on("a", &relay));
+    }
+}
+
+#[test]
+fn a_relay_dials_again_after_its_trunk_has_closed() {
+    let redis = Redis::start();
+    let owner = redis.node();
+    let mut ann = join(owner.address, "a");
+    let relay = redis.node_with(reserve_port(), &["--log-level", "debug"]);
+    let seat = Socket::open(relay.address).hello(json!({ "room": "a" })).welcome();
+    until([&mut ann], |_| relay.output().contains("a trunk ended"));
+    assert_eq!(Socket::open(relay.address).resume(&seat).welcome().player, seat.player);
+}
+
+#[test]
 fn when_a_node_dies_its_rooms_are_unlisted_and_go_on_elsewhere_for_whoever_comes_back() {
     let redis = Redis::with_short_leases();
     let mut doomed = redis.public_node();

@@ -100,6 +100,28 @@ fn a_frame_that_breaks_the_rules_ends_only_its_own_connection() {
 }
 
 #[test]
+fn a_relay_holds_its_players_to_the_rules_and_spares_the_others_on_its_trunk() {
+    let redis = Redis::start();
+    let owner = redis.node();
+    let seat = Socket::open(owner.address).hello(json!({})).welcome();
+    let relay = redis.node();
+    let mut bystander = join(relay.address, &seat.room);
+    let faults: [(&[u8], _); 3] = [
+        (&[0x82, 0x00], CloseCode::BadMessage),
+        (&[0x82, 0xFF, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0], CloseCode::TooBig),
+        (&framed(&[]), CloseCode::BadMessage),
+    ];
+    for (bytes, code) in faults {
+        let mut socket = Socket::open(relay.address).resume(&seat);
+        socket.welcome();
+        assert_eq!(socket.raw(bytes).closed().code, code);
+    }
+    relay.says("without a mask");
+    bystander.add(1);
+    assert_eq!(bystander.welcomes, [false]);
+}
+
+#[test]
 fn a_message_past_the_limit_is_refused_by_its_header_or_its_fragments() {
     let node = Node::start(&[]);
     let huge = [0x82, 0xFF, 0x7F, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0];

@@ -62,8 +62,13 @@ pub(crate) struct Relay(Connection);
 
 pub(crate) async fn open(node: &Node, owner: &NodeRecord, visitor: &Visitor) -> Option<Relay> {
     let mut line = Connection::line(node.trunks.to(owner).open(json(visitor).as_bytes()));
-    let answer = timeout(peer::DEADLINE, line.recv()).await.ok()?.ok()?;
-    matches!(serde_json::from_slice(&answer), Ok(Answer::Ready)).then_some(Relay(line))
+    let heard = timeout(peer::DEADLINE, line.recv()).await.ok().and_then(Result::ok);
+    match heard.and_then(|answer| serde_json::from_slice(&answer).ok()) {
+        Some(Answer::Ready) => return Some(Relay(line)),
+        Some(Answer::Elsewhere) => {}
+        answer => tracing::debug!(node = owner.id, address = owner.address, ?answer, "cannot relay"),
+    }
+    None
 }
 
 /// The room's side of [`open`].

@@ -91,7 +91,10 @@ pub(crate) async fn bridge(
             match message {
                 // If the server has closed, its reason is on its way down.
                 Ok(message) => drop(server.send(&message)),
-                Err(ended) => return Poll::Ready(ended),
+                Err(ended) => {
+                    ended.log();
+                    return Poll::Ready(ended);
+                }
             }
         }
         stop.as_mut().poll(context).map(Ended::Fault)

@@ -51,6 +51,15 @@ pub(crate) enum Ended {
     Fault(Close),
 }
 
+impl Ended {
+    /// Logs a fault of a connection that was in use.
+    pub fn log(&self) {
+        if let Self::Fault(close) = self {
+            tracing::info!(reason = ?close.reason, "closed a connection");
+        }
+    }
+}
+
 fn too_big() -> Ended {
     Ended::Fault(Close::new(CloseCode::TooBig, format!("a message may have {MAX_MESSAGE} bytes at most")))
 }
@@ -226,6 +235,7 @@ impl Connection {
         })
     }
 
+    #[inline]
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         match &mut self.transport {
             Transport::Socket(socket) => socket.send(message),

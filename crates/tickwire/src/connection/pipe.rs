@@ -21,6 +21,7 @@ enum Stream {
 }
 
 impl Stream {
+    #[inline]
     fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let sent = match self {
             Self::Worker(stream) => stream.write(bytes),
@@ -85,6 +86,7 @@ impl Read for Tcp {
 }
 
 impl Write for Tcp {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let sent = if self.backlog.is_none() { self.stream.send(bytes)? } else { 0 };
         if sent < bytes.len() {
@@ -147,8 +149,9 @@ impl Pipe {
     }
 
     /// Takes all of `bytes`, in one system call unless the kernel's buffer is full.
+    #[inline]
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let Some(tls) = &mut self.tls else { return self.tcp.write_all(bytes) };
+        let Some(tls) = &mut self.tls else { return self.tcp.write(bytes).map(drop) };
         tls.writer().write_all(bytes)?;
         self.write_records()
     }

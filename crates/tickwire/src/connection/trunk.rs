@@ -7,8 +7,8 @@
 //! bytes  one message
 //! ```
 //!
-//! The node that dialled numbers the lines from 1, and opens each by sending on it. No line waits for another: one that is
-//! past a limit ends, and its player resumes.
+//! The node that dialled numbers the lines from 1, and opens each by sending on it. No line waits for another to be
+//! read: one that is past a limit ends, and its player resumes.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,13 +20,15 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::Notify;
+use tokio::task::coop::consume_budget;
 use tokio::time::{sleep, timeout};
 
 const END: u32 = u32::MAX;
-const MAX_UNSENT: usize = 64 << 20;
-/// What may wait unread on a line, on its way to a room and on its way to a player.
-const MAX_UNREAD_BY_ROOM: usize = 1 << 20;
-const MAX_UNREAD_BY_RELAY: usize = 32 << 20;
+/// What may wait on one line, unsent or unread, on its way to a room and on its way to a player.
+const MAX_TO_ROOM: usize = 1 << 20;
+const MAX_TO_PLAYER: usize = 32 << 20;
+/// Past half of this, only lines within an even share of that half may send.
+const MAX_UNSENT: usize = 256 << 20;
 const BUFFER_BYTES: usize = 256 << 10;
 /// The pause after a write, in which messages gather for the next.
 const GATHERING: Duration = Duration::from_millis(1);
@@ -47,9 +49,18 @@ fn weight(message: &[u8]) -> usize {
     message.len() + size_of::<Vec<u8>>()
 }
 
+/// What a line has put in one batch.
+#[derive(Default)]
+struct Share {
+    batch: u64,
+    bytes: usize,
+}
+
 #[derive(Default)]
 struct State {
     unsent: Vec<u8>,
+    /// How many times the writer has taken `unsent`.
+    batch: u64,
     lines: FxHashMap<u64, Unread>,
     last_line: u64,
     closed: bool,
@@ -73,15 +84,37 @@ impl Trunk {
 
     pub fn open(self: &Arc<Self>, first_message: &[u8]) -> Line {
         let state = &mut *self.state.lock();
-        let line = self.add_line(state, state.last_line + 1);
-        self.queue(state, line.id, first_message.len() as u32, first_message);
+        let mut line = self.add_line(state, state.last_line + 1);
+        if !self.offer(state, line.id, &mut line.share, first_message) {
+            state.lines.remove(&line.id);
+        }
         line
     }
 
     fn add_line(self: &Arc<Self>, state: &mut State, id: u64) -> Line {
         state.last_line = id;
         state.lines.insert(id, Unread { ended: state.closed, ..Unread::default() });
-        Line { trunk: self.clone(), id, finished: false, waker: Waker::noop().clone() }
+        Line {
+            trunk: self.clone(),
+            id,
+            share: Share::default(),
+            finished: false,
+            waker: Waker::noop().clone(),
+        }
+    }
+
+    /// Queues a message, unless that would pass a limit.
+    fn offer(&self, state: &mut State, line: u64, share: &mut Share, message: &[u8]) -> bool {
+        let waiting = if share.batch == state.batch { share.bytes } else { 0 };
+        let (own, total) = (waiting + weight(message), state.unsent.len() + message.len());
+        let limit = if self.dialled { MAX_TO_ROOM } else { MAX_TO_PLAYER };
+        let greedy = waiting > limit || (total > MAX_UNSENT / 2 && own * state.lines.len() > MAX_UNSENT / 2);
+        let fits = !greedy && total <= MAX_UNSENT && !state.closed;
+        if fits {
+            *share = Share { batch: state.batch, bytes: own };
+            self.queue(state, line, message.len() as u32, message);
+        }
+        fits
     }
 
     fn queue(&self, state: &mut State, line: u64, length: u32, message: &[u8]) {
@@ -125,6 +158,7 @@ impl Trunk {
                     self.queue(state, 0, 0, &[]);
                 }
                 mem::swap(&mut batch, &mut state.unsent);
+                state.batch += 1;
             }
             stream.write_all(&batch).await?;
             batch.clear();
@@ -144,12 +178,14 @@ impl Trunk {
             };
             reader.into_iter().for_each(Waker::wake);
             opened.into_iter().for_each(&accept);
+            // Reads from the buffer never yield, and the writer shares this task.
+            consume_budget().await;
         }
     }
 
     /// Takes a message, or `None` for the line's end. Returns whom to wake.
     fn deliver(&self, line: &mut Unread, message: Option<Vec<u8>>) -> Option<Waker> {
-        let limit = if self.dialled { MAX_UNREAD_BY_RELAY } else { MAX_UNREAD_BY_ROOM };
+        let limit = if self.dialled { MAX_TO_PLAYER } else { MAX_TO_ROOM };
         match message.filter(|_| !line.ended && line.bytes <= limit) {
             Some(message) => {
                 line.bytes += weight(&message);
@@ -178,6 +214,7 @@ async fn read_message(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<(u64,
 pub(crate) struct Line {
     trunk: Arc<Trunk>,
     id: u64,
+    share: Share,
     finished: bool,
     /// Told when there is more to read.
     pub(super) waker: Waker,
@@ -186,12 +223,10 @@ pub(crate) struct Line {
 impl Line {
     /// A message that is refused finishes the line, since nothing may follow a gap.
     pub(super) fn send(&mut self, message: &[u8]) -> io::Result<()> {
-        let mut state = self.trunk.state.lock();
-        if !self.finished && !state.closed && state.unsent.len() + message.len() <= MAX_UNSENT {
-            self.trunk.queue(&mut state, self.id, message.len() as u32, message);
+        let Self { trunk, id, share, finished, .. } = self;
+        if !*finished && trunk.offer(&mut trunk.state.lock(), *id, share, message) {
             return Ok(());
         }
-        drop(state);
         self.finish();
         Err(io::ErrorKind::BrokenPipe.into())
     }
@@ -273,7 +308,10 @@ mod tests {
     async fn a_line_that_is_not_read_ends_without_a_gap_and_holds_up_no_other() {
         let (trunk, mut accepted) = joined();
         let mut flooder = Connection::line(trunk.open(&[0; 1 << 16]));
-        (1..100).for_each(|number| flooder.send(&[number; 1 << 16]).unwrap());
+        for number in 1..100 {
+            flooder.send(&[number; 1 << 16]).unwrap();
+            sleep(GATHERING * 10).await;
+        }
         let _other = trunk.open(b"other");
         let mut flooded = accepted.recv().await.unwrap();
         assert_eq!(accepted.recv().await.unwrap().recv().await.unwrap(), b"other");
@@ -285,10 +323,20 @@ mod tests {
     }
 
     #[test]
-    fn a_trunk_that_is_not_read_ends_the_line_that_passes_its_limit() {
-        let mut line = Trunk::new(true).open(b"");
-        assert_eq!((0..100).take_while(|_| line.send(&[0; 1 << 20]).is_ok()).count(), 63);
-        assert!(line.send(b"after the gap").is_err());
+    fn a_player_who_outruns_the_trunk_loses_only_their_own_line() {
+        let trunk = Trunk::new(true);
+        let [mut flooder, mut other] = [b""; 2].map(|first| trunk.open(first));
+        assert_eq!((0..100).take_while(|_| flooder.send(&[0; 1 << 16]).is_ok()).count(), 16);
+        assert!(flooder.send(b"after the gap").is_err() && other.send(b"command").is_ok());
+    }
+
+    #[test]
+    fn a_crowded_trunk_refuses_only_the_lines_that_are_over_their_share() {
+        let (trunk, megabyte) = (Trunk::new(false), vec![0; 1 << 20]);
+        let mut lines = [b""; 100].map(|first| trunk.open(first));
+        let fill = |line: &mut Line| (0..100).take_while(|_| line.send(&megabyte).is_ok()).count();
+        assert_eq!(Vec::from_iter(lines.iter_mut().map(fill).take(6)), [32, 32, 32, 31, 1, 1]);
+        assert!(lines[99].send(b"frame").is_ok());
     }
 
     #[tokio::test(start_paused = true)]

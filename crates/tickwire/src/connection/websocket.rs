@@ -1,7 +1,7 @@
 //! WebSocket messages over a [`Pipe`]. tungstenite reads and writes the frame headers; the buffers
 //! belong to the thread, so an idle connection holds none.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::io::{self, Cursor, ErrorKind};
 use std::mem;
 use std::ops::Range;
@@ -17,7 +17,7 @@ const MAX_CONTROL_PAYLOAD: usize = 125;
 const MAX_UNSENT_PONGS: u8 = 64;
 
 thread_local! {
-    static OUTGOING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    static OUTGOING: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 /// The server's end.
@@ -164,6 +164,7 @@ impl WebSocket {
         }
     }
 
+    #[inline]
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         self.write(OpCode::Data(Data::Binary), message)
     }
@@ -179,17 +180,18 @@ impl WebSocket {
         self.close_sent = true;
     }
 
+    #[inline]
     fn write(&mut self, opcode: OpCode, payload: &[u8]) -> io::Result<()> {
         if self.close_sent {
             return Ok(());
         }
-        OUTGOING.with_borrow_mut(|frame| {
-            frame.clear();
-            let header = FrameHeader { opcode, ..FrameHeader::default() };
-            header.format(payload.len() as u64, frame).map_err(io::Error::other)?;
-            frame.extend_from_slice(payload);
-            self.pipe.write(frame)
-        })
+        let (mut frame, header) = (OUTGOING.take(), FrameHeader { opcode, ..FrameHeader::default() });
+        frame.clear();
+        header.format(payload.len() as u64, &mut frame).map_err(io::Error::other)?;
+        frame.extend_from_slice(payload);
+        let outcome = self.pipe.write(&frame);
+        OUTGOING.set(frame);
+        outcome
     }
 }
 

@@ -124,8 +124,8 @@ impl Connections {
 
     pub(super) fn end(&mut self, slot: usize, ended: &Ended) {
         let Some(attached) = self.remove(slot) else { return };
+        ended.log();
         if let Ended::Fault(close) = ended {
-            tracing::info!(reason = ?close.reason, "closed a connection");
             self.count(close.code);
         }
         self.lost.push(attached.id);

@@ -28,6 +28,13 @@ const IMBALANCE: f64 = 0.15;
 /// Each move takes system calls for every connection, so only this many rooms go at a time.
 const MAX_MOVES: usize = 64;
 
+/// How a turn at the commands ended.
+enum Mail {
+    Done,
+    Left,
+    Stop,
+}
+
 pub(crate) struct Worker {
     node: Arc<Node>,
     index: usize,
@@ -39,9 +46,8 @@ pub(crate) struct Worker {
     /// An entry that disagrees with its room's `next_tick` is out of date.
     schedule: Schedule,
     inbox: Inbox,
-    /// Connections to read on the next turn without waiting for an event.
-    unfinished: Vec<Token>,
-    had_traffic: bool,
+    /// Connections to read without waiting for an event.
+    unread: Vec<Token>,
     turn: u32,
     surveyed: Instant,
     checkpoint_weight: f64,
@@ -64,8 +70,7 @@ impl Worker {
             slots: FxHashMap::default(),
             schedule: Schedule::default(),
             inbox: Inbox::new(64 << 10),
-            unfinished: Vec::new(),
-            had_traffic: false,
+            unread: Vec::new(),
             turn: 0,
             surveyed: Instant::now(),
             checkpoint_weight: 0.0,
@@ -74,11 +79,12 @@ impl Worker {
 
     pub(super) fn run(mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(4096);
+        let (mut had_traffic, mut mail) = (false, Mail::Done);
         loop {
             let mut wait = self.schedule.next_due().map(|due| due.saturating_duration_since(Instant::now()));
-            if !self.unfinished.is_empty() {
+            if !self.unread.is_empty() || matches!(mail, Mail::Left) {
                 wait = Some(Duration::ZERO);
-            } else if mem::take(&mut self.had_traffic) {
+            } else if had_traffic {
                 thread::sleep(wait.map_or(NAP, |wait| wait.min(NAP)));
                 wait = Some(Duration::ZERO);
             }
@@ -88,22 +94,26 @@ impl Worker {
             }
 
             let now = Instant::now();
-            for token in mem::take(&mut self.unfinished) {
-                self.read(token, now);
-            }
+            had_traffic = false;
             let mut readable = events.iter().filter(|event| event.token() != MAIL).peekable();
             while let Some(event) = readable.next() {
+                had_traffic = true;
                 let next =
                     readable.peek().and_then(|next| self.rooms.get(connections::split(next.token()).0));
                 next.inspect(|room| cache::fetch::<Hosted>(room));
                 self.read(event.token(), now);
                 // The end of a stream can hide behind a short read.
                 if event.is_read_closed() || event.is_error() {
-                    self.unfinished.push(event.token());
+                    self.unread.push(event.token());
                 }
             }
-            if !self.obey(now) {
+            mail = self.obey();
+            if matches!(mail, Mail::Stop) {
                 return Ok(());
+            }
+            had_traffic |= !self.unread.is_empty();
+            for token in mem::take(&mut self.unread) {
+                self.read(token, now);
             }
             self.tick();
             if now >= self.surveyed + SURVEY_INTERVAL {
@@ -117,22 +127,22 @@ impl Worker {
     }
 
     fn read(&mut self, token: Token, now: Instant) {
-        self.had_traffic = true;
         let (slot, connection) = connections::split(token);
         let Some(room) = self.rooms.get_mut(slot) else { return };
         if room.read(connection, &mut self.inbox, now, now - self.node.started) {
-            self.unfinished.push(token);
+            self.unread.push(token);
         }
         self.settle(slot);
     }
 
-    /// Runs commands until there are none or a tick may be waiting. Returns whether to go on.
-    fn obey(&mut self, began: Instant) -> bool {
+    /// Runs commands until there are none or a tick may be waiting.
+    fn obey(&mut self) -> Mail {
+        let began = Instant::now();
         self.mailbox().rung.swap(false, std::sync::atomic::Ordering::AcqRel);
         while let Ok(command) = self.commands.try_recv() {
             match command {
                 Command::Adopt(room) => self.adopt(room),
-                Command::Read(token) => self.read(token, Instant::now()),
+                Command::Read(token) => self.unread.push(token),
                 Command::Visit(handle, visit) => match self.slots.get(&handle.serial) {
                     Some(&slot) => {
                         visit(Some(&mut self.rooms[slot]));
@@ -141,14 +151,13 @@ impl Worker {
                     None => self.node.workers.send(&handle, visit),
                 },
                 Command::Tour(tour) => tour(&mut self.rooms.iter_mut().map(|(_, room)| &mut **room)),
-                Command::Stop => return false,
+                Command::Stop => return Mail::Stop,
             }
             if began.elapsed() > NAP {
-                self.mailbox().ring();
-                break;
+                return Mail::Left;
             }
         }
-        true
+        Mail::Done
     }
 
     /// Runs the ticks that are due, but breaks off in time to keep input fresh for the rest.

@@ -90,8 +90,9 @@ impl Hosted {
 
     /// Reads a connection once. Returns whether it may have more.
     pub(super) fn read(&mut self, slot: usize, inbox: &mut Inbox, now: Instant, clock: Duration) -> bool {
-        let Some((id, connection)) = self.connections.get(slot) else { return false };
         self.machine.prefetch();
+        let Some((id, connection)) = self.connections.get(slot) else { return false };
+        self.machine.prefetch_seat(id);
         let more = connection.fill(inbox);
         while let Some((_, connection)) = self.connections.get(slot) {
             match connection.next(inbox, now) {
