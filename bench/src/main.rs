@@ -98,6 +98,7 @@ fn main() -> Result<ExitCode> {
         return soak::run(std::env::args().skip(1));
     }
     let arguments = Arguments::parse();
+    process::leave_servers_core()?;
     let chosen =
         if arguments.workloads.is_empty() { Benchmark::value_variants() } else { &arguments.workloads };
     for benchmark in chosen {

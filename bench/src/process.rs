@@ -4,13 +4,24 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::SocketAddr;
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use core_affinity::CoreId;
 
-/// The core for servers. `scripts/bench` puts everything else on the other.
-const SERVER_CORE: &str = "0";
+/// The first and last cores that this program may use: one for servers, and one for everything else.
+static CORES: LazyLock<[usize; 2]> = LazyLock::new(|| {
+    let cores = core_affinity::get_core_ids().unwrap_or_default();
+    [cores.first(), cores.last()].map(|core| core.map_or(0, |core| core.id))
+});
+
+/// Keeps this thread, and all that it starts from now on, off the servers' core.
+pub fn leave_servers_core() -> Result<()> {
+    ensure!(core_affinity::set_for_current(CoreId { id: CORES[1] }), "cannot keep to one core");
+    Ok(())
+}
 
 /// A child that is killed when this is dropped.
 pub struct Process {
@@ -28,10 +39,14 @@ impl Process {
 
     /// Starts a server on its own core, and reads its address from the end of the first line that it prints.
     pub fn serve(command: &Command) -> Result<(Self, SocketAddr)> {
-        Self::serve_on(SERVER_CORE, command)
+        Self::serve_on(&CORES[0].to_string(), command)
     }
 
-    pub fn serve_on(cores: &str, command: &Command) -> Result<(Self, SocketAddr)> {
+    pub fn serve_on_both_cores(command: &Command) -> Result<(Self, SocketAddr)> {
+        Self::serve_on(&format!("{},{}", CORES[0], CORES[1]), command)
+    }
+
+    fn serve_on(cores: &str, command: &Command) -> Result<(Self, SocketAddr)> {
         let mut pinned = Command::new("taskset");
         pinned.args(["-c", cores]).arg(command.get_program()).args(command.get_args());
         pinned.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));

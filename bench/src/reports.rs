@@ -26,18 +26,17 @@ fn floor_for(trial: &Trial, workload: Workload) -> System {
     Floor((trial.bytes_per_client_per_second * workload.period().as_secs_f64()).round() as usize)
 }
 
-/// Tickwire and the floor in turn, three times. It gives the middle trial of each, as one alone can be a fifth off.
+/// Tickwire and the floor in turn, five times. It gives the pair whose ratio is the middle one, as the machine's speed drifts
+/// by a fifth within a minute.
 fn beside_the_floor(series: &mut Series, clients: u32) -> Result<[Trial; 2]> {
-    let mut trials = [Vec::new(), Vec::new()];
-    for _ in 0..3 {
+    let pair = |_| {
         let ours = series.at(Tickwire, clients)?;
-        trials[1].push(series.at(floor_for(&ours, series.workload), clients)?);
-        trials[0].push(ours);
-    }
-    Ok(trials.map(|mut trials| {
-        trials.sort_by(|a, b| a.us_per_client_tick.total_cmp(&b.us_per_client_tick));
-        trials.swap_remove(1)
-    }))
+        series.at(floor_for(&ours, series.workload), clients).map(|floor| [ours, floor])
+    };
+    let mut pairs = (0..5).map(pair).collect::<Result<Vec<_>>>()?;
+    let ratio = |[ours, floor]: &[Trial; 2]| ours.us_per_client_tick / floor.us_per_client_tick;
+    pairs.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+    Ok(pairs.swap_remove(2))
 }
 
 /// Runs the floor under the load of one of Tickwire's trials, and prints how the two compare.

@@ -42,12 +42,11 @@ fn host(workload: Workload, clients: u32) -> Host {
     Host { system: System::Tickwire, workload, clients }
 }
 
-/// The share of a core that these processes use while `meanwhile` runs.
-fn share(processes: &[&Process], meanwhile: impl FnOnce() -> Result<()>) -> Result<f64> {
-    let used = || processes.iter().map(|process| cpu_time(process.id())).sum::<Result<Duration>>();
-    let (before, started) = (used()?, Instant::now());
+/// The share of a core that a process uses while `meanwhile` runs.
+fn share(process: &Process, meanwhile: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let (before, started) = (cpu_time(process.id())?, Instant::now());
     meanwhile()?;
-    Ok(used()?.saturating_sub(before).div_duration_f64(started.elapsed()))
+    Ok(cpu_time(process.id())?.saturating_sub(before).div_duration_f64(started.elapsed()))
 }
 
 fn wait() -> Result<()> {
@@ -75,10 +74,10 @@ fn joins() -> Result<Value> {
 fn idle() -> Result<Value> {
     let (host, data) = (host(Workload::Idle, 10_000), tempfile::tempdir()?);
     let (server, address) = Process::serve(&host.command(data.path())?)?;
-    let (empty_cpu, empty_mb) = (share(&[&server], wait)?, resident_megabytes(server.id())?);
+    let (empty_cpu, empty_mb) = (share(&server, wait)?, resident_megabytes(server.id())?);
     let mut load = seat_all(host, address)?;
     drive(&mut load, &mut (), SETTLE, |_| false)?;
-    let cpu = share(&[&server], || drive(&mut load, &mut (), WINDOW, |_| false))?;
+    let cpu = share(&server, || drive(&mut load, &mut (), WINDOW, |_| false))?;
     let mb = resident_megabytes(server.id())?;
     println!("no rooms: {:.2}% CPU, {empty_mb:.0} MB", empty_cpu * 100.0);
     println!("10,000 rooms, each with one idle player: {:.0}% CPU, {mb:.0} MB", cpu * 100.0);
@@ -93,13 +92,16 @@ fn bots(url: &str, game: &str, count: u32, room: &str) -> Result<Command> {
     Ok(bots)
 }
 
-/// The CPU of all `servers` for each client and tick, with bots from this command in one crowd.
-fn cost_of(servers: &[&Process], bots: &mut Command) -> Result<f64> {
+/// Each server's µs of CPU for each client and tick, with bots from this command in one crowd.
+fn cost_of<const N: usize>(servers: [&Process; N], bots: &mut Command) -> Result<[f64; N]> {
     let mut bots = Process::spawn(bots)?;
     sleep(SETTLE);
-    let cpu = share(servers, wait)?;
+    let mut costs = [0.0; N];
+    for (cost, server) in costs.iter_mut().zip(servers) {
+        *cost = share(server, wait)? * Workload::Crowd.period().as_secs_f64() * 1e6 / f64::from(BOTS);
+    }
     ensure!(bots.exit_status()?.is_none(), "the bots did not get in");
-    Ok(cpu * Workload::Crowd.period().as_secs_f64() * 1e6 / f64::from(BOTS))
+    Ok(costs)
 }
 
 fn ways_in() -> Result<Value> {
@@ -112,7 +114,7 @@ fn ways_in() -> Result<Value> {
     let crowd = |url: String, count| bots(&url, GAME, count, "crowd");
 
     let (server, address, folder) = serve(&[])?;
-    let direct = cost_of(&[&server], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
+    let [direct] = cost_of([&server], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
     drop(server);
 
     let (certificate, key) = (folder.path().join("certificate.pem"), folder.path().join("key.pem"));
@@ -121,8 +123,8 @@ fn ways_in() -> Result<Value> {
     std::fs::write(&key, made.signing_key.serialize_pem())?;
     let (server, address, _data) =
         serve(&[format!("--tls-cert={}", certificate.display()), format!("--tls-key={}", key.display())])?;
-    let tls =
-        cost_of(&[&server], crowd(format!("wss://{address}/ws"), BOTS)?.env("SSL_CERT_FILE", &certificate))?;
+    let [tls] =
+        cost_of([&server], crowd(format!("wss://{address}/ws"), BOTS)?.env("SSL_CERT_FILE", &certificate))?;
     drop(server);
 
     let redis_address = free_address()?;
@@ -132,29 +134,27 @@ fn ways_in() -> Result<Value> {
     let _founder = Process::spawn(&mut crowd(format!("ws://{owner_address}/ws"), 1)?)?;
     sleep(WINDOW);
     let (relay, address, _data) = serve(&cluster)?;
-    let relayed = cost_of(&[&owner, &relay], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
+    let [at_owner, at_relay] = cost_of([&owner, &relay], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
     ensure!(metric(address, "tick_seconds_count", GAME)? == 0.0, "the bots were not relayed");
 
     println!("a crowd of {BOTS} bots: {direct:.1} µs for each client and tick");
-    println!(
-        "with TLS: {:.2} times that; relayed, over both nodes: {:.2} times",
-        tls / direct,
-        relayed / direct
-    );
-    Ok(json!({ "direct_us": direct, "tls": tls / direct, "relayed": relayed / direct }))
+    let [tls, at_owner, at_relay] = [tls, at_owner, at_relay].map(|cost| cost / direct);
+    println!("with TLS: {tls:.2} times that");
+    println!("relayed: {at_owner:.2} times on the room's node, and {at_relay:.2} times on the relay");
+    Ok(json!({ "direct_us": direct, "tls": tls, "relayed": { "owner": at_owner, "relay": at_relay } }))
 }
 
 /// On two workers, 40 idle rooms are joined by one whose tick takes most of its period.
 fn neighbours() -> Result<Value> {
     let (host, data) = (host(Workload::Idle, 40), tempfile::tempdir()?);
     let mut command = host.command(data.path())?;
-    let (server, address) = Process::serve_on("0,1", command.args(["--workers", "2"]))?;
+    let (server, address) = Process::serve_on_both_cores(command.args(["--workers", "2"]))?;
     let mut load = seat_all(host, address)?;
     let _heavy = Process::spawn(&mut bots(&format!("ws://{address}/ws"), HEAVY_GAME, 1, "heavy")?)?;
     drive(&mut load, &mut (), SETTLE, |_| false)?;
     let counts = || ["late_ticks_total", "tick_seconds_count"].map(|name| metric(address, name, GAME));
     let [late_before, ticks_before] = counts();
-    let cpu = share(&[&server], || drive(&mut load, &mut (), WINDOW, |_| false))?;
+    let cpu = share(&server, || drive(&mut load, &mut (), WINDOW, |_| false))?;
     let [late, ticks] = counts();
     let (late, ticks) = (late? - late_before?, ticks? - ticks_before?);
     ensure!(cpu > 0.5, "the heavy room did not run");
