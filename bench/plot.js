@@ -12,6 +12,14 @@ const [PANEL, HEIGHT, LEFT, TOP, WIDTH, TALL] = [440, 320, 56, 64, 360, 200];
 
 const text = (x, y, words, extra = "") => `<text x="${x}" y="${y}" ${extra}>${words}</text>`;
 
+// One point for each size that was tried, so that the line passes through repeated trials once.
+function means(points) {
+  return [...new Set(points.map(([x]) => x))].map((x) => {
+    const ys = points.filter(([other]) => other === x).map(([, y]) => y);
+    return [x, Math.round(ys.reduce((sum, y) => sum + y) / ys.length)];
+  });
+}
+
 function panel(report, title, index) {
   const most = Math.ceil(Math.max(...report.trials.map((trial) => trial.clients)) / 2000) * 2000;
   const x = (clients) => Math.round(LEFT + (WIDTH * clients) / most);
@@ -28,7 +36,7 @@ function panel(report, title, index) {
       .map((trial) => [x(trial.clients), y(trial.server_cpu)]);
     const legend = `${label} ${report[key].capacity.toLocaleString("en")}`;
     return [
-      `<polyline points="${points.join(" ")}" fill="none" stroke="${colour}" stroke-width="2" stroke-dasharray="${dash}"/>`,
+      `<polyline points="${means(points).join(" ")}" fill="none" stroke="${colour}" stroke-width="2" stroke-dasharray="${dash}"/>`,
       ...points.map(([cx, cy]) => `<circle cx="${cx}" cy="${cy}" r="3" fill="${colour}"/>`),
       text(LEFT + [0, 115, 255][place], 46, legend, `fill="${colour}" font-weight="600"`),
     ];
