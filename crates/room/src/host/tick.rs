@@ -11,7 +11,7 @@ use super::play::{Hook, Intent};
 use super::{Machine, Outbox, Status};
 use crate::calls::{Message, Recipients};
 use crate::replication::{candidates, team_of};
-use crate::seat::{OwnerWrite, Presence, Seat};
+use crate::seat::{KEPT_COMMAND_BYTES, OwnerWrite, Presence, Seat};
 use crate::stage::Stage;
 
 thread_local! {
@@ -133,6 +133,8 @@ impl Machine {
             self.apply_command(position, player, &bytes)?;
             self.stage().charge_for_calls(position, calls_before);
         }
+        bytes.clear();
+        bytes.shrink_to(KEPT_COMMAND_BYTES);
         COMMAND.set(bytes);
         Ok(())
     }

@@ -8,8 +8,8 @@ use tickwire_protocol::{EntityId, Tick};
 
 /// Inputs that may wait without being hurried. They absorb jitter, so that others see one step a tick.
 const INPUT_CUSHION: usize = 2;
-/// The queue of commands keeps this much once it has emptied.
-const KEPT_BYTES: usize = 4096;
+/// A buffer of commands keeps this much once it has emptied.
+pub(crate) const KEPT_COMMAND_BYTES: usize = 4096;
 
 pub(crate) struct Input {
     pub stamp: Stamp,
@@ -75,7 +75,7 @@ impl Inbox {
         out.clear();
         out.extend(self.commands.drain(..length as usize));
         if self.lengths.is_empty() {
-            self.commands.shrink_to(KEPT_BYTES);
+            self.commands.shrink_to(KEPT_COMMAND_BYTES);
         }
         true
     }

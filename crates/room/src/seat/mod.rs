@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use tickwire_protocol::{Close, Data, PlayerId, Tick, cache};
 
-pub(crate) use self::inbox::{Inbox, Input, OwnerWrite};
+pub(crate) use self::inbox::{Inbox, Input, KEPT_COMMAND_BYTES, OwnerWrite};
 pub(crate) use self::link::{Link, Moment};
 use crate::View;
 use crate::calls::CallLog;

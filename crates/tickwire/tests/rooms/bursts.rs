@@ -97,8 +97,7 @@ fn a_burst_of_commands_leaves_no_memory_behind() {
         test.settle();
     });
     assert_eq!(test.game().letters, 4);
-    // The thread keeps one command's worth, for all of its rooms.
-    assert!(burst.bytes_current < 16_000 + value.len() as i64, "{} bytes are kept", burst.bytes_current);
+    assert!(burst.bytes_current < 16_000, "{} bytes are kept", burst.bytes_current);
 }
 
 #[test]
