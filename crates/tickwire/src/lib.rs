@@ -62,10 +62,12 @@ mod store;
 pub mod testkit;
 mod transport;
 
+/// For [`Server::routes`], in the version that the server is built with.
+pub use axum;
 /// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
 pub use clap;
-pub use error::ServerError;
-pub use http::Site;
+pub use error::{HandleError, ServerError};
+pub use http::{Caller, Site};
 pub use join::Login;
 pub use options::Options;
 pub use server::{Handle, Running, Server, TaskResult};

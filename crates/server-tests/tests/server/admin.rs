@@ -1,7 +1,7 @@
 //! The dashboard's API, metrics and JSON logs. The page itself is tested in a browser, with the arcade.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::io::Write;
+
 use std::process::{Command, Stdio};
 
 use crate::rig::*;
@@ -15,17 +15,8 @@ fn node() -> Node {
 /// A GET, or with a body a POST.
 pub fn api(node: &Node, token: &str, path: &str, body: Option<Value>) -> (u16, Value) {
     let (method, body) = body.map_or(("GET", String::new()), |body| ("POST", body.to_string()));
-    let (mut stream, mut answer) = (TcpStream::connect(node.address).unwrap(), String::new());
-    let headers = format!(
-        "Authorization: Bearer {token}\r\nContent-Type: application/json\r\nContent-Length: {}",
-        body.len()
-    );
-    stream
-        .write_all(format!("{method} /admin/api/{path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())
-        .unwrap();
-    stream.read_to_string(&mut answer).unwrap();
-    let body = answer.split_once("\r\n\r\n").unwrap().1;
-    (answer[9..12].parse().unwrap(), serde_json::from_str(body).unwrap_or_default())
+    let (status, answer) = bearing(node.address, &format!("{method} /admin/api/{path}"), token, &body);
+    (status, serde_json::from_str(&answer).unwrap_or_default())
 }
 
 fn read(node: &Node, path: &str) -> Value {

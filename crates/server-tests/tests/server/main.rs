@@ -19,6 +19,7 @@ mod partitions;
 mod persistent;
 mod rig;
 mod rooms;
+mod routes;
 #[cfg(unix)]
 mod site;
 mod sockets;

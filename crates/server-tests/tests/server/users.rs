@@ -10,17 +10,10 @@ use crate::rig::*;
 
 const SIGNED_IN: [&str; 4] = ["--jwt-secret", "secret", "--admin-token", "T"];
 
-fn token(user: &str) -> String {
-    let (claims, key) =
-        (json!({ "sub": user, "exp": u32::MAX }), jsonwebtoken::EncodingKey::from_secret(b"secret"));
-    jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap()
-}
-
 #[test]
 fn a_newer_login_takes_over_the_seat_and_its_entities_even_in_a_full_room() {
     let mut node = Node::start(&SIGNED_IN);
-    let log_in =
-        |node: &Node, user| Player::open(node.address, Join::new("tally").room("a").auth(token(user)));
+    let log_in = |node: &Node, user| Player::open(node.address, Join::new("tally").room("a").auth(jwt(user)));
     let [mut older, _bo, _cy, _di] = ["ann", "bo", "cy", "di"].map(|user| log_in(&node, user));
     older.add(7);
     let (player, old_token) = (older.player(), older.seat().unwrap().resume.token);
@@ -50,7 +43,7 @@ fn a_user_who_queues_twice_is_not_matched_with_themself_on_one_node_or_two() {
     let redis = Redis::start();
     let nodes = [(); 2].map(|()| redis.node_with(reserve_port(), &SIGNED_IN));
     let queue = |node: usize, user| {
-        Socket::open(nodes[node].address).hello(json!({ "queue": { "size": 2 }, "auth": token(user) }))
+        Socket::open(nodes[node].address).hello(json!({ "queue": { "size": 2 }, "auth": jwt(user) }))
     };
     for second_node in [0, 1] {
         let mut older = queue(0, "ann");

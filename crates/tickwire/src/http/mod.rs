@@ -1,6 +1,8 @@
 //! HTTP on one socket, and the paths that it leads to.
 
 pub(crate) mod admin;
+mod caller;
+mod game_routes;
 mod proxies;
 mod site;
 pub(crate) mod status;
@@ -20,9 +22,12 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use self::caller::Caller;
+pub(crate) use self::game_routes::{GameRoutes, OpenRequests};
 use self::proxies::Proxies;
 pub use self::site::Site;
 pub(crate) use self::upgrade::Upgrades;
+use crate::error::ServerError;
 use crate::limits::PendingSocket;
 use crate::options::Options;
 
@@ -39,12 +44,20 @@ pub(crate) struct Http {
 }
 
 impl Http {
-    /// A path that is neither `/ws` nor among `routes` is the site's.
-    pub fn new(routes: Router, upgrades: Upgrades, site: Option<Site>, options: &Options) -> Self {
+    /// A path that is neither `/ws` nor among the routes is the site's.
+    pub fn new(
+        routes: Router,
+        game_routes: GameRoutes,
+        upgrades: Upgrades,
+        site: Option<Site>,
+        options: &Options,
+    ) -> Result<Self, ServerError> {
         let site = Arc::new(site.unwrap_or(Site::embedded(&[])));
         let pages = get(async move |uri: Uri, headers: HeaderMap| site.respond(&uri, headers).await);
-        let router = routes.route("/ws", get(upgrade::upgrade).with_state(Arc::new(upgrades)));
-        Self { router: router.fallback_service(pages), proxies: Proxies::new(options) }
+        let upgrades = Arc::new(upgrades);
+        let own =
+            routes.route("/ws", get(upgrade::upgrade).with_state(upgrades.clone())).fallback_service(pages);
+        Ok(Self { router: game_routes.add_to(own, &upgrades)?, proxies: Proxies::new(options) })
     }
 
     /// Some balancers open sockets before they have a request to send.
@@ -61,8 +74,8 @@ impl Http {
         let routes = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request: hyper::Request<_>| {
             pending.renew(REQUEST_TIME);
-            let caller = self.proxies.caller(request.headers(), peer);
-            request.extensions_mut().insert(caller);
+            let source = self.proxies.source(request.headers(), peer);
+            request.extensions_mut().insert(source);
             routes.call(request)
         });
         let mut http = http1::Builder::new();

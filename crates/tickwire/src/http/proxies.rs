@@ -13,7 +13,7 @@ const FORWARDED_FOR: &str = "x-forwarded-for";
 
 /// Where a request is from. Each request has one among its extensions.
 #[derive(Clone, Copy)]
-pub(super) struct Caller {
+pub(super) struct Source {
     pub address: IpAddr,
     /// Whether the socket is a trusted proxy's.
     pub is_proxied: bool,
@@ -39,7 +39,7 @@ impl Proxies {
 
     /// Each proxy appends the address that it heard from, so the last one that is not a trusted proxy's
     /// is the first that can be believed.
-    pub fn caller(&self, headers: &HeaderMap, peer: IpAddr) -> Caller {
+    pub fn source(&self, headers: &HeaderMap, peer: IpAddr) -> Source {
         let is_proxied = self.trusts(peer);
         if !is_proxied && headers.contains_key(FORWARDED_FOR) {
             self.told_of_unnamed.call_once(|| {
@@ -57,7 +57,7 @@ impl Proxies {
         {
             address = hop.to_canonical();
         }
-        Caller { address, is_proxied }
+        Source { address, is_proxied }
     }
 }
 

@@ -16,7 +16,7 @@ use tokio_rustls::server::TlsStream;
 use tungstenite::handshake::derive_accept_key;
 
 use super::HANDSHAKE_TIME;
-use super::proxies::{Caller, values};
+use super::proxies::{Source, values};
 use crate::cluster::Members;
 use crate::join::{ClientInfo, Joins, Via, origin_pass};
 use crate::limits::PendingSockets;
@@ -41,14 +41,14 @@ impl Upgrades {
         Self { allowed_origins, members, pending, joins, backlogs: Arc::default() }
     }
 
-    fn allows(&self, origin: &str, headers: &HeaderMap, caller: Caller, pass: &str) -> bool {
+    pub(super) fn allows(&self, origin: &str, headers: &HeaderMap, source: Source, pass: &str) -> bool {
         if self.allowed_origins.iter().any(|allowed| origin_pattern::matches(allowed, origin)) {
             return true;
         }
         // Sandboxed frames and local files say `null`.
         let Some(page) = host(origin).filter(|_| origin.contains("://")) else { return false };
         let (own, is_page) = (self.members.own(), |url: &str| host(url).as_ref() == Some(&page));
-        let forwarded = values(headers, "x-forwarded-host").filter(|_| caller.is_proxied);
+        let forwarded = values(headers, "x-forwarded-host").filter(|_| source.is_proxied);
         is_local(origin)
             || values(headers, header::HOST.as_str()).chain(forwarded).any(is_page)
             || own.public_url.as_deref().is_some_and(is_page)
@@ -84,7 +84,7 @@ pub(super) struct Referral {
 
 pub(super) async fn upgrade(
     State(upgrades): State<Arc<Upgrades>>,
-    Extension(caller): Extension<Caller>,
+    Extension(source): Extension<Source>,
     referral: Result<Query<Referral>, QueryRejection>,
     mut request: Request,
 ) -> Response {
@@ -104,7 +104,7 @@ pub(super) async fn upgrade(
     };
     let page =
         headers.get(header::ORIGIN).map(|origin| String::from_utf8_lossy(origin.as_bytes()).into_owned());
-    if let Some(page) = page.as_ref().filter(|page| !upgrades.allows(page, headers, caller, &referral.pass)) {
+    if let Some(page) = page.as_ref().filter(|page| !upgrades.allows(page, headers, source, &referral.pass)) {
         tracing::warn!(origin = ?page, "refused a page from another site; if it is yours, add it to --allow-origin");
         return (StatusCode::FORBIDDEN, "this server does not accept pages from that origin\n")
             .into_response();
@@ -115,9 +115,9 @@ pub(super) async fn upgrade(
     let upgraded = hyper::upgrade::on(&mut request);
     tokio::spawn(async move {
         if let Some(socket) = upgraded.await.ok().and_then(|upgraded| upgrades.reclaim(upgraded))
-            && let Some(pending) = upgrades.pending.admit(caller.address, HANDSHAKE_TIME)
+            && let Some(pending) = upgrades.pending.admit(source.address, HANDSHAKE_TIME)
         {
-            let client = ClientInfo { address: Some(caller.address), origin: page, via: referral.via };
+            let client = ClientInfo { address: Some(source.address), origin: page, via: referral.via };
             upgrades.joins.clone().accept(Connection::socket(socket, Some(pending)), client).await;
         }
     });

@@ -36,7 +36,7 @@ pub(crate) struct ClientInfo {
 
 /// Where every transport hands in its new connections.
 pub(crate) struct Joins {
-    auth: Auth,
+    auth: Arc<Auth>,
     lag: Lag,
     limits: Arc<ConnectionLimits>,
     rooms: Arc<Rooms>,
@@ -45,7 +45,7 @@ pub(crate) struct Joins {
 
 impl Joins {
     pub fn new(
-        auth: Auth,
+        auth: Arc<Auth>,
         lag: Lag,
         limits: Arc<ConnectionLimits>,
         rooms: Arc<Rooms>,

@@ -7,17 +7,24 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tickwire_client::{self as client, Channel, Join};
 use tickwire_protocol::Contract;
 use tokio::sync::mpsc;
+use tokio::task::JoinError;
 
-use crate::error::ServerError;
+use crate::error::{HandleError, ServerError};
 use crate::join::{ClientInfo, Joins, socket_url};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::options::Options;
 use crate::transport::Connection;
 
-/// A way to reach a running server from the same process. It does not keep the server running.
+/// The parts of a node that a [`Handle`] reaches.
+pub(super) struct Services {
+    pub joins: Arc<Joins>,
+}
+
+/// A way to reach a running server, and through it the whole cluster, from the same process. It does not keep the server
+/// running. Its `async` methods can be awaited on any runtime, and once begun run to their end even if they are dropped.
 #[derive(Clone)]
 pub struct Handle {
-    joins: Weak<Joins>,
+    services: Weak<Services>,
     lifecycle: Arc<Lifecycle>,
     runtime: tokio::runtime::Handle,
     admin_token: String,
@@ -27,19 +34,35 @@ pub struct Handle {
 
 impl Handle {
     pub(super) fn new(
-        joins: &Arc<Joins>,
+        services: &Arc<Services>,
         lifecycle: Arc<Lifecycle>,
         address: SocketAddr,
         options: &Options,
     ) -> Self {
         let (admin_token, secure) =
             (options.admin_token.clone().unwrap_or_default(), options.tls_cert.is_some());
-        let (joins, runtime) = (Arc::downgrade(joins), tokio::runtime::Handle::current());
-        Self { joins, lifecycle, runtime, admin_token, address, secure }
+        let (services, runtime) = (Arc::downgrade(services), tokio::runtime::Handle::current());
+        Self { services, lifecycle, runtime, admin_token, address, secure }
     }
 
     pub(super) fn runtime(&self) -> &tokio::runtime::Handle {
         &self.runtime
+    }
+
+    /// Runs a call on the server's runtime.
+    #[allow(dead_code)]
+    pub(super) async fn run<T, F>(&self, call: impl FnOnce(Arc<Services>) -> F) -> Result<T, HandleError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, HandleError>> + Send + 'static,
+    {
+        let stopped = || HandleError::Unavailable("the server has stopped".into());
+        let services = self.services.upgrade().ok_or_else(stopped)?;
+        match self.runtime.spawn(call(services)).await.map_err(JoinError::try_into_panic) {
+            Ok(outcome) => outcome,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            Err(Err(_)) => Err(stopped()),
+        }
     }
 
     /// Where this machine reaches the server, with the real port if 0 was asked for.
@@ -66,8 +89,8 @@ impl Handle {
     /// message of the wire protocol, beginning with the hello. Dropping the sender hangs up.
     pub fn channel(&self) -> (mpsc::Sender<Vec<u8>>, mpsc::Receiver<Vec<u8>>) {
         let (connection, sender, receiver) = Connection::channel();
-        if let Some(joins) = self.joins.upgrade() {
-            self.runtime.spawn(joins.accept(connection, ClientInfo::default()));
+        if let Some(services) = self.services.upgrade() {
+            self.runtime.spawn(services.joins.clone().accept(connection, ClientInfo::default()));
         }
         (sender, receiver)
     }

@@ -5,6 +5,7 @@ mod drain;
 mod handle;
 mod listener;
 mod peers;
+mod routes;
 mod start;
 
 use std::collections::BTreeMap;
@@ -59,6 +60,7 @@ pub struct Server {
     config_file: Option<PathBuf>,
     site: Option<Site>,
     hook: Option<Hook>,
+    routers: Vec<axum::Router<Handle>>,
     task_options: Vec<fn(Command) -> Command>,
     tasks: Vec<TaskMaker>,
 }

@@ -7,13 +7,14 @@ use std::thread;
 use std::time::Duration;
 
 use super::drain::Drain;
+use super::handle::Services;
 use super::listener::Listener;
 use super::peers::PeerService;
-use super::{Handle, Server, Task};
+use super::{BoxFuture, Handle, Server, Task, TaskResult};
 use crate::cluster::{self, Members, Placement};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
-use crate::http::{Http, Site, Upgrades, status};
+use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
 use crate::join::{AdminToken, Auth, JoinRouter, Joins};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::{ConnectionLimits, PendingSockets};
@@ -38,7 +39,7 @@ pub(super) async fn run_node(
     if let Some(site) = &site {
         site.prepare(server.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
     }
-    let auth = Auth::new(server.hook, admin_token.clone(), &options).await?;
+    let auth = Arc::new(Auth::new(server.hook, admin_token.clone(), &options).await?);
     let listener = Listener::bind(&options)?;
     let (id, (heard, incoming), (announced, outgoing)) =
         (random_id(), Announcements::new(), Announcements::new());
@@ -85,8 +86,9 @@ pub(super) async fn run_node(
         options.lease,
     );
     let lag = Lag { delay: options.lag, jitter: options.jitter };
-    let joins = Arc::new(Joins::new(auth, lag, limits.clone(), rooms.clone(), router.clone()));
-    let handle = Handle::new(&joins, lifecycle.clone(), reachable(listener.address(), None), &options);
+    let joins = Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone()));
+    let services = Arc::new(Services { joins: joins.clone() });
+    let handle = Handle::new(&services, lifecycle.clone(), reachable(listener.address(), None), &options);
     let inspector =
         Arc::new(Inspector::new(rooms.clone(), members.clone(), limits.clone(), lifecycle.clone()));
     let pending = Arc::new(PendingSockets::new(limits.clone(), options.trusted_proxy.clone()));
@@ -101,21 +103,21 @@ pub(super) async fn run_node(
         router,
         inspector,
     };
-    let accepting = listener.run(
-        pending,
-        Http::new(routes, upgrades, site, &options),
-        options.is_in_cluster().then_some(peers),
-    );
-    let accepting = lifecycle.spawn_vital("accepts connections", accepting);
-    for task in tasks {
-        let (lifecycle, task) = (lifecycle.clone(), tokio::spawn(task(handle.clone())));
-        tokio::spawn(async move {
-            if let Err(error) = task.await.unwrap_or_else(|panic| Err(panic.into())) {
-                lifecycle.fail(error.to_string());
-            }
-        });
+    let requests = OpenRequests::default();
+    let routers = server.routers.into_iter().map(|router| router.with_state(handle.clone())).collect();
+    let http = Http::new(routes, GameRoutes::new(routers, auth, requests.clone()), upgrades, site, &options);
+    let has_clash = http.as_ref().inspect_err(|error| lifecycle.fail(error.0.clone())).is_err();
+    let peers = options.is_in_cluster().then_some(peers);
+    let accepting = lifecycle.spawn_vital("accepts connections", async move {
+        if let Ok(http) = http {
+            listener.run(pending, http, peers).await;
+        }
+    });
+    // A node that has joined the cluster leaves it in good order, even if it cannot serve.
+    if !has_clash {
+        tasks.into_iter().for_each(|task| run_task(task(handle.clone()), lifecycle.clone()));
+        started(handle);
     }
-    started(handle);
 
     lifecycle.reach(Phase::Unready).await;
     let drain = Drain {
@@ -126,7 +128,9 @@ pub(super) async fn run_node(
         lifecycle: lifecycle.clone(),
         accepting,
     };
+    let deadline = tokio::time::Instant::now() + options.drain_delay + options.drain_timeout;
     let drained = Arc::new(drain).run(options.drain_delay, options.drain_timeout).await;
+    let _ = tokio::time::timeout_at(deadline, requests.finish()).await;
     members.say_goodbye(lifecycle.failure().or(drained.clone().err()).map(|error| error.0)).await;
     beating.abort();
     let left = store.leave().await.map_err(ServerError::from);
@@ -135,6 +139,15 @@ pub(super) async fn run_node(
     let joining = tokio::task::spawn_blocking(|| workers.into_iter().for_each(|worker| drop(worker.join())));
     let _ = tokio::time::timeout(Duration::from_secs(1), joining).await;
     lifecycle.failure().map_or(drained.and(left), Err)
+}
+
+/// A task's error or panic stops the node.
+fn run_task(task: BoxFuture<TaskResult>, lifecycle: Arc<Lifecycle>) {
+    tokio::spawn(async move {
+        if let Err(error) = tokio::spawn(task).await.unwrap_or_else(|panic| Err(panic.into())) {
+            lifecycle.fail(error.to_string());
+        }
+    });
 }
 
 /// Also gives this machine's address on the store's network, if that is needed and known.

@@ -7,6 +7,7 @@ mod player;
 mod process;
 mod provider;
 mod redis;
+mod request;
 mod socket;
 
 use std::time::{Duration, Instant};
@@ -22,6 +23,7 @@ pub use self::player::{Player, join, until, until_all};
 pub use self::process::{Certificate, Node, Process, refusal, reserve_port, tally};
 pub use self::provider::{Provider, Signer};
 pub use self::redis::Redis;
+pub use self::request::{bearing, jwt, request};
 pub use self::socket::{Socket, get, http};
 
 /// Long, because the machine may be busy.

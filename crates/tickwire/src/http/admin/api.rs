@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use super::Inspector;
 use super::query::{Outcome, Query};
-use crate::http::proxies::Caller;
+use crate::error::failure;
+use crate::http::proxies::Source;
 use crate::join::AdminToken;
 use crate::store::NodeRecord;
 
@@ -36,7 +37,7 @@ pub(super) fn routes(token: Arc<AdminToken>) -> Router<Arc<Inspector>> {
 
 async fn guard(
     State(token): State<Arc<AdminToken>>,
-    Extension(Caller { address, .. }): Extension<Caller>,
+    Extension(Source { address, .. }): Extension<Source>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -62,10 +63,6 @@ async fn guard(
     };
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
-}
-
-fn failure(status: StatusCode, message: &str) -> Response {
-    (status, Json(json!({ "error": message }))).into_response()
 }
 
 /// A GET's query or a POST's body. A bad one is answered in JSON, like any other failure.

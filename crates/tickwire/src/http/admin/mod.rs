@@ -12,7 +12,7 @@ mod search;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -34,16 +34,18 @@ const PAGE: &[(&str, &str)] = page!(
 );
 
 pub(crate) fn routes(inspector: Arc<Inspector>, token: Arc<AdminToken>) -> Router {
-    Router::new()
-        .route(
-            "/metrics",
-            get(|State(inspector): State<Arc<Inspector>>| async move { inspector.metrics().into_response() }),
-        )
-        .route("/admin", get(async || file("index.html")))
-        .route("/admin/", get(async || Redirect::temporary("../admin")))
-        .route("/admin/{file}", get(async |Path(name): Path<String>| file(&name)))
-        .nest("/admin/api", api::routes(token))
-        .with_state(inspector)
+    // Each file has a route of its own, so that a game's route cannot hide one unnoticed.
+    let page = PAGE.iter().fold(Router::new(), |page, &(name, _)| {
+        page.route(&format!("/admin/{name}"), get(async move || file(name)))
+    });
+    page.route(
+        "/metrics",
+        get(|State(inspector): State<Arc<Inspector>>| async move { inspector.metrics().into_response() }),
+    )
+    .route("/admin", get(async || file("index.html")))
+    .route("/admin/", get(async || Redirect::temporary("../admin")))
+    .nest("/admin/api", api::routes(token))
+    .with_state(inspector)
 }
 
 fn file(name: &str) -> Response {

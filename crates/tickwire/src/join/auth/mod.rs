@@ -29,8 +29,9 @@ pub(crate) type Hook =
 /// What the [authentication hook](super::Server::auth) is given.
 #[non_exhaustive]
 pub struct Login {
+    /// Empty for a request to one of the game's [routes](super::Server::routes).
     pub game: String,
-    /// The hello's `auth`.
+    /// The hello's `auth`, or a request's bearer token.
     pub token: Option<String>,
     /// `None` for a player in the server's own process.
     pub address: Option<IpAddr>,
@@ -81,6 +82,13 @@ impl Auth {
             self.admin_token.count_wrong_guess(address);
         }
         identity
+    }
+
+    /// Who has sent a request with this token. It makes no new guest.
+    pub async fn identify_bearer(&self, token: &str, address: IpAddr) -> Result<Identity, Close> {
+        let login = Login { game: String::new(), token: Some(token.to_owned()), address: Some(address) };
+        let identity = Some(self.identify(login).await?).filter(|identity| !identity.guest);
+        identity.ok_or_else(|| Close::new(CloseCode::Unauthorized, "the token is not valid"))
     }
 
     /// A player's rating in the queue. What they `say` counts only on a server that signs nobody in,
