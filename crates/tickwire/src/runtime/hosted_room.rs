@@ -279,7 +279,7 @@ impl HostedRoom {
             .inspect_err(|close| tracing::error!(%room, reason = ?close.reason, "cannot save"));
         // A room that keeps panicking would only do so again if it were loaded unasked.
         let unfinished = self.machine.is_unfinished() && !self.fallback.has_given_up();
-        Some(Saved { bytes: saved.ok()?.into(), unfinished, margin: Duration::ZERO })
+        Some(Saved { unfinished, ..Saved::whole(saved.ok()?) })
     }
 
     /// Follows up on whatever the machine was just asked to do. Returns whether the room runs on.

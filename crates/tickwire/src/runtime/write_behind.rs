@@ -93,7 +93,7 @@ impl WriteBehind {
             let (room, has_ended) = (entry.room.clone(), entry.change.ends_ownership());
             match outcome {
                 WriteOutcome::Stored => entry.waiting.into_iter().for_each(|when_stored| when_stored()),
-                WriteOutcome::Superseded => superseded(&room),
+                WriteOutcome::Superseded | WriteOutcome::Conflict => superseded(&room),
                 WriteOutcome::Hidden(error) => self.retry(entry, &error),
                 WriteOutcome::Failed(error) => return self.retry(entry, &error),
             }

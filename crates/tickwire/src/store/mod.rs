@@ -1,15 +1,24 @@
-//! What outlives a process: who owns each room, its checkpoint and listing, and the matchmaker's shared logs.
+//! What outlives a process: who owns each room, its checkpoint and listing, records, scores, and the matchmaker's
+//! shared logs.
 //!
 //! Everything above this is written once. SQLite serves one node and Redis serves many.
 
+#![allow(dead_code, unused_imports)]
+
+mod group_commit;
 mod listing;
+mod ownership;
+mod record;
 mod redis;
 mod room;
+mod score;
+mod sending;
 mod sqlite;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -18,16 +27,21 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::listing::{ListedRoom, ListingPage, Term};
+pub(crate) use self::record::{Expect, Op, Record, RecordKey, RecordStore};
 pub(crate) use self::redis::RedisStore;
 pub(crate) use self::room::{
-    Change, Checkpoint, Claim, ClaimRequest, Creation, RoomKey, Saved, Takeover, Write, WriteOutcome,
+    Change, Checkpoint, Claim, ClaimRequest, Creation, Increment, RoomKey, Saved, Takeover, Write,
+    WriteOutcome,
 };
+pub(crate) use self::score::{MAX_SCORE, Score, ScoreRule, ScoreStore};
 pub(crate) use self::sqlite::{SqliteStore, lock_directory};
 
 /// The most rooms that one call of [`Store::due`] gives.
 const DUE_AT_ONCE: usize = 128;
 /// How long a room that was given as due is not given again.
 const DUE_AGAIN: Duration = Duration::from_secs(5);
+/// How long a closed room's epoch is kept, to refuse a stalled owner that wakes.
+const TOMBSTONE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
@@ -132,7 +146,7 @@ impl LogTail {
 }
 
 #[async_trait]
-pub(crate) trait Store: Send + Sync {
+pub(crate) trait Store: RecordStore + ScoreStore {
     /// Fails, with the cause and the cure, if this store cannot be trusted with matches.
     async fn check(&self) -> Result<()>;
 
@@ -154,8 +168,9 @@ pub(crate) trait Store: Send + Sync {
     /// unfinished, and that no other node owns.
     async fn due(&self, game: &str) -> Result<Vec<String>>;
 
-    /// Says what became of each write; one that fails takes no other with it. A write may be repeated, and one that is
-    /// stored also restores ownership that the store had forgotten.
+    /// Says what became of each write; one that fails takes no other with it. A write whose answer was lost may be
+    /// repeated, however much later, and its ops are applied once. One that a later checkpoint has overtaken is not applied,
+    /// and counts as stored. One that is stored also restores ownership that the store had forgotten.
     async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>>;
 
     /// The public rooms of live nodes, the fullest open one first. With `terms`, only those that have the rarest of them.
@@ -173,8 +188,21 @@ pub(crate) fn heartbeat_interval(lease: Duration) -> Duration {
     (lease / 5).min(Duration::from_millis(500))
 }
 
+/// This machine's address on the network that leads to a store, which is where its siblings are too.
+fn local_ip_towards(host: &str, port: u16) -> Option<IpAddr> {
+    let store = (host, port).to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)?;
+    // Connecting a UDP socket sends nothing; it only picks the route.
+    let socket = UdpSocket::bind(if store.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
+    socket.connect(store).and_then(|()| socket.local_addr()).ok().map(|address| address.ip())
+}
+
 fn milliseconds(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+/// No later than a moment that Redis, which counts in doubles, can keep.
+fn moment_after(now: u64, wait: Duration) -> u64 {
+    now.saturating_add(milliseconds(wait)).min(1 << 52)
 }
 
 fn unix_milliseconds() -> u64 {

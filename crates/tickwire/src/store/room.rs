@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ListedRoom, NodeRecord, StoreError};
+use super::{ListedRoom, NodeRecord, Op, StoreError};
 
 /// Room ids are unique within a game.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -74,6 +74,7 @@ pub(crate) struct Takeover {
 
 /// A checkpoint as it comes out of a store.
 pub(crate) struct Checkpoint {
+    /// The whole checkpoint and its increment, end to end.
     pub bytes: Vec<u8>,
     /// The room did nothing after it, so loading it loses nothing.
     pub is_final: bool,
@@ -84,11 +85,29 @@ pub(crate) struct Checkpoint {
 /// A checkpoint as it goes in.
 #[derive(Clone)]
 pub(crate) struct Saved {
+    /// A whole checkpoint.
     pub bytes: Arc<[u8]>,
+    /// `None` for a room that stores only whole checkpoints.
+    pub increment: Option<Increment>,
     /// The room has something to do that no player need come for, so it is due as soon as it has no owner.
     pub unfinished: bool,
     /// How long the room may run on before its next checkpoint. Its time to expire starts after that.
     pub margin: Duration,
+}
+
+impl Saved {
+    pub fn whole(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { bytes: bytes.into(), increment: None, unfinished: false, margin: Duration::ZERO }
+    }
+}
+
+/// All that has changed since a whole checkpoint. A store that holds that checkpoint already writes only this.
+#[derive(Clone)]
+pub(crate) struct Increment {
+    /// Tells the whole checkpoint from the room's others in this epoch.
+    pub base: u64,
+    /// Empty if the whole checkpoint is new.
+    pub bytes: Arc<[u8]>,
 }
 
 #[derive(Clone)]
@@ -125,12 +144,26 @@ pub(crate) struct Write {
     pub sequence: u64,
     pub persistent: bool,
     pub change: Change,
+    /// One transaction with the change.
+    pub ops: Vec<Op>,
 }
 
 impl Write {
     pub fn new(key: RoomKey, epoch: u64, persistent: bool, change: Change) -> Self {
         static SEQUENCE: AtomicU64 = AtomicU64::new(1);
-        Self { key, epoch, sequence: SEQUENCE.fetch_add(1, Ordering::Relaxed), persistent, change }
+        Self {
+            key,
+            epoch,
+            sequence: SEQUENCE.fetch_add(1, Ordering::Relaxed),
+            persistent,
+            change,
+            ops: Vec::new(),
+        }
+    }
+
+    /// Names the whole checkpoint that its increment follows, among all that the room ever has.
+    pub(super) fn base(&self) -> Option<String> {
+        Some(format!("{}.{}", self.epoch, self.change.saved()?.increment.as_ref()?.base))
     }
 }
 
@@ -139,7 +172,9 @@ pub(crate) enum WriteOutcome {
     Stored,
     /// The room has a higher epoch by now, so the write was refused.
     Superseded,
+    /// An op's `Expect` failed, so nothing of the write was applied.
+    Conflict,
     Failed(StoreError),
-    /// A removal failed, but claims already find the room absent. A restart would bring it back.
+    /// A removal without ops failed, but claims already find the room absent. A restart would bring it back.
     Hidden(StoreError),
 }

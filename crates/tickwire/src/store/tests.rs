@@ -1,4 +1,6 @@
-//! The contract, held against both stores, and against each way in which they fail.
+//! The contract, held against every store, and against each way in which they fail.
+
+mod records;
 
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
@@ -34,7 +36,7 @@ fn key(id: &str) -> RoomKey {
 }
 
 fn saved(bytes: &[u8]) -> Saved {
-    Saved { bytes: bytes.into(), unfinished: false, margin: Duration::ZERO }
+    Saved::whole(bytes)
 }
 
 fn write(id: &str, epoch: u64, change: Change) -> Write {
@@ -78,7 +80,7 @@ impl Fixture {
         fixture
     }
 
-    async fn both(expiry: Duration) -> [Self; 2] {
+    async fn all(expiry: Duration) -> [Self; 2] {
         [Self::sqlite(expiry), Self::redis(expiry).await]
     }
 
@@ -117,7 +119,7 @@ impl Fixture {
 
 #[tokio::test]
 async fn a_look_changes_nothing_and_a_claim_makes_the_checkpoint_no_longer_final() {
-    for fixture in Fixture::both(EXPIRY).await {
+    for fixture in Fixture::all(EXPIRY).await {
         fixture.put_away("a", saved(b"one")).await;
         assert_eq!(fixture.store.peek(&key("a"), &[]).await.unwrap().unwrap(), b"one");
         assert_eq!(fixture.store.peek(&key("b"), &[]).await.unwrap(), None);
@@ -149,7 +151,7 @@ async fn a_checkpoint_that_may_be_behind_a_running_room_is_not_shown() {
 #[tokio::test]
 async fn a_room_is_due_once_it_has_expired_or_at_once_if_it_is_unfinished() {
     for (expiry, expected) in [(EXPIRY, &["unfinished"][..]), (Duration::ZERO, &["unfinished", "waiting"])] {
-        for fixture in Fixture::both(expiry).await {
+        for fixture in Fixture::all(expiry).await {
             fixture.put_away("waiting", saved(b"one")).await;
             fixture.put_away("unfinished", Saved { unfinished: true, ..saved(b"two") }).await;
             let world = Write::new(
@@ -172,7 +174,7 @@ async fn a_room_is_due_once_it_has_expired_or_at_once_if_it_is_unfinished() {
 
 #[tokio::test]
 async fn a_last_write_that_is_repeated_counts_as_stored_and_spares_a_newer_room() {
-    for fixture in Fixture::both(EXPIRY).await {
+    for fixture in Fixture::all(EXPIRY).await {
         let remove = write("a", fixture.open("a").await.0, Change::Remove);
         fixture.write([remove.clone()]).await;
         let newer = write("a", fixture.open("a").await.0, Change::Checkpoint(saved(b"newer")));
@@ -184,7 +186,7 @@ async fn a_last_write_that_is_repeated_counts_as_stored_and_spares_a_newer_room(
 #[tokio::test]
 async fn listings_are_found_by_their_rarest_term_in_order_and_go_with_their_room() {
     let [common, rare, absent] = ["common", "rare", "absent"].map(|word| Term::of(&word));
-    for fixture in Fixture::both(EXPIRY).await {
+    for fixture in Fixture::all(EXPIRY).await {
         let mut epoch = 0;
         for (id, players, terms) in
             [("c", 1, vec![common]), ("b", 3, vec![common, rare]), ("a", 2, vec![common, rare])]
@@ -217,7 +219,7 @@ async fn listings_are_found_by_their_rarest_term_in_order_and_go_with_their_room
 
 #[tokio::test]
 async fn one_bad_row_fails_its_own_operations_and_no_others() {
-    for fixture in Fixture::both(Duration::ZERO).await {
+    for fixture in Fixture::all(Duration::ZERO).await {
         fixture.put_away("good", saved(b"one")).await;
         fixture.put_away("bad", saved(b"two")).await;
         let epoch = fixture.open("bad").await.0;

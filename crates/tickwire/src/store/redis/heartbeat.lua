@@ -1,5 +1,5 @@
 local nodes, missing, healing, left = unpack(KEYS, 2, 5)
-local record, duration, missing_for = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local record, duration, missing_for, vanished_for = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5]
 
 -- If no node has been heard lately, the fault was Redis's, and owners may still be running rooms that
 -- look free. Nothing changes hands until all have had time to come back.
@@ -15,7 +15,7 @@ for _, node in ipairs(redis.call('ZRANGEBYSCORE', leases, 0, now, 'LIMIT', 0, 10
   redis.call('ZREM', leases, node)
   redis.call('HDEL', nodes, node)
 end
-for index = 5, #ARGV, 2 do remember(ARGV[index], ARGV[index + 1]) end
+for index = 6, #ARGV, 2 do remember(ARGV[index], ARGV[index + 1]) end
 redis.call('ZADD', leases, now + duration, me)
 redis.call('HSET', nodes, me, record)
 
@@ -26,6 +26,7 @@ for index = 1, #remembered, 2 do
     records[#records + 1] = its_record
   else
     redis.call('HDEL', missing, node)
+    if not lease(node) then redis.call('PEXPIRE', prefix .. 'receipts:' .. node, vanished_for) end
   end
 end
 return { lapsed, redis.call('HVALS', nodes), records }

@@ -2,24 +2,31 @@
 //!
 //! | Key, after the prefix | Holds |
 //! |---|---|
+//! | `layout` | The version of this layout |
 //! | `leases`, `nodes` | When each node's lease ends, and its record |
 //! | `missing` | The records of nodes whose lease ran out, and when each was last known of |
 //! | `replaced` | For a month, when a room was last taken from each such node |
 //! | `heard`, `healing` | Whether a node has just left, and whether takeovers must wait |
-//! | `room:GAME/ID` | Owner, epoch, checkpoint, whether that is final, and when it expires |
+//! | `room:GAME/ID` | Owner, epoch, checkpoint and increment, whether that is final, and when it expires |
 //! | `due:GAME` | The stored rooms, each scored by when it must be loaded if it has no owner |
 //! | `ranks:GAME`, `listings:GAME` | The public rooms |
 //! | `index:GAME`, `terms:GAME` | Those rooms by term and rank, and each one's places in that index |
 //! | `persistent:GAME` | The persistent rooms, each scored by when it stops counting: never, once stored |
 //! | `notes:NAME` | The matchmaker's shared logs |
 //! | `unloadable` | Checkpoints that were set aside |
+//! | `receipts:NODE` | The writes whose ops were applied, and whose answers that node may not have had |
+//! | `collections`, `boards` | Their names |
+//! | `stamps:COLLECTION`, `values:COLLECTION` | The records, by id |
+//! | `ids:COLLECTION`, `dues:COLLECTION` | Their ids in order, and by when they are due |
+//! | `scores:BOARD`, `names:BOARD` | Each user's score, and the name shown with it |
 //!
-//! No key that holds a checkpoint has a time to live, so the `volatile-*` policies never evict one.
+//! No key that holds a checkpoint, a record or a score has a time to live, so the `volatile-*` policies never evict one.
 
 mod connection;
 mod fitness;
+mod records;
 
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -31,34 +38,37 @@ use redis::{
 use serde::de::DeserializeOwned;
 
 use self::connection::{RedisConnection, Subscriber};
+use super::ownership::{self, Handed, Handover, Lease, MISSING_FOR, Registry, Standing, VANISHED_FOR};
+use super::sending::{Recipient, Sender, Sent};
 use super::{
     Change, Checkpoint, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListedRoom, ListingPage, LogTail,
-    LogVersion, Membership, NodeRecord, Result, RoomKey, Store, StoreError, Takeover, Term, Write,
-    WriteOutcome, heartbeat_interval, json, milliseconds,
+    LogVersion, Membership, NodeRecord, Result, RoomKey, Store, StoreError, TOMBSTONE, Takeover, Term, Write,
+    WriteOutcome, json, local_ip_towards, milliseconds,
 };
 
 macro_rules! script {
-    ($file:literal) => {
-        // A full Redis must still take leases, checkpoints and removals. `claim.lua` is what refuses new rooms.
+    ($($file:literal),+) => {
+        // A full Redis must still take leases, checkpoints and removals. `hand_over.lua` is what refuses new rooms.
         LazyLock::new(|| {
-            Script::new(concat!("#!lua flags=allow-oom\n", include_str!("prelude.lua"), include_str!($file)))
+            Script::new(concat!("#!lua flags=allow-oom\n", include_str!("prelude.lua"), $(include_str!($file)),+))
         })
     };
 }
 
 static HEARTBEAT: LazyLock<Script> = script!("heartbeat.lua");
-static CLAIM: LazyLock<Script> = script!("claim.lua");
-static PEEK: LazyLock<Script> = script!("peek.lua");
+static LAYOUT: LazyLock<Script> = script!("layout.lua");
+static LOOK: LazyLock<Script> = script!("look.lua");
+static HAND_OVER: LazyLock<Script> = script!("hand_over.lua");
 static DUE: LazyLock<Script> = script!("due.lua");
-static WRITE: LazyLock<Script> = script!("write.lua");
+static WRITE: LazyLock<Script> = script!("ops.lua", "write.lua");
+static COMMIT: LazyLock<Script> = script!("ops.lua", "commit.lua");
+static QUERY: LazyLock<Script> = script!("query.lua");
 static LISTINGS: LazyLock<Script> = script!("listings.lua");
 static READ_LOG: LazyLock<Script> = script!("read_log.lua");
 static APPEND_LOG: LazyLock<Script> = script!("append_log.lua");
 
-/// How long a closed room's epoch is kept, to refuse a stalled owner that wakes.
-const TOMBSTONE: Duration = Duration::from_secs(300);
-/// How long a missing node is remembered once it has stopped answering.
-const MISSING_FOR: Duration = Duration::from_secs(600);
+/// Version 2 added increments, receipts, records and scores.
+const LAYOUT_VERSION: u32 = 2;
 const CHECKPOINT_DEADLINE: Duration = Duration::from_secs(10);
 
 pub(crate) struct RedisStore {
@@ -66,8 +76,9 @@ pub(crate) struct RedisStore {
     pulse: RedisConnection,
     /// Claims, listings and logs.
     control: RedisConnection,
-    /// Checkpoints, which may be large and must not hold up the others.
+    /// Checkpoints and records, which may be large and must not hold up the others.
     bulk: RedisConnection,
+    sender: Sender,
     node: String,
     prefix: String,
     channel: String,
@@ -102,6 +113,7 @@ impl RedisStore {
             // No longer than a lease, within which no other node can have taken a claimed room.
             control: RedisConnection::new(client.clone(), lease * 3 / 4, None),
             bulk: RedisConnection::new(client, CHECKPOINT_DEADLINE, None),
+            sender: Sender::default(),
             node: node.to_owned(),
             prefix: prefix.to_owned(),
             channel,
@@ -110,17 +122,21 @@ impl RedisStore {
         })
     }
 
-    /// This machine's address on the network that leads to Redis, which is where its siblings are too.
     pub fn local_ip(&self) -> Option<IpAddr> {
-        let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) =
-            self.pulse.address()
-        else {
-            return None;
-        };
-        let redis = (host.as_str(), *port).to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)?;
-        // Connecting a UDP socket sends nothing; it only picks the route.
-        let socket = UdpSocket::bind(if redis.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
-        socket.connect(redis).and_then(|()| socket.local_addr()).ok().map(|address| address.ip())
+        match self.pulse.address() {
+            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
+                local_ip_towards(host, *port)
+            }
+            _ => None,
+        }
+    }
+
+    fn failure(&self, cause: &str) -> StoreError {
+        StoreError(format!("Redis at {}: {cause}", self.bulk.address()))
+    }
+
+    fn receipts_key(&self) -> String {
+        self.key(&format!("receipts:{}", self.node))
     }
 
     fn key(&self, name: &str) -> String {
@@ -138,12 +154,6 @@ impl RedisStore {
     /// In the order that the prelude's `unlist` takes them.
     fn listing_keys(&self, game: &str) -> Vec<String> {
         self.game_keys(["ranks", "listings", "index", "terms"], game)
-    }
-
-    fn peek_call(&self, key: &RoomKey, cleared: &[String]) -> ScriptInvocation<'static> {
-        let mut call = self.prepare(&PEEK, &["nodes", "missing", "healing", "heard"]);
-        call.key(self.room_key(key)).arg(milliseconds(self.lease)).arg(cleared);
-        call
     }
 
     fn prepare(&self, script: &'static Script, keys: &[&str]) -> ScriptInvocation<'static> {
@@ -178,18 +188,22 @@ impl Store for RedisStore {
         let info = self.bulk.run(|mut connection| async move {
             redis::cmd("INFO").query_async::<String>(&mut connection).await
         });
-        let unfit = |fault| StoreError(format!("Redis at {}: {fault}", self.bulk.address()));
-        fitness::check_info(&info.await.map_err(unreachable)?).map_err(unfit)?;
-        // Any script with several keys shows whether Redis lets ours run.
-        invoke::<redis::Value>(&self.bulk, &self.peek_call(&RoomKey::default(), &[]))
-            .await
-            .map_err(unreachable)?;
+        fitness::check_info(&info.await.map_err(unreachable)?).map_err(|fault| self.failure(&fault))?;
+        // Any script with several keys also shows whether Redis lets ours run.
+        let mut call = self.prepare(&LAYOUT, &["layout"]);
+        let found: u32 = invoke(&self.bulk, call.arg(LAYOUT_VERSION)).await.map_err(unreachable)?;
+        if found > LAYOUT_VERSION {
+            return Err(
+                self.failure("it was written by a newer Tickwire; upgrade, or choose another --redis-prefix")
+            );
+        }
         Ok(())
     }
 
     async fn heartbeat(&self, node: &NodeRecord, cut_off: &[NodeRecord]) -> Result<Membership> {
         let mut call = self.prepare(&HEARTBEAT, &["nodes", "missing", "healing", "heard"]);
         call.arg(json(node)).arg(milliseconds(self.lease)).arg(milliseconds(MISSING_FOR));
+        call.arg(milliseconds(VANISHED_FOR));
         for node in cut_off {
             call.arg(&node.id).arg(json(node));
         }
@@ -201,6 +215,7 @@ impl Store for RedisStore {
         let mut commands = redis::pipe();
         commands.zrem(self.key("leases"), &self.node).hdel(self.key("nodes"), &self.node);
         commands.pset_ex(self.key("heard"), 1, milliseconds(self.lease / 2));
+        commands.pexpire(self.receipts_key(), milliseconds(TOMBSTONE).cast_signed());
         // If this fails, the lease runs out by itself.
         let _ =
             self.pulse.run(|mut connection| async move { commands.exec_async(&mut connection).await }).await;
@@ -208,37 +223,11 @@ impl Store for RedisStore {
     }
 
     async fn claim(&self, request: ClaimRequest<'_>) -> Result<(Claim, Option<Takeover>)> {
-        let mut call = self.prepare(&CLAIM, &["nodes", "missing", "healing", "heard", "replaced"]);
-        call.key(self.room_key(request.key)).key(self.game_keys(["persistent", "due"], &request.key.game));
-        call.arg(format!("{:?}", request.creation))
-            .arg(request.candidate.unwrap_or_default())
-            .arg(request.willing);
-        // What is left of the lease of a node that has missed a heartbeat.
-        let overdue = milliseconds(self.lease - heartbeat_interval(self.lease) * 2);
-        call.arg(milliseconds(TOMBSTONE)).arg(overdue).arg(milliseconds(self.lease));
-        call.arg(&request.key.id).arg(request.quota.map(|quota| quota.to_string()).unwrap_or_default());
-        call.arg(request.cleared);
-        type Answer = (String, Option<Vec<u8>>, u64, Option<String>, u64, bool, bool);
-        let (outcome, body, epoch, from, lease, is_final, expired): Answer =
-            invoke(&self.control, &call).await?;
-        let claim = match outcome.as_str() {
-            "won" => {
-                Claim::Won { epoch, checkpoint: body.map(|bytes| Checkpoint { bytes, is_final, expired }) }
-            }
-            "absent" => Claim::Absent,
-            "over-quota" => Claim::OverQuota,
-            "full" => Claim::Full,
-            "elsewhere" => match serde_json::from_slice(&body.unwrap_or_default()) {
-                Ok(owner) => Claim::Elsewhere { owner, overdue: lease < overdue },
-                Err(_) => Claim::Wait,
-            },
-            _ => Claim::Wait,
-        };
-        Ok((claim, from.map(|from| Takeover { from, epoch })))
+        ownership::claim(self, request).await
     }
 
     async fn peek(&self, key: &RoomKey, cleared: &[String]) -> Result<Option<Vec<u8>>> {
-        invoke(&self.control, &self.peek_call(key, cleared)).await
+        ownership::peek(self, key, cleared).await
     }
 
     async fn due(&self, game: &str) -> Result<Vec<String>> {
@@ -248,40 +237,7 @@ impl Store for RedisStore {
     }
 
     async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>> {
-        let mut call = self.prepare(&WRITE, &["unloadable", "replaced"]);
-        call.arg(milliseconds(TOMBSTONE));
-        for write in writes.iter() {
-            let name = match &write.change {
-                Change::List(Some(_)) => "list",
-                Change::List(None) => "unlist",
-                Change::Checkpoint(_) => "checkpoint",
-                Change::Release(_) => "release",
-                Change::Remove => "remove",
-                Change::SetAside => "set-aside",
-            };
-            let RoomKey { game, id } = &write.key;
-            call.key(self.room_key(&write.key)).key(self.game_keys(["persistent", "due"], game));
-            call.key(self.listing_keys(game));
-            call.arg(id).arg(write.epoch).arg(write.sequence).arg(name).arg(write.persistent);
-            match (&write.change, write.change.saved()) {
-                (Change::List(Some(listed)), _) => {
-                    call.arg(json(listed)).arg(listed.rank()).arg(places(listed))
-                }
-                (_, Some(saved)) => call
-                    .arg(&*saved.bytes)
-                    .arg(milliseconds(self.expiry + saved.margin))
-                    .arg(saved.unfinished),
-                _ => call.arg(&["", "", ""]),
-            };
-        }
-        let is_bulky = writes.iter().any(|write| write.change.saved().is_some());
-        let outcomes: Vec<String> = invoke(if is_bulky { &self.bulk } else { &self.control }, &call).await?;
-        let outcome = |outcome: String| match outcome.as_str() {
-            "stored" => WriteOutcome::Stored,
-            "superseded" => WriteOutcome::Superseded,
-            error => WriteOutcome::Failed(StoreError(format!("Redis at {}: {error}", self.bulk.address()))),
-        };
-        Ok(outcomes.into_iter().map(outcome).collect())
+        self.sender.send(self, &writes).await
     }
 
     async fn listings(&self, game: &str, terms: &[Term], offset: usize, count: usize) -> Result<ListingPage> {
@@ -308,5 +264,103 @@ impl Store for RedisStore {
     async fn publish(&self, message: Vec<u8>) -> Result<()> {
         let command = redis::Cmd::publish(&self.channel, message);
         self.control.run(|mut connection| async move { command.exec_async(&mut connection).await }).await
+    }
+}
+
+#[async_trait]
+impl Registry for RedisStore {
+    fn node(&self) -> (&str, Duration) {
+        (&self.node, self.lease)
+    }
+
+    async fn look(&self, key: &RoomKey, candidate: Option<&str>, with_checkpoint: bool) -> Result<Standing> {
+        let mut call = self.prepare(&LOOK, &["nodes", "missing", "healing", "heard"]);
+        call.key(self.room_key(key));
+        call.arg(milliseconds(self.lease)).arg(candidate.unwrap_or_default()).arg(with_checkpoint);
+        type Room = (Option<String>, u64, bool, Option<Vec<u8>>);
+        type Held = Option<(u64, String)>;
+        let answer: (u64, Room, bool, Held, Held, bool, bool) = invoke(&self.control, &call).await?;
+        let (now, room, has_own_lease, owners, candidates, owner_is_remembered, is_healing) = answer;
+        let (owner, epoch, is_stored, checkpoint) = room;
+        let [owners_lease, candidates_lease] =
+            [owners, candidates].map(|held| held.map(|(left, node)| Lease { left, node }));
+        Ok(Standing {
+            now,
+            owner,
+            epoch,
+            is_stored,
+            has_own_lease,
+            owners_lease,
+            candidates_lease,
+            owner_is_remembered,
+            is_healing,
+            checkpoint,
+        })
+    }
+
+    async fn hand_over(
+        &self,
+        Handover { key, seen, from, to, epoch, quota }: Handover<'_>,
+    ) -> Result<Handed> {
+        let mut call = self.prepare(&HAND_OVER, &["replaced"]);
+        call.key(self.room_key(key)).key(self.game_keys(["persistent", "due"], &key.game));
+        call.arg(seen.owner.as_deref().unwrap_or_default()).arg(seen.epoch).arg(seen.is_stored);
+        call.arg(&key.id).arg(from.unwrap_or_default()).arg(to).arg(epoch);
+        call.arg(quota.map(|quota| quota.to_string()).unwrap_or_default());
+        call.arg(milliseconds(TOMBSTONE)).arg(milliseconds(VANISHED_FOR));
+        let (outcome, bytes, is_final, expired): (String, Option<Vec<u8>>, bool, bool) =
+            invoke(&self.control, &call).await?;
+        Ok(match outcome.as_str() {
+            "over" => Handed::Over(bytes.map(|bytes| Checkpoint { bytes, is_final, expired })),
+            "full" => Handed::Full,
+            "over-quota" => Handed::OverQuota,
+            _ => Handed::Changed,
+        })
+    }
+}
+
+#[async_trait]
+impl Recipient for RedisStore {
+    async fn receive(&self, writes: &[Sent<'_>], settled: &[u64]) -> Result<Vec<Option<WriteOutcome>>> {
+        let mut call = self.prepare(&WRITE, &["unloadable", "replaced"]);
+        call.key(self.receipts_key()).arg(milliseconds(TOMBSTONE)).arg(settled.len()).arg(settled);
+        for &Sent { write, with_whole } in writes {
+            let name = match &write.change {
+                Change::List(Some(_)) => "list",
+                Change::List(None) => "unlist",
+                Change::Checkpoint(_) => "checkpoint",
+                Change::Release(_) => "release",
+                Change::Remove => "remove",
+                Change::SetAside => "set-aside",
+            };
+            let RoomKey { game, id } = &write.key;
+            call.key(self.room_key(&write.key)).key(self.game_keys(["persistent", "due"], game));
+            call.key(self.listing_keys(game));
+            call.arg(id).arg(write.epoch).arg(write.sequence).arg(name).arg(write.persistent);
+            match (&write.change, write.change.saved()) {
+                (Change::List(Some(listed)), _) => {
+                    call.arg(json(listed)).arg(listed.rank()).arg(places(listed)).arg(&["", ""])
+                }
+                (_, Some(saved)) => call
+                    .arg(if with_whole { &*saved.bytes } else { &[] })
+                    .arg(milliseconds(self.expiry + saved.margin))
+                    .arg(saved.unfinished)
+                    .arg(write.base().unwrap_or_default())
+                    .arg(saved.increment.as_ref().map_or(&[][..], |increment| &increment.bytes)),
+                _ => call.arg(&[""; 5]),
+            };
+            records::push_ops(&mut call, &write.ops);
+        }
+        let is_bulky =
+            writes.iter().any(|Sent { write, .. }| write.change.saved().is_some() || !write.ops.is_empty());
+        let outcomes: Vec<String> = invoke(if is_bulky { &self.bulk } else { &self.control }, &call).await?;
+        let outcome = |outcome: String| match outcome.as_str() {
+            "stored" => Some(WriteOutcome::Stored),
+            "superseded" => Some(WriteOutcome::Superseded),
+            "conflict" => Some(WriteOutcome::Conflict),
+            "lacks-base" => None,
+            error => Some(WriteOutcome::Failed(self.failure(error))),
+        };
+        Ok(outcomes.into_iter().map(outcome).collect())
     }
 }

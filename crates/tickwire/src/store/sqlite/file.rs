@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode};
 
-use super::tables;
+use super::{salvage, tables};
 use crate::store::{Result, StoreError, unix_milliseconds};
 
 const NAME: &str = "rooms.sqlite";
@@ -80,7 +80,7 @@ impl Home {
         let path = self.directory.join(NAME);
         let failed = |error: rusqlite::Error| match is_damage(&error) {
             true => StoreError(format!(
-                "{} is damaged ({error}); restore it from a backup, or move it away to start without its rooms",
+                "{} is damaged ({error}); restore it from a backup, or move it away to start without its data",
                 path.display()
             )),
             false => unusable(&self.directory, &error),
@@ -103,7 +103,7 @@ impl Home {
         if !self.is_between_files {
             let mut salvage = || -> std::result::Result<_, Box<dyn Error>> {
                 File::create(&draft)?;
-                let lost = tables::salvage(connection, &mut Connection::open(&draft)?)?;
+                let lost = salvage::salvage(connection, &mut Connection::open(&draft)?)?;
                 *connection = Connection::open_in_memory()?;
                 Ok(lost)
             };
@@ -113,7 +113,7 @@ impl Home {
             })?;
             self.is_between_files = true;
             tracing::error!("{} {cause}, so it is being written anew from what can be read", path.display());
-            lost.iter().for_each(|room| tracing::error!(%room, "its checkpoint could not be read"));
+            lost.iter().for_each(|lost| tracing::error!("{lost} could not be read"));
         }
         if draft.exists() {
             self.set_aside()

@@ -1,105 +1,38 @@
-//! The store of a lone node. Checkpoints go to SQLite. All else is in memory, so a disk that is full or slow keeps no
+//! The store of a lone node. Checkpoints, records and scores go to SQLite. All else is in memory, so a disk that is full or slow keeps no
 //! new room from starting.
 
 mod file;
 mod listings;
+mod memory;
+mod records;
+mod salvage;
 mod tables;
 
-use std::collections::{HashMap, HashSet};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use rusqlite::Connection;
+use rusqlite::ErrorCode::DatabaseBusy;
 
 use self::file::Database;
 pub(crate) use self::file::lock_directory;
-use self::listings::Listings;
-use self::tables::Lifetime;
+use self::memory::{GameRooms, Memory};
+use super::group_commit::GroupCommit;
 use super::{
     Change, Claim, ClaimRequest, Creation, DUE_AGAIN, DUE_AT_ONCE, ListingPage, LogTail, LogVersion,
-    Membership, NodeRecord, Result, RoomKey, Store, StoreError, Takeover, Term, Write, WriteOutcome,
-    milliseconds, unix_milliseconds,
+    Membership, NodeRecord, Op, Record, RecordKey, RecordStore, Result, RoomKey, Score, ScoreStore, Store,
+    StoreError, Takeover, Term, Write, WriteOutcome, milliseconds, unix_milliseconds,
 };
 
 pub(crate) struct SqliteStore {
     database: Arc<Mutex<Database>>,
-    memory: Mutex<Memory>,
+    memory: Arc<Mutex<Memory>>,
+    commits: GroupCommit,
     expiry: Duration,
-}
-
-#[derive(Default)]
-struct Memory {
-    games: HashMap<String, GameRooms>,
-    logs: HashMap<String, LogTail>,
-    last_epoch: u64,
-}
-
-/// One game's rooms, by id.
-#[derive(Default)]
-struct GameRooms {
-    /// The epoch of each room that is running.
-    owned: HashMap<String, u64>,
-    stored: HashSet<String>,
-    /// Stored or just made.
-    persistent: HashSet<String>,
-    /// When each stored room must be loaded, if it is not running.
-    due: HashMap<String, u64>,
-    listings: Listings,
-}
-
-impl Memory {
-    fn game(&mut self, game: &str) -> &mut GameRooms {
-        self.games.entry(game.to_owned()).or_default()
-    }
-}
-
-impl GameRooms {
-    fn note_stored(&mut self, id: &str, Lifetime { expires, unfinished }: Lifetime) {
-        self.stored.insert(id.to_owned());
-        self.persistent.extend(expires.is_none().then(|| id.to_owned()));
-        match if unfinished { Some(0) } else { expires } {
-            Some(due) => self.due.insert(id.to_owned(), due),
-            None => self.due.remove(id),
-        };
-    }
-
-    /// Takes in a write, whether or not it reached the disk.
-    fn note_write(&mut self, write: &Write, on_disk: Result<()>, expiry: Duration) -> WriteOutcome {
-        let id = &write.key.id;
-        let is_owner = self.owned.get(id) == Some(&write.epoch);
-        if let Some(lifetime) = Lifetime::of(write, expiry).filter(|_| on_disk.is_ok()) {
-            self.note_stored(id, lifetime);
-        }
-        let removes = match &write.change {
-            Change::Remove => true,
-            Change::SetAside => on_disk.is_ok(),
-            _ => false,
-        };
-        if is_owner {
-            match &write.change {
-                Change::List(listed) => self.listings.set(id, listed.as_ref()),
-                // The world cannot be loaded, and is not to be tried again until someone asks for it.
-                Change::Release(None) if write.persistent => drop(self.due.remove(id)),
-                _ => {}
-            }
-            if removes {
-                self.stored.remove(id);
-                self.due.remove(id);
-            }
-            if write.change.ends_ownership() {
-                self.listings.set(id, None);
-                self.owned.remove(id);
-                if !self.stored.contains(id) {
-                    self.persistent.remove(id);
-                }
-            }
-        }
-        on_disk.map_or_else(if removes { WriteOutcome::Hidden } else { WriteOutcome::Failed }, |()| {
-            WriteOutcome::Stored
-        })
-    }
 }
 
 impl SqliteStore {
@@ -109,7 +42,16 @@ impl SqliteStore {
         for (key, lifetime) in database.run(|database| tables::catalogue(database))? {
             memory.game(&key.game).note_stored(&key.id, lifetime);
         }
-        Ok(Self { database: Arc::new(Mutex::new(database)), memory: Mutex::new(memory), expiry })
+        let database = Arc::new(Mutex::new(database));
+        // The directory's lock must go with the store, and not when the task next runs.
+        let shared = Arc::downgrade(&database);
+        let commits = GroupCommit::start(move |group| {
+            let database = shared.upgrade().ok_or_else(|| StoreError("the store is closed".to_owned()));
+            async move {
+                on_disk(database?, move |database| commit_apart(database, &group, &records::commit)).await
+            }
+        });
+        Ok(Self { database, memory: Arc::new(Mutex::new(memory)), commits, expiry })
     }
 
     /// The database and its logs.
@@ -117,13 +59,11 @@ impl SqliteStore {
         file::files(directory)
     }
 
-    async fn on_disk<T: Send + 'static>(
+    async fn query<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Database) -> T + Send + 'static,
+        job: impl Fn(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let database = self.database.clone();
-        let outcome = tokio::task::spawn_blocking(move || job(&mut database.lock())).await;
-        outcome.map_err(|error| StoreError(format!("the database's thread failed: {error}")))
+        on_disk(self.database.clone(), |database| database.run(job)).await?
     }
 
     fn is_stored(&self, key: &RoomKey) -> bool {
@@ -131,15 +71,62 @@ impl SqliteStore {
     }
 }
 
-/// Commits the writes together, or failing that in ever smaller parts, so that one which cannot be written costs only itself.
-fn write_apart(database: &mut Database, writes: &[&Write], expiry: Duration) -> Vec<Result<()>> {
-    match database.run(|database| tables::write(database, writes, expiry)) {
-        Err(_) if writes.len() > 1 => {
-            let (first, second) = writes.split_at(writes.len() / 2);
-            [first, second].into_iter().flat_map(|half| write_apart(database, half, expiry)).collect()
+async fn on_disk<T: Send + 'static>(
+    database: Arc<Mutex<Database>>,
+    job: impl FnOnce(&mut Database) -> T + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(move || job(&mut database.lock())).await;
+    outcome.map_err(|error| StoreError(format!("the database's thread failed: {error}")))
+}
+
+/// Commits the items together, or failing that in ever smaller parts, so that one which cannot be written costs only itself.
+fn commit_apart<T, O: Clone>(
+    database: &mut Database,
+    items: &[T],
+    commit: &impl Fn(&mut Connection, &[T]) -> rusqlite::Result<Vec<O>>,
+) -> Vec<Result<O>> {
+    let (has_committed, is_locked_out) = (Cell::new(false), Cell::new(false));
+    let outcome = database.run(|database| {
+        let outcome = commit(database, items);
+        has_committed.set(outcome.is_ok());
+        is_locked_out
+            .set(outcome.as_ref().is_err_and(|error| error.sqlite_error_code() == Some(DatabaseBusy)));
+        outcome
+    });
+    match outcome {
+        Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
+        Err(_) if items.len() > 1 && !has_committed.get() && !is_locked_out.get() => {
+            let (first, second) = items.split_at(items.len() / 2);
+            [first, second].into_iter().flat_map(|half| commit_apart(database, half, commit)).collect()
         }
-        outcome => vec![outcome; writes.len()],
+        Err(error) => vec![Err(error); items.len()],
     }
+}
+
+/// Commits the writes that are neither repeated nor refused, or fails and commits none.
+fn write_all(
+    database: &mut Connection,
+    writes: &[&Write],
+    memory: &Mutex<Memory>,
+    expiry: Duration,
+) -> rusqlite::Result<Vec<WriteOutcome>> {
+    let (transaction, mut outcomes, mut applied) = (tables::begin(database)?, Vec::new(), Vec::new());
+    for &write in writes {
+        let foregone = memory.lock().foregone(write);
+        outcomes.push(match foregone {
+            Some(outcome) => outcome,
+            None if records::apply(&transaction, &write.ops)? => {
+                tables::write(&transaction, write, expiry)?;
+                applied.push(write);
+                WriteOutcome::Stored
+            }
+            None => WriteOutcome::Conflict,
+        });
+    }
+    transaction.commit()?;
+    let mut memory = memory.lock();
+    applied.into_iter().for_each(|write| memory.note_applied(write));
+    Ok(outcomes)
 }
 
 #[async_trait]
@@ -156,7 +143,7 @@ impl Store for SqliteStore {
     }
 
     async fn leave(&self) -> Result<()> {
-        self.on_disk(|database| database.run(|_| Ok(()))).await?
+        self.query(|_| Ok(())).await
     }
 
     async fn claim(&self, request: ClaimRequest<'_>) -> Result<(Claim, Option<Takeover>)> {
@@ -174,7 +161,8 @@ impl Store for SqliteStore {
             let _ = database.run(|database| tables::reopen(database, &key, epoch));
             Ok(Some((epoch, checkpoint)))
         };
-        let stored = if self.is_stored(request.key) { self.on_disk(load).await?? } else { None };
+        let stored =
+            if self.is_stored(request.key) { on_disk(self.database.clone(), load).await?? } else { None };
         let (mut memory, id) = (self.memory.lock(), &request.key.id);
         let rooms = memory.game(&request.key.game);
         if stored.is_none() {
@@ -202,8 +190,7 @@ impl Store for SqliteStore {
             return Ok(None);
         }
         let key = key.clone();
-        let stored =
-            self.on_disk(move |database| database.run(|database| tables::read(database, &key))).await??;
+        let stored = self.query(move |database| tables::read(database, &key)).await?;
         Ok(stored.map(|(_, checkpoint)| checkpoint.bytes))
     }
 
@@ -221,19 +208,22 @@ impl Store for SqliteStore {
     }
 
     async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>> {
-        let needs_disk = |write: &&Write| !matches!(write.change, Change::List(_));
-        let mut on_disk = Vec::new().into_iter();
+        let needs_disk = |write: &&Write| !matches!(write.change, Change::List(_)) || !write.ops.is_empty();
+        let mut written = Vec::new().into_iter();
         if writes.iter().any(|write| needs_disk(&write)) {
-            let (writes, expiry) = (writes.clone(), self.expiry);
-            let write_all = move |database: &mut Database| {
-                write_apart(database, &writes.iter().filter(needs_disk).collect::<Vec<_>>(), expiry)
+            let (writes, memory, expiry) = (writes.clone(), self.memory.clone(), self.expiry);
+            let job = move |database: &mut Database| {
+                let writes: Vec<&Write> = writes.iter().filter(needs_disk).collect();
+                commit_apart(database, &writes, &|database, writes| {
+                    write_all(database, writes, &memory, expiry)
+                })
             };
-            on_disk = self.on_disk(write_all).await?.into_iter();
+            written = on_disk(self.database.clone(), job).await?.into_iter();
         }
         let mut memory = self.memory.lock();
         let outcome = |write| {
-            let on_disk = if needs_disk(&write) { on_disk.next() } else { None };
-            memory.game(&write.key.game).note_write(write, on_disk.unwrap_or(Ok(())), self.expiry)
+            let written = if needs_disk(&write) { written.next() } else { None };
+            memory.note_write(write, written.unwrap_or(Ok(WriteOutcome::Stored)), self.expiry)
         };
         Ok(writes.iter().map(outcome).collect())
     }
@@ -266,5 +256,63 @@ impl Store for SqliteStore {
 
     async fn publish(&self, _: Vec<u8>) -> Result<()> {
         Ok(())
+    }
+}
+
+#[async_trait]
+impl RecordStore for SqliteStore {
+    async fn read(&self, keys: &[RecordKey]) -> Result<Vec<Option<Record>>> {
+        let keys = keys.to_vec();
+        self.query(move |database| records::read(database, &keys)).await
+    }
+
+    async fn commit(&self, ops: Vec<Op>) -> Result<bool> {
+        self.commits.commit(ops).await
+    }
+
+    async fn take_due(&self, collection: &str, count: usize, again: Duration) -> Result<Vec<Record>> {
+        let collection = collection.to_owned();
+        self.query(move |database| records::take_due(database, &collection, count, again)).await
+    }
+
+    async fn scan(&self, collection: &str, after: &str, count: usize) -> Result<Vec<Record>> {
+        let (collection, after) = (collection.to_owned(), after.to_owned());
+        self.query(move |database| records::scan(database, &collection, &after, count)).await
+    }
+
+    async fn count(&self, collection: &str) -> Result<u64> {
+        let collection = collection.to_owned();
+        self.query(move |database| records::count(database, &collection)).await
+    }
+
+    async fn collections(&self) -> Result<Vec<String>> {
+        self.query(|database| records::distinct(database, "records", "collection")).await
+    }
+}
+
+#[async_trait]
+impl ScoreStore for SqliteStore {
+    async fn scores(&self, board: &str, lowest_first: bool, offset: u64, count: usize) -> Result<Vec<Score>> {
+        let board = board.to_owned();
+        self.query(move |database| records::scores(database, &board, lowest_first, offset, count)).await
+    }
+
+    async fn position(&self, board: &str, lowest_first: bool, user: &str) -> Result<Option<u64>> {
+        let (board, user) = (board.to_owned(), user.to_owned());
+        self.query(move |database| records::position(database, &board, lowest_first, &user)).await
+    }
+
+    async fn count_better(&self, board: &str, lowest_first: bool, value: i64) -> Result<u64> {
+        let board = board.to_owned();
+        self.query(move |database| records::count_better(database, &board, lowest_first, value)).await
+    }
+
+    async fn user_scores(&self, user: &str) -> Result<Vec<(String, Score)>> {
+        let user = user.to_owned();
+        self.query(move |database| records::user_scores(database, &user)).await
+    }
+
+    async fn boards(&self) -> Result<Vec<String>> {
+        self.query(|database| records::distinct(database, "scores", "board")).await
     }
 }

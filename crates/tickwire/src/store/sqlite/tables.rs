@@ -1,20 +1,19 @@
-//! The tables, and every statement on them.
+//! The tables, and the statements on rooms.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Result, Row, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 
 use crate::store::{Change, Checkpoint, RoomKey, Write, milliseconds, unix_milliseconds};
 
-const FORMAT: u32 = 1;
+/// Version 2 added `increments`, `records` and `scores`.
+const FORMAT: u32 = 2;
 /// Work starts once its checkpoint is committed, so a commit must survive a power cut.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA journal_size_limit = 8388608;
-    PRAGMA cache_size = -512;";
+    PRAGMA cache_size = -2048;";
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS rooms (
         game TEXT NOT NULL, id TEXT NOT NULL, epoch INTEGER NOT NULL, is_final INTEGER NOT NULL,
@@ -22,9 +21,24 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS unfinished (
         game TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (game, id)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS unloadable (
-        game TEXT NOT NULL, id TEXT NOT NULL, epoch INTEGER NOT NULL, checkpoint BLOB NOT NULL);";
+        game TEXT NOT NULL, id TEXT NOT NULL, epoch INTEGER NOT NULL, checkpoint BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS increments (
+        game TEXT NOT NULL, id TEXT NOT NULL, base TEXT NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (game, id));
+    CREATE TABLE IF NOT EXISTS records (
+        collection TEXT NOT NULL, id TEXT NOT NULL, stamp TEXT NOT NULL, due INTEGER, value TEXT NOT NULL,
+        PRIMARY KEY (collection, id));
+    CREATE INDEX IF NOT EXISTS records_by_due ON records (collection, due) WHERE due IS NOT NULL;
+    CREATE TABLE IF NOT EXISTS scores (
+        board TEXT NOT NULL, user_id TEXT NOT NULL, name TEXT NOT NULL, value INTEGER NOT NULL,
+        PRIMARY KEY (user_id, board));
+    CREATE INDEX IF NOT EXISTS scores_in_order ON scores (board, value, user_id);";
+/// A room's checkpoint with its increment. Joining bytes makes text of them, hence the cast.
+const CHECKPOINT: &str = "CAST(checkpoint || coalesce(
+    (SELECT bytes FROM increments WHERE (increments.game, increments.id) = (rooms.game, rooms.id)), '') AS BLOB)";
 /// Another program may hold the write lock. The wait for it is short, since failed writes are made again.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(20);
+/// How much longer than its due a running room with increments may be kept after a crash.
+const SPARE_LIFETIME: Duration = Duration::from_secs(30);
 
 /// What is known of a stored room without reading its checkpoint.
 #[derive(Clone, Copy)]
@@ -47,13 +61,24 @@ pub(super) fn prepare(database: &Connection) -> Result<bool> {
     let format: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if format <= FORMAT {
         database.execute_batch(SETTINGS)?;
-        database.execute_batch(SCHEMA)?;
+        create(database)?;
         if format < FORMAT {
             database.pragma_update(None, "user_version", FORMAT)?;
         }
+        database.set_prepared_statement_cache_capacity(32);
         database.busy_timeout(BUSY_TIMEOUT)?;
     }
     Ok(format <= FORMAT)
+}
+
+/// Makes the tables that are missing.
+pub(super) fn create(database: &Connection) -> Result<()> {
+    database.execute_batch(SCHEMA)
+}
+
+/// Takes the write lock at once, since a transaction that has read cannot wait for it.
+pub(super) fn begin(database: &mut Connection) -> Result<Transaction<'_>> {
+    database.transaction_with_behavior(TransactionBehavior::Immediate)
 }
 
 pub(super) fn is_sound(database: &Connection) -> bool {
@@ -62,7 +87,7 @@ pub(super) fn is_sound(database: &Connection) -> bool {
         .is_ok_and(|verdict| verdict == "ok")
 }
 
-fn key(row: &Row<'_>) -> Result<RoomKey> {
+pub(super) fn key(row: &Row<'_>) -> Result<RoomKey> {
     Ok(RoomKey { game: row.get("game")?, id: row.get("id")? })
 }
 
@@ -81,12 +106,14 @@ pub(super) fn read(
     database: &Connection,
     RoomKey { game, id }: &RoomKey,
 ) -> Result<Option<(u64, Checkpoint)>> {
-    let select = "SELECT max(CAST(epoch AS INTEGER), 0), is_final IS TRUE, (expires < ?) IS TRUE,
-        CAST(checkpoint AS BLOB) FROM rooms WHERE game = ? AND id = ?";
+    let select = format!(
+        "SELECT max(CAST(epoch AS INTEGER), 0), is_final IS TRUE, (expires < ?) IS TRUE, {CHECKPOINT}
+        FROM rooms WHERE game = ? AND id = ?"
+    );
     let read = |row: &Row<'_>| {
         Ok((row.get(0)?, Checkpoint { is_final: row.get(1)?, expired: row.get(2)?, bytes: row.get(3)? }))
     };
-    database.prepare_cached(select)?.query_row(params![unix_milliseconds(), game, id], read).optional()
+    database.prepare_cached(&select)?.query_row(params![unix_milliseconds(), game, id], read).optional()
 }
 
 /// From here the room moves on, so a crash would go back in time.
@@ -95,87 +122,61 @@ pub(super) fn reopen(database: &Connection, RoomKey { game, id }: &RoomKey, epoc
     database.prepare_cached(update)?.execute(params![epoch, game, id]).map(drop)
 }
 
-/// Commits all of the writes or none.
-pub(super) fn write(database: &mut Connection, writes: &[&Write], expiry: Duration) -> Result<()> {
-    let transaction = database.transaction()?;
+pub(super) fn set_aside(database: &Connection, game: &str, id: &str) -> Result<()> {
+    let copy = format!(
+        "INSERT INTO unloadable SELECT game, id, epoch, {CHECKPOINT} FROM rooms WHERE game = ? AND id = ?"
+    );
+    database.execute(&copy, [game, id]).map(drop)
+}
+
+/// Makes a write's change to its room.
+pub(super) fn write(database: &Connection, write: &Write, expiry: Duration) -> Result<()> {
+    let Write { key: RoomKey { game, id }, epoch, change, .. } = write;
     let execute =
-        |statement, params: &[&dyn rusqlite::ToSql]| transaction.prepare_cached(statement)?.execute(params);
-    for write @ Write { key: RoomKey { game, id }, epoch, change, .. } in writes {
-        let lifetime = Lifetime::of(write, expiry);
-        if matches!(change, Change::SetAside) {
-            let copy = "INSERT INTO unloadable SELECT game, id, epoch, checkpoint FROM rooms WHERE game = ? AND id = ?";
-            execute(copy, params![game, id])?;
+        |statement, params: &[&dyn rusqlite::ToSql]| database.prepare_cached(statement)?.execute(params);
+    let forget_increment = || execute("DELETE FROM increments WHERE game = ? AND id = ?", params![game, id]);
+    let forget_unfinished = || execute("DELETE FROM unfinished WHERE game = ? AND id = ?", params![game, id]);
+    if matches!(change, Change::SetAside) {
+        set_aside(database, game, id)?;
+    }
+    if let Some((saved, lifetime)) = change.saved().zip(Lifetime::of(write, expiry)) {
+        let (is_final, expires) = (change.ends_ownership(), lifetime.expires);
+        let mut has_base = false;
+        if let Some((increment, base)) = saved.increment.as_ref().zip(write.base()) {
+            let values = params![game, id, base, &*increment.bytes];
+            let update = "UPDATE increments SET bytes = ?4 WHERE game = ?1 AND id = ?2 AND base = ?3";
+            has_base = execute(update, values)? > 0;
+            if !has_base {
+                execute("INSERT OR REPLACE INTO increments VALUES (?, ?, ?, ?)", values)?;
+            }
+        } else {
+            forget_increment()?;
         }
-        let changed = if let Some((saved, lifetime)) = change.saved().zip(lifetime) {
+        // To change any column is to write the whole row again. So a room that has a base keeps its time to expire
+        // until that is too early, and then gets some to spare.
+        if !has_base || is_final || !lasts_until(database, &write.key, expires)? {
+            let spare = if saved.increment.is_some() && !is_final { milliseconds(SPARE_LIFETIME) } else { 0 };
             let upsert = "INSERT INTO rooms VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                 ON CONFLICT DO UPDATE SET epoch = ?3, is_final = ?4, expires = ?5, checkpoint = ?6";
-            execute(
-                upsert,
-                params![game, id, epoch, change.ends_ownership(), lifetime.expires, &*saved.bytes],
-            )?
-        } else if matches!(change, Change::SetAside | Change::Remove) {
-            // A removal that had to wait must spare a newer room of the same name.
-            let delete = "DELETE FROM rooms WHERE game = ? AND id = ? AND CAST(epoch AS INTEGER) <= ?";
-            execute(delete, params![game, id, epoch])?
-        } else {
-            0
+            execute(upsert, params![game, id, epoch, is_final, expires.map(|at| at + spare), &*saved.bytes])?;
+        }
+        match lifetime.unfinished {
+            true => execute("INSERT OR IGNORE INTO unfinished VALUES (?, ?)", params![game, id])?,
+            false => forget_unfinished()?,
         };
-        if lifetime.is_some_and(|lifetime| lifetime.unfinished) {
-            execute("INSERT OR IGNORE INTO unfinished VALUES (?, ?)", params![game, id])?;
-        } else if changed > 0 {
-            execute("DELETE FROM unfinished WHERE game = ? AND id = ?", params![game, id])?;
+    } else if matches!(change, Change::SetAside | Change::Remove) {
+        // A removal that had to wait must spare a newer room of the same name.
+        let delete = "DELETE FROM rooms WHERE game = ? AND id = ? AND CAST(epoch AS INTEGER) <= ?";
+        if execute(delete, params![game, id, epoch])? > 0 {
+            forget_increment()?;
+            forget_unfinished()?;
         }
     }
-    transaction.commit()
+    Ok(())
 }
 
-/// The rows that come before the first that cannot be read.
-fn readable<T>(database: &Connection, select: &str, read: impl FnMut(&Row<'_>) -> Result<T>) -> Vec<T> {
-    let rows = database
-        .prepare(select)
-        .and_then(|mut select| Ok(select.query_map([], read)?.map_while(Result::ok).collect()));
-    rows.unwrap_or_default()
-}
-
-/// Copies one row, if it can be read.
-fn copy(from: &Connection, to: &Connection, table: &str, row: i64) -> Result<bool> {
-    let read = |row: &Row<'_>| (0..row.as_ref().column_count()).map(|column| row.get(column)).collect();
-    let Ok(values): Result<Vec<Value>> =
-        from.query_row(&format!("SELECT * FROM {table} WHERE rowid = ?"), [row], read)
-    else {
-        return Ok(false);
-    };
-    let marks = vec!["?"; values.len()].join(", ");
-    Ok(to.execute(&format!("INSERT OR IGNORE INTO {table} VALUES ({marks})"), params_from_iter(values))? > 0)
-}
-
-/// Fills an empty database with all that can be read of a damaged one, and returns the rooms that could not be. Each of
-/// those gets an empty checkpoint, so that a lost world stays shut and is not silently made again.
-pub(super) fn salvage(from: &Connection, to: &mut Connection) -> Result<Vec<RoomKey>> {
-    let to = to.transaction()?;
-    to.execute_batch(SCHEMA)?;
-    // Damage stops a scan, so the rooms are sought through the index and from both ends of the table.
-    let ways = ["INDEXED BY sqlite_autoindex_rooms_1", "NOT INDEXED", "NOT INDEXED ORDER BY rowid DESC"];
-    let find = |way| {
-        readable(from, &format!("SELECT rowid, game, id FROM rooms {way}"), |row| {
-            Ok((row.get(0)?, key(row)?))
-        })
-    };
-    let mut lost = Vec::new();
-    for (row, room) in ways.into_iter().flat_map(find).collect::<BTreeMap<i64, RoomKey>>() {
-        if !copy(from, &to, "rooms", row)? {
-            to.execute(
-                "INSERT OR IGNORE INTO rooms VALUES (?, ?, 0, FALSE, 0, X'')",
-                [&room.game, &room.id],
-            )?;
-            lost.push(room);
-        }
-    }
-    for RoomKey { game, id } in readable(from, "SELECT game, id FROM unfinished", key) {
-        to.execute("INSERT OR IGNORE INTO unfinished VALUES (?, ?)", [game, id])?;
-    }
-    for row in readable(from, "SELECT rowid FROM unloadable", |row| row.get(0)) {
-        copy(from, &to, "unloadable", row)?;
-    }
-    to.commit().map(|()| lost)
+/// Whether the room has a row that expires no sooner than `expires`, and never only if that is `None`.
+fn lasts_until(database: &Connection, RoomKey { game, id }: &RoomKey, expires: Option<u64>) -> Result<bool> {
+    let select = "SELECT 1 FROM rooms WHERE game = ?1 AND id = ?2 AND (expires IS ?3 OR expires > ?3)";
+    database.prepare_cached(select)?.exists(params![game, id, expires])
 }
