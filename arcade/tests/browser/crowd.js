@@ -21,7 +21,7 @@ export async function takeSeats(context, server, game, room, names, hello = {}) 
   const join = async (name) => {
     const socket = new WebSocket(`${server.url.replace("http", "ws")}/ws`);
     await once(socket, "open");
-    socket.send(Buffer.from(JSON.stringify({ protocol: 1, game, room, options: { name }, ...hello })));
+    socket.send(Buffer.from(JSON.stringify({ protocol: 2, game, room, options: { name }, ...hello })));
     for (;;) {
       const [message] = await once(socket, "message");
       if (message[1] === 1) return sockets.push(socket);

@@ -126,7 +126,7 @@ test("the admin's link gives its rights in a tab that has a seat, and a wrong to
 test("a full room and a broken link say so in plain words, and lead to another room", async () => {
   const seats = await arcade.open("/balls/?room=lobby");
   await seats.evaluate(async () => {
-    const hello = JSON.stringify({ protocol: 1, game: "balls", room: "full", options: { name: "" } });
+    const hello = JSON.stringify({ protocol: 2, game: "balls", room: "full", options: { name: "" } });
     for (let seat = 0; seat < 64; seat++) {
       const socket = new WebSocket(`ws://${location.host}/ws`);
       socket.onopen = () => socket.send(new TextEncoder().encode(hello));

@@ -4,6 +4,7 @@ import { TickwireError } from "tickwire";
 export function explain(failure: unknown): string {
   if (!(failure instanceof TickwireError)) return `Something went wrong. ${failure}`;
   switch (failure.code) {
+    case "banned":
     case "kicked":
     case "refused":
     case "room_closed":
@@ -20,6 +21,8 @@ export function explain(failure: unknown): string {
     case "unreachable":
     case "unavailable":
       return "The server is busy or out of reach. Try again in a moment.";
+    case "wrong_protocol":
+      return "This page is out of date. Reload it to play.";
     case "replaced":
       return "You are now playing in another tab.";
     case "outcome_unknown":

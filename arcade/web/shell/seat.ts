@@ -22,7 +22,8 @@ export async function takeSeat(
   const query = new URLSearchParams(location.search);
   const invited = query.get("room") || undefined;
   const gaveToken = takeToken();
-  const client = connect(undefined, { auth: () => tabMemory.get("token") ?? undefined });
+  // Each tab is a guest of its own, so that two windows are two players on the leaderboards too.
+  const client = connect(undefined, { auth: () => tabMemory.get("token") ?? undefined, guest: "tab" });
 
   async function join({ name, mode, spectate }: Choice, id = invited): Promise<Seat> {
     // A named room that exists has its mode already.

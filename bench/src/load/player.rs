@@ -70,7 +70,7 @@ impl Player {
                     Item::Ready { scene: self.scene }.write(&mut self.out);
                     return Ok(Some(&self.out));
                 }
-                Some(Control::Waiting { .. }) => return Ok(None),
+                Some(Control::Waiting { .. } | Control::Guest { .. }) => return Ok(None),
                 Some(other) => bail!("the server said {other:?}"),
             },
         }

@@ -61,7 +61,7 @@ fn ask(url: &str, hello: Hello) -> Result<bool> {
             Some(Control::Redirect { url, room }) => {
                 return ask(&url, Hello { room: Some(room), redirected: true, ..hello });
             }
-            Some(Control::Waiting { .. }) => {}
+            Some(Control::Waiting { .. } | Control::Guest { .. }) => {}
             answer => bail!("a new room was answered with {answer:?}"),
         }
     }

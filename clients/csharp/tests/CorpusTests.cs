@@ -6,7 +6,7 @@ namespace Tickwire.Tests;
 /// <summary>The files in corpus/, which the Rust and TypeScript clients read too.</summary>
 public static class CorpusTests
 {
-    private static readonly string[] EventOrder = ["added", "changed", "call", "reply", "removed", "scene", "complete"];
+    private static readonly string[] EventOrder = ["added", "changed", "call", "profile", "reply", "removed", "scene", "complete"];
 
     public static void every_recorded_message_gives_the_recorded_state_and_events()
     {
@@ -134,6 +134,7 @@ public static class CorpusTests
                 (entity, reason) =>
                     Note("removed", entity)["reason"] = reason == RemoveReason.Destroyed ? "destroyed" : "outOfView");
             Room.OnCall((call, entity) => Note("call", entity)["call"] = call);
+            Room.OnProfile(cells => _events.Add(new() { ["type"] = "profile", ["profile"] = Json.FromCells(_schema.Profile, cells, 0) }));
             Room.OnComplete(() => _events.Add(new() { ["type"] = "complete" }));
         }
 
@@ -161,8 +162,8 @@ public static class CorpusTests
             if (step.GetValueOrDefault("welcome") is JsonObject welcome)
             {
                 Equal(
-                    (Room.Id, (long)Room.Player, Room.TickSeconds),
-                    ((string)welcome["room"], Number(welcome, "player"), (double)welcome["secondsPerTick"]));
+                    (Room.Id, Room.User, (long)Room.Player, Room.TickSeconds),
+                    ((string)welcome["room"], (string)welcome["user"], Number(welcome, "player"), (double)welcome["secondsPerTick"]));
             }
             if (step.ContainsKey("error") || Room.Status == RoomStatus.Closed) return;
 
@@ -170,7 +171,7 @@ public static class CorpusTests
             var visible = Room.Entities.Append(Room.State).Where(entity => entity.Net.Alive).OrderBy(entity => entity.Net.Id);
             Same(visible.Select(entity => Describe(entity.Net)).ToList(), step["entities"]);
             if (step.GetValueOrDefault("notes") is JsonObject notes) VerifyFrame(notes);
-            var types = _events.Select(each => (string)each["type"]).Where(type => type is not ("reply" or "scene")).ToList();
+            var types = _events.Select(each => (string)each["type"]).Where(type => type is not ("reply" or "profile" or "scene")).ToList();
             Equal(types, types.OrderBy(type => Array.IndexOf(EventOrder, type)).ToList());
             Same(Sorted(_events), Sorted(Objects(step["events"])));
         }
@@ -214,6 +215,8 @@ public static class CorpusTests
             Room.Poll();
             if (control["type"] is "waiting") Equal(Waiting, Number(control, "players"));
             else if (control["type"] is "redirect") Equal(Tape.Dialled[^1].AbsoluteUri, control["url"]);
+            else if (control["type"] is "guest") Equal(Tape.Client.Guest, control["token"]);
+            else if (code == ErrorCode.Transferred) Same(Json.Parse(Room.CloseReason.Transfer.ToJson()), Json.Parse((string)control["reason"]));
             else if (code >= ErrorCode.Moving) Equal(Room.Status, RoomStatus.Reconnecting);
             else Equal((Room.CloseReason.Code, Room.CloseReason.Message), (code, (string)control["reason"]));
         }

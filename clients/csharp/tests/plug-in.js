@@ -22,7 +22,7 @@ scope.tickwire = library.$tickwire;
 
 const id = library.TickwireOpen(`${process.argv[2].replace("http", "ws")}/ws`);
 while (library.TickwireState(id) === 0) await sleep(5);
-const hello = new TextEncoder().encode(JSON.stringify({ protocol: 1, game: "fixture", private: true }));
+const hello = new TextEncoder().encode(JSON.stringify({ protocol: 2, game: "fixture", private: true }));
 HEAPU8.set(hello, 100);
 library.TickwireSend(id, 100, hello.length);
 

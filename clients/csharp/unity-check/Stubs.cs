@@ -129,6 +129,13 @@ namespace UnityEngine
         public static extern float Clamp01(float value);
     }
 
+    public class PlayerPrefs
+    {
+        public static extern string GetString(string key);
+        public static extern void SetString(string key, string value);
+        public static extern void Save();
+    }
+
     public class Debug
     {
         public static extern void LogError(object message, Object context);

@@ -9,7 +9,7 @@ import { minify } from "terser";
 const INTERNAL = `
   absorb acknowledge addCommand added addItem advance allocate announced answered applied arrived authority
   axis bare bigUint bit bits bool born byId byte bytes capacity changed changedHands clock collect commands
-  commit complete count delayed destroyed double emit end ended enter entity epoch f32 f64 fade failed
+  commit complete count delayed destroyed double emit end ended entity epoch f32 f64 fade failed
   failures field fields fieldValue finish first firstJump firstLane firstLeaf flags flush flushSoon
   forgetApplied frame generation gone handshakeLimit head held history hold holders how immediate index inner
   input inputs int int32 isOver item kept key kinds lag lane lanes last lastJump layout leaves leaving list

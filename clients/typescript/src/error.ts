@@ -1,3 +1,5 @@
+import type { Transfer } from "./join.ts";
+
 /** The names of close codes 4000 and up. */
 export const FINAL_CODES = [
   "left",
@@ -16,6 +18,10 @@ export const FINAL_CODES = [
   "overflow",
   "room_failed",
   "wrong_protocol",
+  "transferred",
+  "bad_reservation",
+  "bad_profile",
+  "banned",
 ] as const;
 
 export type ErrorCode =
@@ -38,6 +44,8 @@ export type ErrorCode =
 /** Every failure that the client reports. Branch on `code`; show `message`. */
 export class TickwireError extends Error {
   override name = "TickwireError";
+  /** For the code `transferred`, where the player was sent. */
+  declare transfer?: Transfer;
 
   constructor(
     readonly code: ErrorCode,

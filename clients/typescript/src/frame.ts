@@ -26,12 +26,20 @@ enum Record {
   Applied,
   Input,
   Pong,
-  Prompt,
+  Extended,
 }
 
-/** A call on an entity (0 for none), or the answer to a command. */
+/** The argument of an extended record. All but a prompt have a length, and unknown ones are passed over. */
+enum Extended {
+  Prompt,
+  Profile,
+}
+
+/** A call on an entity (0 for none), the answer to a command, or the player's profile. */
 export type Message =
-  { entity: number; call: Value } | { command: number; error?: TickwireError; reply?: Value };
+  | { entity: number; call: Value }
+  | { command: number; error?: TickwireError; reply?: Value }
+  | { profile: Value };
 
 const bits = new BitReader();
 
@@ -136,9 +144,10 @@ export class Frame {
         this.pong = argument;
         this.held = reader.uint();
         return;
-      case Record.Prompt:
-        this.prompt = true;
-        return;
+      case Record.Extended:
+        this.prompt ||= argument === Extended.Prompt;
+        narrow(reader, argument === Extended.Prompt ? 0 : reader.uint());
+        if (argument === Extended.Profile) this.messages.push({ profile: readValue(reader, schema.profile) });
     }
     reader.at = reader.end;
     reader.end = end;

@@ -11,6 +11,8 @@ export interface GameTypes {
   request: unknown;
   reply: unknown;
   call: unknown;
+  /** Only in a game that sends players their profiles. */
+  profile?: unknown;
 }
 
 /** A game with no bindings: join it as `{ name: "balls" }`. */

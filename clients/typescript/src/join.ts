@@ -8,12 +8,21 @@ export interface JoinSettings {
   /** Wait for a group of this size with near ratings. */
   queue?: { size: number; rating?: number };
   spectate?: boolean;
+  /** A seat that the server has reserved for this user. It names the room. */
+  reserved?: Omit<Transfer, "game">;
   /** Loads a scene. The server sends the scene's entities once it resolves. */
   loadScene?: (name: string) => unknown;
   /** Hears how many players are in the queue. */
   onWaiting?: (players: number) => void;
   /** Cancels the join. */
   signal?: AbortSignal;
+}
+
+/** A seat that is kept for one user in a room. The reservation works once. */
+export interface Transfer {
+  game: string;
+  room: string;
+  reservation: string;
 }
 
 export interface RoomListing {
@@ -34,4 +43,11 @@ export interface Seat {
   timeline: number;
   /** The calls and replies handled so far. */
   calls: number;
+}
+
+/** Where a tab is, or is on its way to, and as which guest. */
+export interface Place extends Partial<Seat> {
+  room: string;
+  reservation?: string;
+  guest?: string;
 }

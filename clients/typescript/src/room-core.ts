@@ -48,6 +48,8 @@ export class RoomCore implements SessionEvents {
   readonly host: Host;
   status: Status = "loading";
   room = "";
+  user = "";
+  profile: Value;
 
   /** Why it closed, or is closing. */
   error: TickwireError | undefined;
@@ -93,6 +95,7 @@ export class RoomCore implements SessionEvents {
     const { pages } = world;
     const { schema, scene, tick, tickSeconds } = welcome;
     this.#own ??= schema;
+    this.profile ??= decode(this.#own.profile, encode(this.#own.profile, undefined, "profile", true));
     adopt(schema, this.#own);
     const old = this.#schema;
     const changed = !equal(old, schema);
@@ -124,6 +127,7 @@ export class RoomCore implements SessionEvents {
     world.player = welcome.player;
     pages.tick = this.#acknowledged = tick;
     this.room = welcome.room;
+    this.user = welcome.user;
     this.clock.sync(tick, tickSeconds, this.host.now());
     this.inputs.resume(schema.input, welcome.input);
     this.prediction.tickSeconds = tickSeconds;
@@ -293,6 +297,14 @@ export class RoomCore implements SessionEvents {
   }
 
   #deliver(message: Message): void {
+    if ("profile" in message) {
+      const [profile, old] = [message.profile, this.profile];
+      // Each connection is sent the profile, whether or not it has changed.
+      if (profile === undefined || equal(profile, old)) return;
+      this.profile = profile;
+      this.listeners.emit("profile", "", profile, old);
+      return;
+    }
     if ("call" in message) {
       if (message.call === undefined) return;
       const entity = message.entity ? this.world.byId.get(message.entity)?.entity : undefined;

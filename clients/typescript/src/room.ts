@@ -35,6 +35,11 @@ export class Room<G extends GameTypes = AnyGame> {
     return this.#core.world.player;
   }
 
+  /** The id of the user that the server takes this player for. */
+  get user(): string {
+    return this.#core.user;
+  }
+
   get status(): Status {
     return this.#core.status;
   }
@@ -46,6 +51,11 @@ export class Room<G extends GameTypes = AnyGame> {
   /** The room-wide state. */
   get state(): Readonly<G["state"]> {
     return this.#core.world.state;
+  }
+
+  /** This player's own profile, in a game that sends it. A spectator's is blank. */
+  get profile(): Readonly<G["profile"]> {
+    return this.#core.profile;
   }
 
   /** The last tick received. */
@@ -136,6 +146,15 @@ export class Room<G extends GameTypes = AnyGame> {
   ): Stop {
     const stop = this.onChange("" as Value, field as Value, listener as Value);
     this.#core.listeners.run(listener, this.state[field]);
+    return stop;
+  }
+
+  /** Hears the profile now, and whenever it changes. */
+  onProfile(
+    listener: (profile: Readonly<G["profile"]>, old: Readonly<G["profile"]> | undefined) => void,
+  ): Stop {
+    const stop = this.#on("profile", "", listener);
+    this.#core.listeners.run(listener, this.profile);
     return stop;
   }
 

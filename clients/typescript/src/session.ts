@@ -1,5 +1,6 @@
 import { FINAL_CODES, malformed, TickwireError } from "./error.ts";
-import type { JoinSettings, Seat } from "./join.ts";
+import type { JoinSettings, Place, Seat } from "./join.ts";
+import type { GuestStore } from "./platform/guest-store.ts";
 import type { SeatStore } from "./platform/seat-store.ts";
 import { encoder, Reader } from "./protocol/bytes.ts";
 import { readSchema, type Schema } from "./protocol/schema.ts";
@@ -13,12 +14,15 @@ enum Control {
   Close,
   Redirect,
   Waiting,
+  Guest,
 }
 
 enum Close {
   RoomFull = 4003,
   RoomLocked,
   SeatGone = 4011,
+  Transferred = 4016,
+  BadReservation,
   Moving = 4100,
   Timeout,
   Unavailable,
@@ -36,6 +40,7 @@ export interface Welcome {
   calls: number;
   input: number;
   scene: Scene;
+  user: string;
   schema: Schema;
 }
 
@@ -53,6 +58,7 @@ function readWelcome(reader: Reader): Welcome {
     calls: reader.uint(),
     input: reader.uint(),
     scene: { number: reader.uint(), name: reader.string() },
+    user: reader.string(),
     schema: readSchema(reader),
   };
   return welcome.tickSeconds >= 1e-4 && welcome.tickSeconds < 1e6 ? welcome : malformed("a bad tick length");
@@ -69,6 +75,9 @@ export interface SessionPlan {
   transport: Transport;
   host: Host;
   store: SeatStore;
+  guests: GuestStore;
+  /** The session whose transfer this one follows. */
+  after?: Session;
 }
 
 export interface SessionEvents {
@@ -98,6 +107,8 @@ const toJson = (_key: string, value: Value): Value =>
 export class Session {
   readonly stats = { bytesIn: 0, bytesOut: 0, frames: 0, resumes: 0, decodeErrors: 0, corrections: 0 };
   seat: Seat | undefined;
+  /** The guest that this session is, whatever other tabs and joins keep in the meantime. */
+  guest: string | undefined;
   /** Whether the current connection has been welcomed. */
   seated = false;
   /** Once set, a seat that is gone is not replaced. */
@@ -116,6 +127,7 @@ export class Session {
   #heardAt = 0;
   #redirected = false;
   #room: string | undefined;
+  #reservation: string | undefined;
   #everSeated = false;
   #ended = false;
 
@@ -123,12 +135,25 @@ export class Session {
     this.#plan = plan;
     this.#events = events;
     this.#retries = new Retry(plan.urls, plan.retryFor);
-    this.seat = plan.store.peek();
-    plan.store.remove(this.seat);
-    this.#room = this.seat?.room;
+    // A player on their way between rooms waits out an outage as one in a room does.
+    if (plan.after) this.#retries.answered(true);
+    const place = plan.store.peek();
+    plan.store.remove(place);
+    if (place?.token) this.seat = place as Seat;
+    this.#room = place?.room;
+    this.#reservation = (place ?? plan.how.reserved)?.reservation;
+    this.guest = (place ?? plan.after)?.guest ?? plan.guests.get() ?? undefined;
     globalThis.addEventListener?.("pagehide", this.#hide);
     globalThis.addEventListener?.("pageshow", this.#show);
     this.#connect();
+  }
+
+  /** What a reload must not lose: a seat, or the way to one. */
+  get #place(): Place | undefined {
+    const [room, reservation] = [this.#room ?? this.#plan.how.room, this.#reservation];
+    return room && (this.seat || reservation)
+      ? { ...this.seat, room, reservation, guest: this.guest }
+      : undefined;
   }
 
   send(packet: Uint8Array<ArrayBuffer>): void {
@@ -141,8 +166,8 @@ export class Session {
     this.#ended = true;
     this.#drop();
     // A seat from before a reload that no server was there to judge is kept for the next join.
-    if (this.seat && !this.#everSeated && /^un(reach|avail)able/.test(error.code))
-      this.#plan.store.add(this.seat);
+    if (this.#place && !this.#everSeated && /^un(reach|avail)able/.test(error.code))
+      this.#plan.store.add(this.#place);
     globalThis.removeEventListener?.("pagehide", this.#hide);
     globalThis.removeEventListener?.("pageshow", this.#show);
     this.#events.ended(error);
@@ -150,14 +175,14 @@ export class Session {
 
   // An open socket would keep the page out of the back/forward cache.
   readonly #hide = (): void => {
-    if (this.seat && !this.leaving) this.#plan.store.add(this.seat);
+    if (this.#place && !this.leaving) this.#plan.store.add(this.#place);
     this.#drop();
     this.#events.lost();
   };
 
   readonly #show = ({ persisted }: PageTransitionEvent): void => {
     if (!persisted) return;
-    this.#plan.store.remove(this.seat);
+    this.#plan.store.remove(this.#place);
     this.#retries.answered(false);
     this.#connect();
   };
@@ -210,7 +235,7 @@ export class Session {
     const { game, options, how } = this.#plan;
     const room = redirectedTo ?? this.#room;
     const hello = {
-      protocol: 1,
+      protocol: 2,
       game,
       room: room ?? how.room,
       private: how.private,
@@ -218,6 +243,8 @@ export class Session {
       queue: room ? undefined : how.queue,
       spectate: how.spectate,
       auth,
+      guest: this.guest,
+      reservation: this.seat ? undefined : this.#reservation,
       options: options ?? undefined,
       resume: this.seat && { token: this.seat.token, timeline: this.seat.timeline, calls: this.seat.calls },
       redirected: redirectedTo && true,
@@ -279,6 +306,10 @@ export class Session {
         this.#retries.answered(false);
         this.#events.queued(reader.uint());
         break;
+      case Control.Guest:
+        this.guest = reader.string() || undefined;
+        this.#plan.guests.set(this.guest);
+        break;
       default:
         malformed("an unknown control message");
     }
@@ -310,16 +341,30 @@ export class Session {
   #close(code: number, reason: string): void {
     const passing = code >= Close.Moving && code <= Close.Unavailable;
     const name = passing ? "unavailable" : (FINAL_CODES[code - 4000] ?? "closed");
+    const { how } = this.#plan;
+    if (code === Close.Transferred) {
+      const transfer = JSON.parse(reason);
+      this.end(Object.assign(new TickwireError(name, "You were sent to another room."), { transfer }));
+      return;
+    }
     const error = new TickwireError(name, reason || name);
-    // A seat left over from before a reload must not stand in the way of the join that was asked for,
+    const unasked = this.#reservation && this.#reservation !== how.reserved?.reservation;
+    // The reservation was spent on a seat that is gone, so the client asks for one as anybody would.
+    const spent = code === Close.BadReservation && this.#reservation && this.#everSeated;
+    // What is left over from before a reload must not stand in the way of the join that was asked for,
     // nor must a remembered room that has no other seat.
     const again = this.seat
       ? code === Close.SeatGone || !this.#everSeated
-      : this.#room && code >= Close.RoomFull && code <= Close.RoomLocked && !this.#plan.how.private;
+      : spent ||
+        unasked ||
+        (this.#room && code >= Close.RoomFull && code <= Close.RoomLocked && !how.private);
     if (passing) {
       this.#retry(this.#ifSeated(code === Close.Moving ? Loss.Dismissed : Loss.Dropped), error);
     } else if (again && !this.leaving) {
-      if (code !== Close.SeatGone) this.#room = undefined;
+      if (code !== Close.SeatGone) {
+        if (!spent) this.#room = undefined;
+        if (spent || unasked) this.#reservation = undefined;
+      }
       this.seat = undefined;
       this.#retry(Loss.Dismissed, error);
     } else {

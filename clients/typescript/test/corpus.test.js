@@ -17,7 +17,7 @@ const { Commands, encode, Frame, Item, Packets, Reader, RoomCore, readType, Tag 
 ]);
 
 const ORDER = ["added", "changed", "call", "removed", "scene", "complete"];
-const rank = ({ type }) => ORDER.indexOf(type === "reply" ? "call" : type);
+const rank = ({ type }) => ORDER.indexOf(type === "reply" || type === "profile" ? "call" : type);
 const freeOrder = (a, b) =>
   rank(a) - rank(b) || (rank(a) === 2 ? 0 : a.entity - b.entity || (a.field < b.field ? -1 : 1));
 
@@ -26,9 +26,9 @@ class Witness extends RoomCore {
   events = [];
 
   welcome(welcome, fresh) {
-    const { room, player, epoch, timeline, tickSeconds, applied, calls, input, scene } = welcome;
+    const { room, player, epoch, timeline, tickSeconds, applied, calls, input, scene, user } = welcome;
     this.welcomed = {
-      ...{ room, player, epoch, timeline, scene: scene.number, continues: !fresh },
+      ...{ room, user, player, epoch, timeline, scene: scene.number, continues: !fresh },
       ...{ secondsPerTick: tickSeconds, commandsApplied: applied, callsDelivered: calls, lastInput: input },
     };
     if (!this.unheard) return super.welcome(welcome, fresh);
@@ -37,6 +37,7 @@ class Witness extends RoomCore {
     const on = (topic, kind, describe) =>
       this.listeners.on(topic, kind, (...all) => this.events.push(describe(...all)));
     on("call", "", (call, entity) => ({ type: "call", entity: entity?.net.id ?? 0, call }));
+    on("profile", "", (profile) => ({ type: "profile", profile }));
     on("complete", "", () => ({ type: "complete" }));
     for (const [i, { name, parts }] of welcome.schema.kinds.entries()) {
       const kind = i ? name : "";
@@ -80,10 +81,11 @@ function notesOf({ applied, input, pong, held, prompt, scene }) {
 
 for (const { name, description, steps } of lives) {
   test(`${name}: ${description}`, async (t) => {
-    const [stage, waiting, errors] = [new Stage(), [], []];
+    const [stage, waiting, guests, errors] = [new Stage(), [], [], []];
     const read = t.mock.method(Frame.prototype, "read");
     const client = new Witness({
       ...{ urls: ["ws://one"], game: "game", auth() {}, retryFor: 1e9, store: { peek() {}, remove() {} } },
+      guests: { get() {}, set: (token) => guests.push(token) },
       ...{ how: { onWaiting: (players) => waiting.push(players) }, ...stage.settings },
     });
     client.listeners.on("error", "", ({ code }) => errors.push(code));
@@ -108,7 +110,9 @@ for (const { name, description, steps } of lives) {
       if (control?.type === "redirect")
         check([stage.link.url, stage.link.hello.room], [control.url, control.room]);
       if (control?.code >= 4100) check(stage.links.length, links + 1);
-      if (control?.code < 4100) check(client.error.message, control.reason);
+      if (control?.type === "guest") check(guests, [control.token]);
+      if (control?.code === 4016) check(client.error.transfer, JSON.parse(control.reason));
+      else if (control?.code < 4100) check(client.error.message, control.reason);
       if (control) continue;
 
       if (welcome) check(client.welcomed, welcome);

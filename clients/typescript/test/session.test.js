@@ -52,7 +52,7 @@ test("join options with a map, a set and a bigint go as JSON", async () => {
   await stage.run(0);
   assert.equal(stage.link.url, "wss://one/ws");
   assert.deepEqual(stage.link.hello, {
-    protocol: 1,
+    protocol: 2,
     game: "game",
     options: { map: [[1, 2]], set: [3], big: "4" },
   });
@@ -63,7 +63,7 @@ test("a redirect is followed, and a failed one starts again at the first URL", a
   await stage.knock({ queue: { size: 2 } });
   await stage.deliver(redirect("ws://two/ws?k=1", "r"));
   assert.equal(stage.link.url, "ws://two/ws?k=1");
-  assert.deepEqual(stage.link.hello, { protocol: 1, game: "game", room: "r", redirected: true });
+  assert.deepEqual(stage.link.hello, { protocol: 2, game: "game", room: "r", redirected: true });
   await cut(stage);
   assert.deepEqual([stage.link.url, stage.link.hello.redirected], ["ws://one/ws", undefined]);
 });
@@ -144,7 +144,7 @@ test("a seat that is gone is replaced in the same room, and old commands are for
   room.send({ type: "Left", n: 1 });
   await cut(stage);
   await stage.deliver(close(4011));
-  assert.deepEqual(stage.link.hello, { protocol: 1, game: "game", room: "r" });
+  assert.deepEqual(stage.link.hello, { protocol: 2, game: "game", room: "r" });
   await stage.deliver(...entry({ player: 2 }));
   assert.deepEqual([room.player, dot.net.alive, room.all("Dot").length, commands(stage)], [2, false, 1, []]);
 });

@@ -39,7 +39,16 @@ export function welcome(schema, facts = {}) {
   const { token = "t", player = 1, epoch = 1, timeline = 1, tick = 0, applied = 0, calls = 0 } = facts;
   const numbers = (...list) => list.map(uint);
   const seat = [string("r"), string(token), numbers(player, epoch, timeline, tick)];
-  return bytes(0, 1, seat, f64(1 / 30), numbers(applied, calls, facts.input ?? 0, 0), string(""), schema);
+  return bytes(
+    0,
+    1,
+    seat,
+    f64(1 / 30),
+    numbers(applied, calls, facts.input ?? 0, 0),
+    string(""),
+    string("ann"),
+    schema,
+  );
 }
 
 export const close = (code, reason = "") => bytes(0, 2, uint(code), string(reason));

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
-use tickwire_protocol::{Close, Contract};
+use tickwire_protocol::{Close, Contract, Transfer};
 use tokio::runtime::{Builder, Handle};
 use tokio::time::{Instant, Sleep};
 
@@ -49,6 +49,7 @@ static REACTOR: LazyLock<Handle> = LazyLock::new(|| {
 /// ```
 pub struct Connection<G: Contract> {
     client: Client<G>,
+    url: String,
     transport: Box<dyn Transport>,
     runtime: Handle,
     started: Instant,
@@ -68,13 +69,33 @@ impl<G: Contract> Connection<G> {
 
     /// Starts to join over any transport.
     pub fn over(transport: impl Transport + 'static, url: &str, join: Join) -> Self {
+        Self::start(Box::new(transport), url, join)
+    }
+
+    /// Starts to join the room that [`Event::Transferred`] named, as the same user. `H` is the type of `transfer.game`.
+    pub fn follow<H: Contract>(self, transfer: Transfer) -> Connection<H> {
+        let join = self.join_for(transfer);
+        self.switch(join)
+    }
+
+    /// Starts another join at the same server, over the same transport, and as the same guest unless `join` names one.
+    /// A seat that this connection still has is left to time out.
+    pub fn switch<H: Contract>(mut self, join: Join) -> Connection<H> {
+        let inside = self.runtime.enter();
+        self.transport.disconnect();
+        drop(inside);
+        Connection::start(self.transport, &self.url, join.or_guest(self.client.guest()))
+    }
+
+    fn start(transport: Box<dyn Transport>, url: &str, join: Join) -> Self {
         let runtime = Handle::try_current().unwrap_or_else(|_| REACTOR.clone());
         let _inside = runtime.enter();
         let started = Instant::now();
         let alarm = Box::pin(tokio::time::sleep_until(started));
         Self {
             client: Client::new(url, join),
-            transport: Box::new(transport),
+            url: url.to_owned(),
+            transport,
             runtime: runtime.clone(),
             started,
             alarm,

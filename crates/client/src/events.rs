@@ -6,7 +6,7 @@ use std::{fmt, mem};
 
 use rustc_hash::FxHashMap;
 use tickwire_protocol::json::to_json;
-use tickwire_protocol::{Close, Contract, Data, DecodeError, EntityId, PlayerId};
+use tickwire_protocol::{Close, Contract, Data, DecodeError, EntityId, PlayerId, Transfer};
 
 use crate::entity::Entity;
 use crate::error::RequestError;
@@ -44,6 +44,8 @@ pub enum Event<G: Contract> {
         request: RequestId,
         result: Result<G::Reply, RequestError>,
     },
+    /// The player's profile arrived, or changed. It keeps its place among the calls and replies.
+    Profile(G::Profile),
     /// A command is given up, as when the scene changed while it was on its way, or the seat was lost. Read it with [`Value::get`].
     Dropped {
         entity: Option<EntityId>,
@@ -62,6 +64,8 @@ pub enum Event<G: Contract> {
     Waiting(u64),
     /// The connection was lost, and the client is making another.
     Reconnecting,
+    /// The room has sent this player to another, which [`Connection::follow`](crate::Connection::follow) joins. `Closed` is next.
+    Transferred(Transfer),
     /// The client has stopped for good.
     Closed(Close),
     /// This many events were dropped, oldest first, because too many were left unread.
@@ -95,6 +99,8 @@ impl<G: Contract> fmt::Debug for Event<G> {
             Self::Complete => f.write_str("Complete"),
             Self::Waiting(players) => write!(f, "Waiting({players})"),
             Self::Reconnecting => f.write_str("Reconnecting"),
+            Self::Profile(profile) => write!(f, "Profile({})", to_json(profile)),
+            Self::Transferred(transfer) => write!(f, "Transferred({transfer:?})"),
             Self::Closed(close) => write!(f, "Closed({close})"),
             Self::Missed(count) => write!(f, "Missed({count})"),
         }

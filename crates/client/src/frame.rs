@@ -19,7 +19,7 @@ const MAX_TICK: u64 = 1 << 53;
 /// What a frame says that is not about entities.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct FrameNotes {
-    /// The number of calls and replies in it.
+    /// The number of calls, replies and profiles in it.
     pub calls: u64,
     pub applied: Option<u64>,
     pub input: Option<u64>,
@@ -35,14 +35,17 @@ pub struct FrameNotes {
 /// Passes what concerns entities to the pages, and keeps calls and replies until they are reported.
 #[derive(Debug, Default)]
 pub(crate) struct Frame {
-    /// The types of calls and of replies.
-    message_types: Option<[Arc<Type>; 2]>,
+    /// The types of calls, replies and profiles.
+    message_types: Option<[Arc<Type>; 3]>,
     messages: Vec<Event<Untyped>>,
+    /// The last profile that was reported.
+    profile: Option<Value>,
 }
 
 impl Frame {
     pub fn set_schema(&mut self, schema: &Schema) {
-        self.message_types = Some([&schema.call, &schema.reply].map(|ty| Arc::new(ty.clone())));
+        self.message_types =
+            Some([&schema.call, &schema.reply, &schema.profile].map(|ty| Arc::new(ty.clone())));
     }
 
     /// `depth` is how many ticks of history to keep. A frame that fails leaves no messages.
@@ -95,7 +98,7 @@ impl Frame {
                     pages.complete();
                     notes.complete = true;
                 }
-                Record::Call | Record::Reply => {
+                Record::Call | Record::Reply | Record::Profile => {
                     let body = reader.take(argument.try_into().unwrap_or(usize::MAX))?;
                     self.read_message(record, &mut Reader::new(body))?;
                     notes.calls += 1;
@@ -104,17 +107,22 @@ impl Frame {
                 Record::Input => notes.input = Some(argument),
                 Record::Pong => notes.pong = Some((argument, reader.uint()?)),
                 Record::Prompt => notes.prompt = true,
+                Record::Unknown => _ = reader.take(argument.try_into().unwrap_or(usize::MAX))?,
             }
         }
         Ok(notes)
     }
 
     fn read_message(&mut self, record: Record, body: &mut Reader<'_>) -> Result<(), DecodeError> {
-        let [call, reply] =
+        let [call, reply, profile] =
             self.message_types.as_ref().ok_or_else(|| DecodeError::new("no welcome has come"))?;
         let value = |ty: &Arc<_>, body: &mut Reader<'_>| {
             Ok(Value::new(Arc::clone(ty), Type::take(ty, body)?.to_vec()))
         };
+        if record == Record::Profile {
+            self.messages.push(Event::Profile(value(profile, body)?));
+            return Ok(());
+        }
         let number = body.uint()?;
         self.messages.push(if record == Record::Call {
             Event::Call { entity: (number != 0).then_some(EntityId(number)), call: value(call, body)? }
@@ -143,12 +151,24 @@ impl Frame {
         });
     }
 
+    pub fn profile(&self) -> Option<&Value> {
+        self.profile.as_ref()
+    }
+
     pub fn has_messages(&self) -> bool {
         !self.messages.is_empty()
     }
 
     pub fn report_messages(&mut self, events: &mut Events) {
-        self.messages.drain(..).for_each(|message| events.emit(message));
+        for message in self.messages.drain(..) {
+            match &message {
+                // Each connection is sent the profile, whether or not it has changed.
+                Event::Profile(profile) if self.profile.as_ref() == Some(profile) => continue,
+                Event::Profile(profile) => self.profile = Some(profile.clone()),
+                _ => {}
+            }
+            events.emit(message);
+        }
         self.messages.shrink_to(KEPT_EVENTS);
     }
 }

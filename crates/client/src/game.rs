@@ -19,4 +19,9 @@ impl Contract for Untyped {
     type Reply = Value;
     type Call = Value;
     type Event = ();
+    type Profile = Value;
+    type Effect = ();
+    type Params = ();
+    type Arrival = ();
+    type Wanted = ();
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickwire_protocol::json::to_json;
-use tickwire_protocol::{Data, Hello, Queue, Resume};
+use tickwire_protocol::{Data, Hello, Queue, Resume, Transfer};
 
 use crate::retry::{Patience, Retry};
 
@@ -23,6 +23,9 @@ pub struct Join {
 pub struct Seat {
     pub room: String,
     pub resume: Resume,
+    /// The reservation that it was taken with, if any, which gets it again should its room go back to before the arrival.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<String>,
 }
 
 impl fmt::Debug for Seat {
@@ -42,6 +45,13 @@ impl Join {
             unsmoothed: false,
             patience,
         }
+    }
+
+    /// The seat that the server has reserved. Give it the `guest` or the `auth` of the user whom it is for.
+    pub fn reserved(transfer: Transfer) -> Self {
+        let mut join = Self::new(transfer.game).room(transfer.room);
+        join.hello.reservation = Some(transfer.reservation);
+        join
     }
 
     pub fn options(self, options: &impl Data) -> Self {
@@ -88,9 +98,17 @@ impl Join {
         self
     }
 
+    /// Be the guest that an earlier client was, as its [`guest`](crate::Client::guest) gave it. Together with `auth`, it
+    /// links that guest to the account.
+    pub fn guest(mut self, token: impl Into<String>) -> Self {
+        self.hello.guest = Some(token.into());
+        self
+    }
+
     /// Take over a seat. If it is gone, the client joins its room afresh.
     pub fn resume(mut self, seat: Seat) -> Self {
         (self.hello.room, self.hello.resume) = (Some(seat.room), Some(seat.resume));
+        self.hello.reservation = seat.reservation.or(self.hello.reservation);
         self
     }
 
@@ -115,6 +133,24 @@ impl Join {
     /// How long to keep trying. The default is 5 s for the first join, and 5 minutes after a connection is lost.
     pub fn patience(mut self, patience: Duration) -> Self {
         self.patience = Patience { joining: patience, resuming: patience };
+        self
+    }
+
+    /// This join's settings, for the seat that `transfer` names. Options carry over only within one game.
+    pub(crate) fn onward(&self, transfer: Transfer, guest: Option<&str>) -> Self {
+        let mut hello = Self::reserved(transfer).hello;
+        (hello.auth, hello.guest) = (self.hello.auth.clone(), guest.map(str::to_owned));
+        if hello.game == self.hello.game {
+            hello.options = self.hello.options.clone();
+        }
+        // A player on their way between rooms waits out an outage as one in a room does.
+        let patience = Patience { joining: self.patience.resuming, ..self.patience };
+        Self { hello, patience, ..self.clone() }
+    }
+
+    /// Makes it the join of `guest`, unless it names one.
+    pub(crate) fn or_guest(mut self, guest: Option<&str>) -> Self {
+        self.hello.guest = self.hello.guest.or(guest.map(str::to_owned));
         self
     }
 

@@ -43,7 +43,7 @@ pub use platform::{Channel, WebSocket};
 pub use room::Client;
 pub use room_core::Stats;
 pub use session::Status;
-pub use tickwire_protocol::{Close, CloseCode};
+pub use tickwire_protocol::{Close, CloseCode, Transfer};
 pub use transport::Transport;
 pub use value::Value;
 pub use world::World;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use tickwire_protocol::{
     Close, CloseCode, Contract, Data, DecodeError, EntityId, Field, Form, Has, Id, Kind, Reader, Schema,
-    Type, TypeSpec, derive_support, json,
+    Transfer, Type, TypeSpec, derive_support, json,
 };
 
 use crate::commands::Purpose;
@@ -30,6 +30,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// It does no I/O. A `Connection` drives one over a network, and the test kit on a virtual clock.
 pub struct Client<G: Contract> {
     core: RoomCore,
+    /// How it joined, for the rooms that it may be sent on to.
+    join: Box<Join>,
     /// This build's schema, which may be older or newer than the server's.
     own: Schema,
     writable: FxHashMap<&'static str, Writable>,
@@ -105,9 +107,30 @@ impl<G: Contract> Client<G> {
         self.player().and(self.core.session().room_id())
     }
 
+    /// The id of the user that the server takes this player for, once the client has joined.
+    pub fn user(&self) -> Option<&str> {
+        self.core.session().user()
+    }
+
     /// What another client needs to take over this seat.
     pub fn seat(&self) -> Option<Seat> {
         self.core.session().seat()
+    }
+
+    /// The token of the guest that this client is. Keep it secret, and give it to [`Join::guest`] on a later day. The server
+    /// may renew it at any join, and takes it away once the guest is linked to an account.
+    pub fn guest(&self) -> Option<&str> {
+        self.core.session().guest()
+    }
+
+    /// The player's own profile, in a game that sends it. It has come by the first `Complete`.
+    pub fn profile(&self) -> Option<G::Profile> {
+        self.sent_profile()?.get().ok()
+    }
+
+    /// The join that takes a reserved seat as the same user, with this client's settings.
+    pub fn join_for(&self, transfer: Transfer) -> Join {
+        self.join.onward(transfer, self.guest())
     }
 
     /// The smoothed time to the server and back, once it has been measured.
@@ -296,6 +319,8 @@ impl<G: Contract> Client<G> {
                 let typed = |reply: Value| reply.get().map_err(RequestError::Incompatible);
                 Event::Reply { request, result: result.and_then(typed) }
             }
+            Event::Profile(profile) => Event::Profile(profile.get().ok()?),
+            Event::Transferred(transfer) => Event::Transferred(transfer),
             Event::Scene(name) => Event::Scene(name),
             Event::Joined { player, resumed } => Event::Joined { player, resumed },
             Event::UnknownKind(kind) => Event::UnknownKind(kind),
@@ -338,7 +363,7 @@ impl<G: Contract> Deref for Client<G> {
 ///
 /// let mut client = Client::<Untyped>::new("ws://127.0.0.1:3000/ws", Join::new("balls"));
 /// assert_eq!(client.poll_action(), Some(Action::Connect("ws://127.0.0.1:3000/ws")));
-/// assert_eq!(client.poll_action(), Some(Action::Send(br#"{"protocol":1,"game":"balls"}"#)));
+/// assert_eq!(client.poll_action(), Some(Action::Send(br#"{"protocol":2,"game":"balls"}"#)));
 /// assert_eq!(client.send(()), Err(SendError::NotJoined));
 /// ```
 pub trait ClientInternals {
@@ -369,7 +394,8 @@ impl<G: Contract> ClientInternals for Client<G> {
     fn new(url: &str, join: Join) -> Self {
         let own = G::schema();
         Self {
-            core: RoomCore::new(url, join, own.clone()),
+            core: RoomCore::new(url, join.clone(), own.clone()),
+            join: Box::new(join),
             known_kinds: own.kinds.iter().map(|kind| kind.name.clone()).collect(),
             own,
             writable: FxHashMap::default(),

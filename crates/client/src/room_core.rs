@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickwire_protocol::packet::{Acknowledgement, Claim, SEEN_PER_TICK, Stamp};
-use tickwire_protocol::{Close, CloseCode, Control, DecodeError, EntityId, Field, Schema, Type, Welcome};
+use tickwire_protocol::{
+    Close, CloseCode, Control, DecodeError, EntityId, Field, Schema, Transfer, Type, Welcome,
+};
 
 use crate::clock::Clock;
 use crate::commands::{Commands, Purpose, check_size};
@@ -230,6 +232,9 @@ impl RoomCore {
         match self.session.take_interruption() {
             Some(Status::Closed(close)) => {
                 self.fail_requests(Duration::MAX, &RequestError::OutcomeUnknown);
+                if let Some(transfer) = Transfer::from_close(&close) {
+                    self.world.emit(Event::Transferred(transfer));
+                }
                 self.world.emit(Event::Closed(close));
             }
             Some(_) => self.world.emit(Event::Reconnecting),
@@ -254,6 +259,7 @@ impl RoomCore {
                 self.session.waiting();
                 self.world.emit(Event::Waiting(players));
             }
+            (Some(Control::Guest { token }), _) => self.session.set_guest(token),
             _ => return Err(DecodeError::new("a message came out of turn")),
         }
         Ok(())

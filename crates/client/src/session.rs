@@ -46,7 +46,10 @@ pub(crate) struct Session {
     interrupted: bool,
     /// Once set, a seat that is gone is not replaced.
     leaving: bool,
+    /// A seat that this client had, or was given, turned out to be gone.
+    lost_seat: bool,
     epoch: u64,
+    user: Option<String>,
     decode_failures: u8,
     phase: Phase,
     retry: Retry,
@@ -67,7 +70,9 @@ impl Session {
             status: Status::Joining,
             interrupted: false,
             leaving: false,
+            lost_seat: false,
             epoch: 0,
+            user: None,
             decode_failures: 0,
             phase: Phase::Pausing(Duration::ZERO),
             retry,
@@ -92,7 +97,21 @@ impl Session {
     }
 
     pub fn seat(&self) -> Option<Seat> {
-        Some(Seat { room: self.hello.room.clone()?, resume: self.hello.resume.clone()? })
+        let Hello { room, resume, reservation, .. } = &self.hello;
+        Some(Seat { room: room.clone()?, resume: resume.clone()?, reservation: reservation.clone() })
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    pub fn guest(&self) -> Option<&str> {
+        self.hello.guest.as_deref()
+    }
+
+    /// An empty token says that this client is a guest no more.
+    pub fn set_guest(&mut self, token: String) {
+        self.hello.guest = Some(token).filter(|token| !token.is_empty());
     }
 
     /// The seat's token and timeline, and the calls handled so far.
@@ -149,6 +168,7 @@ impl Session {
         }
         self.phase = Phase::Greeted;
         let mut hello = self.hello.clone();
+        hello.reservation.take_if(|_| hello.resume.is_some());
         if let Some((_, room)) = &self.redirect {
             (hello.room, hello.queue, hello.redirected) = (Some(room.clone()), None, true);
         }
@@ -226,6 +246,7 @@ impl Session {
         (self.hello.room, self.hello.queue, self.hello.resume) =
             (Some(welcome.room.clone()), None, Some(resume));
         (self.phase, self.status, self.epoch) = (Phase::Seated, Status::Connected, welcome.epoch);
+        self.user = Some(welcome.user.clone());
         self.retry.answered(true);
         true
     }
@@ -256,8 +277,15 @@ impl Session {
 
     pub fn closed_by_server(&mut self, close: Close, now: Duration) {
         match close.code {
-            CloseCode::SeatGone if self.leaving => self.close(Close::new(CloseCode::Left, "you left")),
+            CloseCode::SeatGone | CloseCode::Transferred if self.leaving => {
+                self.close(Close::new(CloseCode::Left, "you left"))
+            }
             CloseCode::SeatGone if self.hello.resume.take().is_some() => {
+                self.lost_seat = true;
+                self.retry(close, Loss::Dismissed, now)
+            }
+            // The reservation was spent on the seat that is gone, so the client asks for one as anybody would.
+            CloseCode::BadReservation if self.lost_seat && self.hello.reservation.take().is_some() => {
                 self.retry(close, Loss::Dismissed, now)
             }
             // The seat was lost and its room has no other, so the server chooses again.

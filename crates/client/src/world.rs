@@ -87,6 +87,10 @@ impl World {
         self.seconds_per_tick
     }
 
+    pub(crate) fn sent_profile(&self) -> Option<&Value> {
+        self.frame.profile()
+    }
+
     pub(crate) fn moment(&self) -> Moment {
         self.moment
     }

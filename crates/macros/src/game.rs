@@ -1,11 +1,26 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{ImplItem, ImplItemType, ItemImpl, Type, TypeGroup, TypeParen, parse_quote};
+use syn::{Error, ImplItem, ImplItemType, ItemImpl, Type, TypeGroup, TypeParen, parse_quote};
 
 use crate::attributes::scoped;
 
-const TYPES: [&str; 10] =
-    ["Kinds", "State", "Options", "Input", "Command", "EntityCommand", "Request", "Reply", "Call", "Event"];
+const TYPES: [&str; 15] = [
+    "Kinds",
+    "State",
+    "Options",
+    "Input",
+    "Command",
+    "EntityCommand",
+    "Request",
+    "Reply",
+    "Call",
+    "Event",
+    "Profile",
+    "Effect",
+    "Params",
+    "Arrival",
+    "Wanted",
+];
 
 /// Moves the associated types into an `impl Contract`, and leaves the hooks where they are.
 pub fn expand(mut block: ItemImpl) -> TokenStream {
@@ -38,8 +53,28 @@ pub fn expand(mut block: ItemImpl) -> TokenStream {
     if implemented.is_some_and(|segment| segment.ident == "Contract") {
         contract
     } else {
-        quote!(#contract #block)
+        let unclaimed = require_unclaimed(&block, &aliases);
+        quote!(#contract #block #unclaimed)
     }
+}
+
+/// A compile error for a game whose players carry something in and have a profile, and that would drop what is not claimed.
+fn require_unclaimed(block: &ItemImpl, aliases: &[ImplItemType]) -> TokenStream {
+    if block.items.iter().any(|item| matches!(item, ImplItem::Fn(hook) if hook.sig.ident == "unclaimed")) {
+        return TokenStream::new();
+    }
+    let is_unit = |ty: &Type| matches!(ty, Type::Tuple(tuple) if tuple.elems.is_empty());
+    let given =
+        |name: &'static str| aliases.iter().filter(move |alias| alias.ident == name && !is_unit(&alias.ty));
+    let profiles: Vec<_> = given("Profile").map(condition).collect();
+    let message = "a game with an `Arrival` and a `Profile` must say what becomes of an arrival that no room takes: \
+        add `fn unclaimed(arrival: Self::Arrival, profile: &mut Self::Profile)`, and put it back in the profile there";
+    let error = |arrival: &ImplItemType| {
+        let (condition, error) =
+            (condition(arrival), Error::new_spanned(arrival, message).into_compile_error());
+        quote!(#[cfg(all(#condition, any(#(#profiles),*)))] #error)
+    };
+    given("Arrival").map(error).collect()
 }
 
 /// The `cfg` predicate under which an associated type exists.

@@ -21,12 +21,24 @@ pub enum Record {
     Input,
     Pong,
     Prompt,
+    /// The player's whole profile. Its argument is its body's length, and it counts as a call.
+    Profile,
+    /// An extended record that this build does not know, to be passed over. Its argument is its body's length.
+    Unknown,
 }
+
+/// The last tag. With the argument 0 it is a prompt. Any other argument numbers an extended record, whose length follows.
+const ESCAPE: u64 = Record::Prompt as u64;
 
 impl Record {
     #[inline]
     pub fn write(self, argument: u64, out: &mut Vec<u8>) {
-        out.put_uint(argument << 4 | self as u64);
+        if self as u64 > ESCAPE {
+            out.put_uint((self as u64 - ESCAPE) << 4 | ESCAPE);
+            out.put_uint(argument);
+        } else {
+            out.put_uint(argument << 4 | self as u64);
+        }
     }
 
     /// Reads a record's tag and argument.
@@ -38,8 +50,18 @@ impl Record {
             Applied, Input, Pong, Prompt,
         ];
         let head = reader.uint()?;
-        Ok((BY_TAG[(head & 15) as usize], head >> 4))
+        Ok(match (head & 15, head >> 4) {
+            (ESCAPE, 1) => (Profile, reader.uint()?),
+            (ESCAPE, 2..) => (Unknown, reader.uint()?),
+            (tag, argument) => (BY_TAG[tag as usize], argument),
+        })
     }
+}
+
+/// Writes the record that carries a profile, given in its wire form.
+pub fn write_profile(body: &[u8], out: &mut Vec<u8>) {
+    Record::Profile.write(body.len() as u64, out);
+    out.extend_from_slice(body);
 }
 
 /// Names one part of the entity at an index.

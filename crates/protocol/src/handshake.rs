@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{DecodeError, PlayerId, Put, Reader, Schema, Tick};
 
 /// The version of the protocol that this build speaks.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// A client's first message, sent as JSON.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,10 @@ pub struct Hello {
     pub spectate: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auth: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<String>,
     #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
     pub options: serde_json::Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -82,6 +86,8 @@ pub struct Welcome {
     pub last_input: u64,
     pub scene: u64,
     pub scene_name: String,
+    /// Who the server takes the player for.
+    pub user: String,
     pub schema: std::sync::Arc<Schema>,
 }
 
@@ -132,6 +138,10 @@ close_codes! {
     Overflow = 4013, "overflow";
     RoomFailed = 4014, "room_failed";
     WrongProtocol = 4015, "wrong_protocol";
+    Transferred = 4016, "transferred";
+    BadReservation = 4017, "bad_reservation";
+    BadProfile = 4018, "bad_profile";
+    Banned = 4019, "banned";
     Moving = 4100, "moving";
     Timeout = 4101, "timeout";
     Unavailable = 4102, "unavailable";
@@ -171,8 +181,17 @@ impl Close {
 pub enum Control {
     Welcome(Box<Welcome>),
     Close(Close),
-    Redirect { url: String, room: String },
-    Waiting { players: u64 },
+    Redirect {
+        url: String,
+        room: String,
+    },
+    Waiting {
+        players: u64,
+    },
+    /// The token that later hellos give as `guest`. An empty one says to forget the last.
+    Guest {
+        token: String,
+    },
 }
 
 impl Control {
@@ -193,6 +212,7 @@ impl Control {
                 out.put_uint(welcome.last_input);
                 out.put_uint(welcome.scene);
                 out.put_str(&welcome.scene_name);
+                out.put_str(&welcome.user);
                 welcome.schema.write(&mut out);
             }
             Self::Close(close) => {
@@ -208,6 +228,10 @@ impl Control {
             Self::Waiting { players } => {
                 out.push(4);
                 out.put_uint(*players);
+            }
+            Self::Guest { token } => {
+                out.push(5);
+                out.put_str(token);
             }
         }
         out
@@ -233,6 +257,7 @@ impl Control {
                 last_input: reader.uint()?,
                 scene: reader.uint()?,
                 scene_name: reader.str()?.to_owned(),
+                user: reader.str()?.to_owned(),
                 schema: Schema::read(&mut reader)?.into(),
             })),
             2 => {
@@ -243,6 +268,7 @@ impl Control {
             }
             3 => Self::Redirect { url: reader.str()?.to_owned(), room: reader.str()?.to_owned() },
             4 => Self::Waiting { players: reader.uint()? },
+            5 => Self::Guest { token: reader.str()?.to_owned() },
             other => return Err(DecodeError::new(format!("{other} is not a control message"))),
         }))
     }

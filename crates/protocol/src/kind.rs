@@ -172,6 +172,16 @@ pub trait Contract: 'static {
     type Call: Data;
     /// What timers, topics and slow work carry. It never reaches a client.
     type Event: Data + Clone;
+    /// What lasts of a user from one seat to the next. Games that name the same type share it.
+    type Profile: Data;
+    /// What a hook asks of the world outside, once the room has been stored.
+    type Effect: Data;
+    /// The trusted parameters of a room that the server made.
+    type Params: Data;
+    /// What a player carries in from another room.
+    type Arrival: Data;
+    /// What a party asks for when it queues for this game.
+    type Wanted: Data;
 
     /// Visits the state and then each kind, in schema order.
     fn visit_kinds(visitor: &mut impl KindVisitor) {
@@ -202,6 +212,7 @@ pub trait Contract: 'static {
             request: Self::Request::ty(TypeSpec::WIRE),
             reply: Self::Reply::ty(TypeSpec::WIRE),
             call: Self::Call::ty(TypeSpec::WIRE),
+            profile: Self::Profile::ty(TypeSpec::WIRE),
         }
     }
 }

@@ -276,7 +276,8 @@ impl Schema {
                 .zip(pairs)
                 .for_each(|(kind, own)| own.into_iter().for_each(|own| kind.adopt(own)));
         }
-        let Self { kinds: _, options, input, command, entity_command, request, reply, call } = self;
+        let Self { kinds: _, options, input, command, entity_command, request, reply, call, profile } = self;
+        profile.adopt(&own.profile, Loss::Allowed);
         let messages = [options, input, command, entity_command, request, reply, call];
         messages.into_iter().zip(own.messages()).for_each(|(ty, own)| ty.adopt(own, Loss::Allowed));
     }

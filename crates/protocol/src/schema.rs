@@ -106,12 +106,14 @@ pub struct Schema {
     pub request: Type,
     pub reply: Type,
     pub call: Type,
+    /// The unit type, unless players are sent their profiles.
+    pub profile: Type,
 }
 
 impl Schema {
     /// The seven types, in their order on the wire.
     pub fn messages(&self) -> [&Type; 7] {
-        let Self { kinds: _, options, input, command, entity_command, request, reply, call } = self;
+        let Self { options, input, command, entity_command, request, reply, call, .. } = self;
         [options, input, command, entity_command, request, reply, call]
     }
 
@@ -129,9 +131,15 @@ impl Schema {
             }
         }
         self.messages().into_iter().for_each(|ty| ty.write(out));
-        // A schema in which nothing was renamed has no history, not even a count.
-        let lists = former_names(self);
-        if lists.iter().any(|names| !names.is_empty()) {
+        // The schema stops as soon as the rest would say nothing.
+        let (lists, has_profile) = (former_names(self), self.profile != Type::Unit);
+        if has_profile || lists.iter().any(|names| !names.is_empty()) {
+            history::write_lists(&lists, out);
+        }
+        if has_profile {
+            let mut lists = Vec::new();
+            history::of_type(&self.profile, false, &mut lists);
+            self.profile.write(out);
             history::write_lists(&lists, out);
         }
     }
@@ -164,9 +172,16 @@ impl Schema {
             request: Type::read(reader)?,
             reply: Type::read(reader)?,
             call: Type::read(reader)?,
+            profile: Type::Unit,
         };
         if !reader.is_empty() {
             history::read_lists(former_names_mut(&mut schema), reader)?;
+        }
+        if !reader.is_empty() {
+            let mut lists = Vec::new();
+            schema.profile = Type::read(reader)?;
+            history::of_type_mut(&mut schema.profile, false, &mut lists);
+            history::read_lists(lists, reader)?;
         }
         Ok(schema)
     }
@@ -176,7 +191,7 @@ impl Schema {
 macro_rules! collector {
     ($of_schema:ident, $of_type:path $(, $mutable:tt)?) => {
         fn $of_schema(schema: &$($mutable)? Schema) -> Vec<&$($mutable)? Vec<String>> {
-            let Schema { kinds, options, input, command, entity_command, request, reply, call } = schema;
+            let Schema { kinds, options, input, command, entity_command, request, reply, call, .. } = schema;
             let mut lists = Vec::new();
             for kind in kinds {
                 lists.push(&$($mutable)? kind.was);

@@ -165,6 +165,7 @@ impl RoomCore {
             last_input: seat.last_input,
             scene: room.scene,
             scene_name: room.scene_name.clone(),
+            user: seat.identity.user.clone(),
             schema: self.definition.schema.clone(),
         };
         let applied = welcome.commands_applied;

@@ -23,6 +23,7 @@ internal static class Corpus
         reader.F64();
         for (int i = 0; i < 4; i++) reader.UInt();
         reader.String();
+        reader.String();
         return new Game<Unit>("corpus", Convert.ToBase64String(reader.Rest), [() => new Entity(), .. kinds], PlainRoom.Nothing);
     }
 }
@@ -33,4 +34,6 @@ internal sealed class PlainRoom(Game<Unit> game, Client client, JoinSettings how
         game, client, default, how, Nothing, Nothing, Nothing, Nothing, Nothing, call)
 {
     public static readonly Converter<Unit> Nothing = new((_, _) => default, (_, _, _) => { });
+
+    public IDisposable OnProfile(Action<Value[]> listener) => WatchProfile(() => listener(LoadProfile((cells, _) => cells)));
 }

@@ -1,6 +1,7 @@
-import type { JoinSettings, Seat } from "../join.ts";
+import type { JoinSettings, Place } from "../join.ts";
+import { readStored, writeStored } from "./storage.ts";
 
-interface Stored extends Seat {
+interface Stored extends Place {
   /** What its join asked for. */
   asked: string;
   /** The page that left it. */
@@ -14,6 +15,7 @@ interface Stored extends Seat {
 export class SeatStore {
   readonly #key: string;
   readonly #room: string | undefined;
+  readonly #reservation: string | undefined;
   readonly #asked: string;
   /** Whether the join asks for more of a room than a seat from another join can show. */
   readonly #particular: unknown;
@@ -21,18 +23,22 @@ export class SeatStore {
   constructor(key: string, how: JoinSettings) {
     this.#key = key;
     this.#room = how.room;
+    this.#reservation = how.reserved?.reservation;
     this.#particular = !how.room && (how.private || how.filter || how.queue);
     this.#asked = JSON.stringify([how.room, !!how.private, how.filter, how.queue?.size]);
   }
 
   /** The seat that the same join had, or else any that is in the room asked for, or any at all for a plain join. */
-  peek(): Seat | undefined {
-    const seats = this.#read().filter(({ room }) => (this.#room ?? room) === room);
+  peek(): Place | undefined {
+    const seats = this.#read().filter(
+      ({ room, reservation }) =>
+        (this.#room ?? room) === room && (this.#reservation ?? reservation) === reservation,
+    );
     return seats.find(({ asked }) => asked === this.#asked) ?? (this.#particular ? undefined : seats[0]);
   }
 
   /** Stores a seat beside this page's others. Those of an earlier page, which nothing took, are forgotten. */
-  add(seat: Seat): void {
+  add(seat: Place): void {
     const page = performance.timeOrigin;
     this.#write([
       ...this.#read().filter((other) => other.page === page),
@@ -40,25 +46,20 @@ export class SeatStore {
     ]);
   }
 
-  remove(seat: Seat | undefined): void {
+  remove(seat: Place | undefined): void {
     if (seat)
       this.#write(this.#read().filter(({ room, token }) => room !== seat.room || token !== seat.token));
   }
 
   #read(): Stored[] {
     try {
-      return [JSON.parse(sessionStorage.getItem(this.#key) ?? "[]")].flat().filter(Boolean);
+      return [JSON.parse(readStored("sessionStorage", this.#key) ?? "[]")].flat().filter(Boolean);
     } catch {
-      return []; // Node, or a browser that denies storage.
+      return []; // Something else wrote there.
     }
   }
 
   #write(seats: Stored[]): void {
-    try {
-      if (seats.length) sessionStorage.setItem(this.#key, JSON.stringify(seats));
-      else sessionStorage.removeItem(this.#key);
-    } catch {
-      // Without storage, a reload takes a new seat.
-    }
+    writeStored("sessionStorage", this.#key, seats.length ? JSON.stringify(seats) : "");
   }
 }

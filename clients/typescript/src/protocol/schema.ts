@@ -81,6 +81,7 @@ export interface Schema {
   request: Type;
   reply: Type;
   call: Type;
+  profile: Type;
 }
 
 export const TURN = 2 * Math.PI;
@@ -164,7 +165,7 @@ export function readType(reader: Reader, depth: number, history: string[][] = []
 }
 
 export function readSchema(reader: Reader): Schema {
-  const history: string[][] = [];
+  let history: string[][] = [];
   const type = (): Type => readType(reader, 0, history);
   const part = (): Field[] =>
     reader.list(() => ({ ...readMember(reader, history), flags: reader.byte(), type: type() }));
@@ -178,8 +179,14 @@ export function readSchema(reader: Reader): Schema {
     reply: type(),
     call: type(),
   };
-  if (reader.at < reader.end) {
+  const readHistory = (): unknown =>
     reader.list(() => (history[reader.uint()] ?? malformed("a bad type")).push(reader.string()));
+  let profile = makeType(Tag.Unit);
+  if (reader.at < reader.end) readHistory();
+  if (reader.at < reader.end) {
+    history = [];
+    profile = type();
+    readHistory();
   }
-  return { kinds, ...messages };
+  return { kinds, ...messages, profile };
 }

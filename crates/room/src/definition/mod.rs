@@ -27,7 +27,7 @@ impl Definition {
         G::visit_kinds(&mut kinds);
         Self {
             name: name.to_owned(),
-            schema: G::schema().into(),
+            schema: Schema { profile: Type::Unit, ..G::schema() }.into(),
             intervals: Intervals::new(&settings),
             settings,
             kinds: kinds.0,

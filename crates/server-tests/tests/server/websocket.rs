@@ -168,7 +168,7 @@ fn a_hello_that_is_bad_or_past_a_limit_is_told_what_is_wrong() {
     let node = Node::start(&[]);
     let filter: serde_json::Map<_, _> = (0..17).map(|key| (key.to_string(), json!(""))).collect();
     for (hello, code) in [
-        (json!({ "protocol": 2, "game": 7 }), CloseCode::WrongProtocol),
+        (json!({ "protocol": 1, "game": 7 }), CloseCode::WrongProtocol),
         (json!({ "game": "chess" }), CloseCode::NotFound),
         (json!({ "room": 7 }), CloseCode::BadMessage),
         (json!({ "room": "" }), CloseCode::BadOptions),

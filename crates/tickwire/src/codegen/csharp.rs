@@ -100,6 +100,7 @@ impl Types {
         let converters = join([options_converter].into_iter().chain(converters), ",\n            ");
         let factories = join(kinds.iter().map(|kind| format!("() => new {kind}()")), ", ");
         let encoded = encode(schema);
+        let profile = self.profile(&schema.profile);
         let [Binding { name: options_type, .. }, Binding { name: input_type, .. }, ..] = &messages;
         let (parameter, argument) = match options {
             Type::Unit => (String::new(), "default"),
@@ -121,8 +122,26 @@ impl Types {
     }}
 
     /// <summary>Starts to join, and returns at once. Add listeners, and then call <c>Poll</c> on every frame.</summary>
-    public static {room} Join(Tw::Client client, {parameter}Tw::JoinSettings? how = null) => new(client, {argument}, how);
+    public static {room} Join(Tw::Client client, {parameter}Tw::JoinSettings? how = null) => new(client, {argument}, how);{profile}
 }}"
+        )
+    }
+
+    /// The room's members for the player's profile, in a game that sends it.
+    fn profile(&mut self, ty: &Type) -> String {
+        if *ty == Type::Unit {
+            return String::new();
+        }
+        let binding = self.bind(ty, 0, "value");
+        let (name, loader) = (&binding.name, binding.loader());
+        format!(
+            "
+
+    /// <summary>This player's own profile. It is blank until it has arrived, which is by the end of <c>Joined</c>.</summary>
+    public {name} Profile => LoadProfile<{name}>({loader});
+
+    /// <summary>Hears the profile when it arrives, or at once if it has, and whenever it changes.</summary>
+    public global::System.IDisposable OnProfile(global::System.Action<{name}> listener) => WatchProfile(() => listener(Profile));"
         )
     }
 

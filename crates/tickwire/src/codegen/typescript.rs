@@ -24,7 +24,7 @@ pub(super) fn files(game: &str, schema: &Schema) -> Vec<(String, String)> {
     let state = schema.kinds.first().filter(|state| state.parts.iter().any(|part| !part.is_empty()));
     let kinds: Vec<_> =
         schema.kinds.iter().skip(1).map(|kind| format!("{}: {}", kind.name, types.kind(kind))).collect();
-    let members = [
+    let mut members = vec![
         format!("kinds: {}", block(&kinds, "  ")),
         format!("state: {}", state.map_or_else(|| block(&[], ""), |state| types.kind(state))),
         format!("options: {}", types.name(&schema.options)),
@@ -35,6 +35,9 @@ pub(super) fn files(game: &str, schema: &Schema) -> Vec<(String, String)> {
         format!("reply: {}", types.name(&schema.reply)),
         format!("call: {}", types.name(&schema.call)),
     ];
+    if schema.profile != Type::Unit {
+        members.push(format!("profile: {}", types.name(&schema.profile)));
+    }
 
     let mut text = String::from("// Written by `codegen` from the game's Rust types. Do not edit it.\n\n");
     for (name, body) in &types.declared {

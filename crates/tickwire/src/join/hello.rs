@@ -34,7 +34,10 @@ pub(super) fn read_hello(rooms: &Rooms, message: &[u8]) -> Result<Hello, Close> 
     {
         return refuse(
             CloseCode::WrongProtocol,
-            format!("this server speaks protocol {PROTOCOL}, not {protocol}"),
+            format!(
+                "this game is of another version than its server; reload the page, or update the game \
+                (the server speaks protocol {PROTOCOL}, not {protocol})"
+            ),
         );
     }
     // The parser's own message may quote the hello, tokens included, and reasons are logged.

@@ -84,14 +84,15 @@ fn no_hello_harms_the_room() {
     let (mut test, mut rng) = (TestRoom::<Sandbox>::new(), Rng::new(1));
     let [bystander] = test.players();
     let resume = json!({ "token": "1.00ff", "timeline": 1, "calls": u64::MAX });
-    let hello = json!({ "protocol": 1, "game": "g", "options": "name", "resume": resume }).to_string();
+    let hello = json!({ "protocol": 2, "game": "g", "options": "name", "resume": resume }).to_string();
     let mut parsed = 0;
     for _ in 0..1500 {
         let mut bytes = hello.clone().into_bytes();
         damage(&mut bytes, 0, &mut rng);
         let Ok(Hello { options, resume, .. }) = serde_json::from_slice(&bytes) else { continue };
         let join = Join::new("").json_options(options);
-        let seat = resume.map(|resume| tickwire::client::Seat { room: String::new(), resume });
+        let seat =
+            resume.map(|resume| tickwire::client::Seat { room: String::new(), resume, reservation: None });
         if let Ok(player) = test.try_join(seat.into_iter().fold(join, Join::resume)) {
             assert_ne!(player, bystander);
             test[player].leave();

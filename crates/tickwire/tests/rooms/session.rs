@@ -74,7 +74,7 @@ fn a_redirect_is_followed_and_if_it_fails_the_client_starts_again() {
     server.say(Control::Redirect { url: "b".into(), room: "r".into() });
     assert_eq!(
         server.dial(),
-        ("b".into(), json!({ "protocol": 1, "game": "g", "room": "r", "redirected": true }))
+        ("b".into(), json!({ "protocol": 2, "game": "g", "room": "r", "redirected": true }))
     );
     server.client.disconnected("refused", server.now);
     assert_eq!(server.dial(), first, "the room may be full by now, so it must not be asked for by name");

@@ -29,6 +29,15 @@ namespace Tickwire
         /// <summary>Gives a token for the server's authentication hook. It is asked before each connection.</summary>
         public Func<Task<string>>? Auth { get; set; }
 
+        /// <summary>
+        /// The token of the guest that this client is, which the server gives and renews. It is a secret. Keep it from
+        /// <see cref="OnGuest"/>, and set it before a later day's first join.
+        /// </summary>
+        public string? Guest { get; set; }
+
+        /// <summary>Hears each new <see cref="Guest"/>, and null once the guest has been linked to an account.</summary>
+        public Action<string?>? OnGuest { get; set; }
+
         /// <summary>How long to keep trying after a connection is lost.</summary>
         public TimeSpan RetryFor { get; set; } = TimeSpan.FromMinutes(5);
 

@@ -42,6 +42,10 @@ namespace Tickwire
         Overflow,
         RoomFailed,
         WrongProtocol,
+        Transferred,
+        BadReservation,
+        BadProfile,
+        Banned,
         Moving = 4100,
         Timeout,
         Unavailable,
@@ -58,6 +62,9 @@ namespace Tickwire
 
         /// <summary>For <see cref="ErrorCode.Dropped"/>, the command.</summary>
         public object? Command { get; internal set; }
+
+        /// <summary>For <see cref="ErrorCode.Transferred"/>, where the player was sent.</summary>
+        public Transfer? Transfer { get; internal set; }
 
         internal static TickwireException BadFrame(string why) => new(ErrorCode.BadFrame, why);
     }

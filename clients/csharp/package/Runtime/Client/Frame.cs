@@ -2,12 +2,13 @@ using System.Collections.Generic;
 
 namespace Tickwire
 {
-    /// <summary>A call, or the reply to a request.</summary>
+    /// <summary>A call, the reply to a request, or the player's profile.</summary>
     internal struct Delivery
     {
         /// <summary>The number of the request that it answers, or null for a call.</summary>
         public long? Request;
         public NetId Entity;
+        public bool IsProfile;
         /// <summary>Null if the value does not fit this build's type.</summary>
         public Value[]? Cells;
         public string? Error;
@@ -22,8 +23,11 @@ namespace Tickwire
         private enum Record
         {
             Patch, State, Enter, Leave, Destroy, Watch, Unwatch, Reset, Complete,
-            Scene, Call, Reply, Applied, Input, Pong, Prompt,
+            Scene, Call, Reply, Applied, Input, Pong, Extended,
         }
+
+        /// <summary>The arguments of an extended record. All but a prompt have a length.</summary>
+        private const long PromptRecord = 0, ProfileRecord = 1;
 
         public long Tick { get; private set; }
         public List<Delivery> Deliveries { get; } = new();
@@ -58,7 +62,12 @@ namespace Tickwire
                     case Record.Applied: Applied = argument; break;
                     case Record.Input: Input = argument; break;
                     case Record.Pong: Pong = (argument, reader.UInt()); break;
-                    case Record.Prompt: Prompt = true; break;
+                    case Record.Extended when argument == PromptRecord: Prompt = true; break;
+                    case Record.Extended:
+                        var body = new Reader(reader.Take(reader.UInt()));
+                        if (argument != ProfileRecord) break;
+                        Deliveries.Add(new Delivery { IsProfile = true, Cells = ReadValue(ref body, messages.Profile, local.Profile) });
+                        break;
                     case Record.Reset:
                         pages.Reset();
                         Complete = false;

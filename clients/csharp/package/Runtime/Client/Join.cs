@@ -23,6 +23,9 @@ namespace Tickwire
 
         public bool Spectate { get; set; }
 
+        /// <summary>A seat that the server has reserved for this user. It names the room.</summary>
+        public Transfer? Reserved { get; set; }
+
         /// <summary>
         /// What <see cref="Tickwire.Room.Suspend"/> gave, to take back that seat. If it is gone, the join gets a new one.
         /// </summary>
@@ -38,6 +41,30 @@ namespace Tickwire
 
         /// <summary>With false, entities show the latest values, which suits a bot.</summary>
         public bool Interpolate { get; set; } = true;
+
+        /// <summary>The session whose transfer this join follows.</summary>
+        internal Session? After { get; set; }
+    }
+
+    /// <summary>A seat that is kept for one user in a room. The reservation works once.</summary>
+    public sealed class Transfer
+    {
+        public Transfer(string game, string room, string reservation) => (Game, Room, Reservation) = (game, room, reservation);
+
+        public string Game { get; }
+        public string Room { get; }
+        public string Reservation { get; }
+
+        /// <summary>Reads one that a game's route gave as JSON, or that <see cref="ToJson"/> wrote.</summary>
+        /// <exception cref="FormatException">The text is not a transfer.</exception>
+        public static Transfer FromJson(string json)
+        {
+            var members = Json.Parse(json) as JsonObject;
+            string Text(string key) => members?.GetValueOrDefault(key) as string ?? throw new FormatException($"It has no {key}.");
+            return new Transfer(Text("game"), Text("room"), Text("reservation"));
+        }
+
+        public string ToJson() => Json.Write(new JsonObject { ["game"] = Game, ["room"] = Room, ["reservation"] = Reservation });
     }
 
     public sealed class RoomListing

@@ -25,9 +25,10 @@ namespace Tickwire
         private readonly Listeners<Exception> _errors;
         private readonly Listeners<RoomStatus> _statuses;
         private readonly Listeners<TickwireException> _closes;
-        private readonly Listeners<Unit> _completes;
+        private readonly Listeners<Unit> _completes, _profiles;
         private readonly Listeners<float> _frames;
         private readonly bool _spectating;
+        private Value[]? _profile;
         private (long Id, double At) _ping = (0, double.MinValue);
         private double? _polledAt, _leaveBy;
         private double _gap;
@@ -38,6 +39,7 @@ namespace Tickwire
             (Described, Client, Report, _spectating) = (game, client, ReportError, how.Spectate);
             (_errors, _statuses, _closes, _completes, _frames) =
                 (new(error => client.Log(error)), new(Report), new(Report), new(Report), new(Report));
+            _profiles = new(Report);
             _session = new Session(this, client, game.Name, options, how);
             Packets = new Packets(_session.Send, () => _session.Calls);
             Commands = new Commands(Packets, game.Schema, Report);
@@ -50,6 +52,9 @@ namespace Tickwire
 
         /// <summary>This client's player. It changes if the seat was lost and taken anew.</summary>
         public PlayerId Player => World.Player;
+
+        /// <summary>The id of the user that the server takes this player for, once it is known.</summary>
+        public string User => _session.User ?? "";
 
         public RoomStatus Status { get; private set; }
 
@@ -98,6 +103,18 @@ namespace Tickwire
 
         /// <summary>Runs once, however the room ends.</summary>
         public IDisposable OnClose(Action<TickwireException> listener) => Listen(_closes, listener);
+
+        /// <summary>
+        /// If the player is sent on to a room of <paramref name="game"/>, joins it as the same user. Poll the room that the
+        /// listener gets from then on: <c>town.OnTransfer(RaidRoom.Game, RaidRoom.Join, raid => current = raid)</c>.
+        /// </summary>
+        public IDisposable OnTransfer<TRoom>(Game game, Func<Client, JoinSettings, TRoom> join, Action<TRoom> listener)
+            where TRoom : Room => OnClose(reason =>
+        {
+            if (reason.Transfer?.Game != game.Name) return;
+            var how = new JoinSettings { Reserved = reason.Transfer, Interpolate = World.Interpolation != null, After = _session };
+            listener(join(Client, how));
+        });
 
         /// <summary>Hears errors that have no caller, such as an exception from another listener.</summary>
         public IDisposable OnError(Action<Exception> listener) => Listen(_errors, listener);
@@ -298,7 +315,9 @@ namespace Tickwire
                 if (CloseReason != null) break;
                 _session.Calls++;
                 if (delivery.Request != null) Commands.Answer(delivery);
-                else if (delivery.Cells != null) Deliver(delivery.Cells, World.Get(delivery.Entity));
+                else if (delivery.Cells == null) continue;
+                else if (delivery.IsProfile) SetProfile(delivery.Cells);
+                else Deliver(delivery.Cells, World.Get(delivery.Entity));
             }
             World.ReportRemoved();
             if (Frame.Scene is { } scene) ChangeScene(scene);
@@ -322,6 +341,15 @@ namespace Tickwire
         }
 
         internal void Guard<T>(Action<T> listener, T news) => Listeners<T>.Tell(listener, news, Report);
+
+        protected T LoadProfile<T>(Load<T> load) => load(_profile ?? new Value[Described.Schema.Profile.Width], 0);
+
+        protected IDisposable WatchProfile(Action listener)
+        {
+            var subscription = Listen(_profiles, _ => listener());
+            if (_profile != null) Guard<Unit>(_ => listener(), default);
+            return subscription;
+        }
 
         private protected abstract void Deliver(Value[] call, Entity? entity);
 
@@ -392,6 +420,14 @@ namespace Tickwire
                 Packets.Add();
             }
             Flush();
+        }
+
+        private void SetProfile(Value[] profile)
+        {
+            // Each connection is sent the profile, whether or not it has changed.
+            if (_profile != null && Value.Same(_profile, profile)) return;
+            _profile = profile;
+            _profiles.Emit(default);
         }
 
         private void ChangeScene((long, string) scene)

@@ -13,7 +13,7 @@ namespace Tickwire
             (Room, Token, Player) = (reader.String(), reader.String(), (PlayerId)reader.UInt());
             (Epoch, Timeline, Tick, TickSeconds) = (reader.UInt(), reader.UInt(), reader.UInt(), reader.F64());
             (CommandsApplied, CallsDelivered, LastInput) = (reader.UInt(), reader.UInt(), reader.UInt());
-            Scene = (reader.UInt(), reader.String());
+            (Scene, User) = ((reader.UInt(), reader.String()), reader.String());
             Schema = new Schema(ref reader);
             if (!(TickSeconds > 1e-6 && TickSeconds < 1e6))
             {
@@ -23,6 +23,7 @@ namespace Tickwire
 
         public string Room { get; }
         public string Token { get; }
+        public string User { get; }
         public PlayerId Player { get; }
         public long Epoch { get; }
         public long Timeline { get; }
@@ -57,15 +58,22 @@ namespace Tickwire
         private (Uri Url, string Room)? _redirect;
         private (string Token, long Timeline)? _seat;
         private Welcome? _welcome;
+        private string? _guest, _reservation;
+        /// <summary>A seat that this client had, or was given, turned out to be gone.</summary>
+        private bool _lostSeat;
         private double _retryAt = double.MinValue, _heardAt;
         private int _decodeFailures;
 
         public Session(Room room, Client client, string game, object? options, JoinSettings how)
         {
-            (_room, _client, _how, RoomId, _retry) = (room, client, how, how.Room, new Retry(client));
+            (_room, _client, _how, RoomId, _retry) = (room, client, how, AskedRoom(how), new Retry(client));
+            (_guest, _reservation) = (how.After?._guest ?? client.Guest, how.Reserved?.Reservation);
+            // A player on their way between rooms waits out an outage as one in a room does.
+            if (how.After != null) _retry.Answered(welcomed: true);
+            how.After = null;
             _hello = new JsonObject
             {
-                ["protocol"] = 1.0,
+                ["protocol"] = 2.0,
                 ["game"] = game,
                 ["options"] = options,
                 ["private"] = how.Private,
@@ -75,7 +83,7 @@ namespace Tickwire
             if (how.Seat?.Split(new[] { ' ' }, 4) is { Length: 4 } seat && long.TryParse(seat[1], out long timeline)
                 && long.TryParse(seat[2], out long calls))
             {
-                if (how.Room == null || how.Room == seat[3]) (_seat, Calls, RoomId) = ((seat[0], timeline), calls, seat[3]);
+                if (RoomId == null || RoomId == seat[3]) (_seat, Calls, RoomId) = ((seat[0], timeline), calls, seat[3]);
             }
         }
 
@@ -85,6 +93,8 @@ namespace Tickwire
         }
 
         public string? RoomId { get; private set; }
+
+        public string? User => _welcome?.User;
 
         /// <summary>How many calls and replies have been handled.</summary>
         public long Calls { get; set; }
@@ -129,6 +139,8 @@ namespace Tickwire
 
         public void Stop() => Disconnect(Phase.Stopped);
 
+        private static string? AskedRoom(JoinSettings how) => how.Reserved?.Room ?? how.Room;
+
         private void Authorize(double now)
         {
             (_phase, _heardAt) = (Phase.Authorizing, now);
@@ -165,6 +177,8 @@ namespace Tickwire
                 hello["queue"] = new JsonObject { ["size"] = (double)size, ["rating"] = rating };
             }
             if (_redirect != null) hello["redirected"] = true;
+            if (_guest != null) hello["guest"] = _guest;
+            if (_reservation != null && _seat == null) hello["reservation"] = _reservation;
             if (_seat is var (token, timeline))
             {
                 var resume = new JsonObject { ["token"] = token, ["timeline"] = (double)timeline, ["calls"] = (double)Calls };
@@ -213,6 +227,10 @@ namespace Tickwire
                     _retry.Answered(welcomed: false);
                     if (_how.OnWaiting != null) _room.Guard(_how.OnWaiting, (int)reader.UInt());
                     break;
+                case 5:
+                    _client.Guest = _guest = reader.String() is { Length: > 0 } token ? token : null;
+                    if (_client.OnGuest != null) _room.Guard(_client.OnGuest, _guest);
+                    break;
                 default:
                     throw TickwireException.BadFrame("a control message is of no known sort");
             }
@@ -235,17 +253,39 @@ namespace Tickwire
 
         private void Close(ErrorCode code, string reason, double now)
         {
+            if (code == ErrorCode.Transferred)
+            {
+                _room.Close(_room.IsLeaving ? Room.Left() : Transferred(reason));
+                return;
+            }
             // A seat left over from an earlier run must not stand in the way of the join that was asked for.
             bool passing = code >= ErrorCode.Moving;
             bool seatGone = !passing && _seat != null && (code == ErrorCode.SeatGone || _welcome == null);
-            if (seatGone) (_seat, Calls, RoomId) = (null, 0, code == ErrorCode.SeatGone ? RoomId : _how.Room);
+            if (seatGone) (_seat, Calls, RoomId) = (null, 0, code == ErrorCode.SeatGone ? RoomId : AskedRoom(_how));
+            _lostSeat |= seatGone;
+            // The reservation was spent on the seat that is gone, so the client asks for one as anybody would.
+            bool spent = code == ErrorCode.BadReservation && _lostSeat && _reservation != null;
+            if (spent) _reservation = null;
             // The seat was lost and its room has no other, so the server chooses again.
-            bool rematch = code is ErrorCode.RoomFull or ErrorCode.RoomLocked && RoomId != null && _how.Room == null && !_how.Private;
+            bool rematch = code is ErrorCode.RoomFull or ErrorCode.RoomLocked && RoomId != null
+                && AskedRoom(_how) == null && !_how.Private;
             if (rematch) (_seat, Calls, RoomId) = (null, 0, null);
-            if ((seatGone || rematch) && _room.IsLeaving) _room.Close(Room.Left());
-            else if (seatGone || rematch) Lose(Loss.Dismissed, now, reason);
+            if ((seatGone || spent || rematch) && _room.IsLeaving) _room.Close(Room.Left());
+            else if (seatGone || spent || rematch) Lose(Loss.Dismissed, now, reason);
             else if (passing) Lose(IfOpen(code == ErrorCode.Moving ? Loss.Dismissed : Loss.Dropped), now, reason);
             else _room.Close(new TickwireException(code, reason == "" ? code.ToString() : reason));
+        }
+
+        private static TickwireException Transferred(string reason)
+        {
+            try
+            {
+                return new(ErrorCode.Transferred, "You were sent to another room.") { Transfer = Transfer.FromJson(reason) };
+            }
+            catch (Exception error) when (error is FormatException or ArgumentException)
+            {
+                throw TickwireException.BadFrame("a transfer is malformed");
+            }
         }
 
         /// <summary><paramref name="loss"/> if the connection has been welcomed. Any other is an attempt that failed.</summary>

@@ -22,17 +22,27 @@ namespace Tickwire.Unity
         [Tooltip("Load the Unity scene that has the name of the server's scene.")]
         public bool loadScenes = true;
 
+        [Tooltip("Keep the guest's token in PlayerPrefs, so that the player is the same user on a later day.")]
+        public bool keepGuest = true;
+
         private readonly Dictionary<Entity, TickwireIdentity> _objects = new();
         private readonly Dictionary<string, TickwireIdentity> _placed = new();
         private readonly HashSet<string> _reported = new();
+        /// <summary>By game, what has a room follow transfers there.</summary>
+        private readonly Dictionary<string, Action<Room>> _routes = new();
+        private readonly Dictionary<string, string?> _guests = new();
 
         public Room? Room { get; private set; }
+
+        private string GuestKey => $"tickwire guest {url}";
 
         /// <summary>A client for <see cref="url"/> that works on this platform, as for listing rooms.</summary>
         public Client CreateClient() => new(url)
         {
             Log = Debug.LogException,
             Fetch = Fetch,
+            Guest = _guests.TryGetValue(GuestKey, out string? guest) ? guest : StoredGuest(),
+            OnGuest = KeepGuest,
 #if UNITY_WEBGL && !UNITY_EDITOR
             Transport = address => new WebGLTransport(address),
 #endif
@@ -44,11 +54,22 @@ namespace Tickwire.Unity
         public TRoom Join<TRoom>(Func<Client, JoinSettings, TRoom> join) where TRoom : Room
         {
             Room?.Dispose();
-            var joined = join(CreateClient(), new JoinSettings { Room = room == "" ? null : room, LoadScene = LoadScene });
-            joined.OnAdd<Entity>(Spawn);
-            joined.OnRemove<Entity>(Despawn);
-            Room = joined;
-            return joined;
+            return Adopt(join(CreateClient(), new JoinSettings { Room = room == "" ? null : room, LoadScene = LoadScene }));
+        }
+
+        /// <summary>
+        /// Follows transfers to a game, from this room and each later one:
+        /// <c>manager.OnTransfer(RaidRoom.Game, RaidRoom.Join, raid => ...)</c>.  Call it once for each game.
+        /// </summary>
+        public void OnTransfer<TRoom>(Game game, Func<Client, JoinSettings, TRoom> join, Action<TRoom> listener) where TRoom : Room
+        {
+            TRoom Follow(Client client, JoinSettings how)
+            {
+                how.LoadScene = LoadScene;
+                return Adopt(join(client, how));
+            }
+            _routes.Add(game.Name, from => from.OnTransfer(game, Follow, listener));
+            if (Room is { CloseReason: null }) _routes[game.Name](Room);
         }
 
         public TickwireIdentity? ObjectOf(Entity entity) => _objects.TryGetValue(entity, out var identity) ? identity : null;
@@ -65,6 +86,25 @@ namespace Tickwire.Unity
         private void LateUpdate() => Room?.Flush();
 
         private void OnDestroy() => Room?.Dispose();
+
+        private TRoom Adopt<TRoom>(TRoom joined) where TRoom : Room
+        {
+            joined.OnAdd<Entity>(Spawn);
+            joined.OnRemove<Entity>(Despawn);
+            foreach (var route in _routes.Values) route(joined);
+            Room = joined;
+            return joined;
+        }
+
+        private string? StoredGuest() => keepGuest && PlayerPrefs.GetString(GuestKey) is { Length: > 0 } token ? token : null;
+
+        private void KeepGuest(string? token)
+        {
+            _guests[GuestKey] = token;
+            if (!keepGuest) return;
+            PlayerPrefs.SetString(GuestKey, token ?? "");
+            PlayerPrefs.Save();
+        }
 
         private async Task LoadScene(string scene)
         {

@@ -106,7 +106,7 @@ impl Socket {
 
     /// A hello for the tally game, with `more` added.
     pub fn hello_text(more: Value) -> Vec<u8> {
-        let mut hello = json!({ "protocol": 1, "game": "tally" });
+        let mut hello = json!({ "protocol": 2, "game": "tally" });
         hello.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         hello.to_string().into_bytes()
     }
@@ -137,9 +137,20 @@ impl Socket {
         (frame.opcode, frame.payload.to_vec())
     }
 
-    /// The next message that is not a frame of the game.
+    /// The next message that is neither a frame of the game nor a guest's token.
     #[track_caller]
     pub fn control(&mut self) -> Control {
+        loop {
+            match self.any_control() {
+                Control::Guest { .. } => {}
+                control => return control,
+            }
+        }
+    }
+
+    /// The next message that is not a frame of the game.
+    #[track_caller]
+    pub fn any_control(&mut self) -> Control {
         loop {
             match self.frame() {
                 (OpCode::Binary, message) if message[0] == 0 => {

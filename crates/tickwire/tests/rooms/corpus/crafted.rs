@@ -1,7 +1,7 @@
 //! Messages built byte by byte, for what a room sends rarely or never.
 
 use serde_json::{Value, json};
-use tickwire_protocol::{Contract, Control, Put, Record, Welcome};
+use tickwire_protocol::{Contract, Control, Put, Record, Schema, Transfer, Welcome};
 
 use super::check_frames;
 use crate::sandbox::*;
@@ -22,7 +22,27 @@ impl Game for Marks {
     type Call = u8;
 }
 
+#[derive(Data, Default)]
+struct Purse {
+    #[net(was = "coins")]
+    gold: u8,
+    items: Vec<u8>,
+}
+
+struct Shop;
+
+#[game]
+impl Contract for Shop {
+    type Kinds = (Mark,);
+    type Call = u8;
+    type Profile = Purse;
+}
+
 pub fn welcome(tick: u64) -> Vec<u8> {
+    welcome_to(Marks::schema(), tick)
+}
+
+fn welcome_to(schema: Schema, tick: u64) -> Vec<u8> {
     let welcome = Welcome {
         room: "crafted".into(),
         token: "token".into(),
@@ -36,7 +56,8 @@ pub fn welcome(tick: u64) -> Vec<u8> {
         last_input: 0,
         scene: 0,
         scene_name: String::new(),
-        schema: Marks::schema().into(),
+        user: "ann".into(),
+        schema: schema.into(),
     };
     Control::Welcome(welcome.into()).encode()
 }
@@ -118,13 +139,36 @@ fn a_new_generation_destroys_the_entity_that_a_reset_kept() {
 #[test]
 fn control_messages() {
     let messages = [
+        Control::Guest { token: "a guest".into() }.encode(),
         Control::Waiting { players: 3 }.encode(),
         Control::Redirect { url: "wss://b.example/ws?x=1".into(), room: "crafted".into() }.encode(),
         welcome(0),
         Control::Close(Close::new(CloseCode::Moving, "the room is moving")).encode(),
     ];
     let steps = check_frames("control", "Each control message.", &messages);
-    assert_eq!(steps[3]["control"]["code"], 4100);
+    assert_eq!(steps[4]["control"]["code"], 4100);
+}
+
+#[test]
+fn a_profile_is_reported_in_its_place_when_it_changes_and_unknown_records_are_passed_over() {
+    let purse = |gold| record(Record::Profile, 3, &[gold, 1, 9]);
+    let call = || record(Record::Call, 2, &[0, 1]);
+    // A later server may also add to the end of its schema.
+    let welcome = [welcome_to(Shop::schema(), 0), vec![7, 7]].concat();
+    let transfer = Transfer { game: "raid".into(), room: "r \"1\"".into(), reservation: "kept".into() };
+    let messages = [
+        welcome,
+        frame(1, &[], &[watch(0, 1), complete(), purse(5)]),
+        frame(1, &[0], &[call(), purse(6), record(Record::Unknown, 2, &[15, 15]), call()]),
+        frame(1, &[0], &[purse(6)]),
+        Control::Close(transfer.to_close()).encode(),
+    ];
+    let steps = check_frames("profile", "Profiles, a record of a later version, and a transfer.", &messages);
+    assert_eq!(
+        steps[1..4].iter().map(event_types).collect::<Value>(),
+        json!([["added", "profile", "complete"], ["call", "profile", "call"], []])
+    );
+    assert_eq!(steps[2]["events"][1]["profile"], json!({ "gold": 6, "items": [9] }));
 }
 
 #[test]
@@ -148,6 +192,7 @@ fn malformed_messages_are_errors() {
         ("kind", "A state of an unknown kind.", quiet(record(Record::State, 8, &[1, 2, 0, 0, 0, 0]))),
         ("count", "A count above the bytes left.", quiet(record(Record::Watch, 1, &[1 << 40]))),
         ("call", "A call longer than its frame.", quiet(record(Record::Call, 9, &[0, 1]))),
+        ("extended", "An extended record longer than its frame.", quiet(record(Record::Unknown, 9, &[0]))),
     ];
     for (name, description, message) in cases {
         let messages = [welcome(0), frame(1, &[], &[watch(0, 1), complete()]), message];

@@ -66,6 +66,7 @@ impl Transcript {
             Some(Control::Redirect { url, room }) => {
                 json!({ "control": { "type": "redirect", "url": url, "room": room } })
             }
+            Some(Control::Guest { token }) => json!({ "control": { "type": "guest", "token": token } }),
             Some(Control::Waiting { players }) => {
                 json!({ "control": { "type": "waiting", "players": players } })
             }
@@ -85,7 +86,7 @@ impl Transcript {
             "room": welcome.room, "player": welcome.player.0, "epoch": welcome.epoch, "timeline": welcome.timeline,
             "secondsPerTick": welcome.seconds_per_tick, "commandsApplied": welcome.commands_applied,
             "callsDelivered": welcome.calls_delivered, "lastInput": welcome.last_input, "scene": welcome.scene,
-            "continues": continues,
+            "user": welcome.user, "continues": continues,
         })
     }
 
@@ -147,6 +148,7 @@ impl Transcript {
                 let reason = if reason == Removal::Destroyed { "destroyed" } else { "outOfView" };
                 json!({ "type": "removed", "entity": entity.0, "reason": reason })
             }
+            Event::Profile(profile) => json!({ "type": "profile", "profile": profile.json() }),
             Event::Scene(name) => json!({ "type": "scene", "name": name }),
             Event::Complete => json!({ "type": "complete" }),
             _ => return None,

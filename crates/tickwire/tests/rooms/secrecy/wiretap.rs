@@ -114,7 +114,9 @@ impl Wiretap {
             Record::Unwatch => _ = self.pages.remove(page.unwrap()),
             Record::Reset => self.pages.clear(),
             Record::Scene => reader.str().map(|_| self.pages.clear())?,
-            Record::Call | Record::Reply => _ = reader.take(argument as usize)?,
+            Record::Call | Record::Reply | Record::Profile | Record::Unknown => {
+                _ = reader.take(argument as usize)?
+            }
             Record::Pong => _ = reader.uint()?,
             Record::Complete | Record::Applied | Record::Input | Record::Prompt => {}
         }

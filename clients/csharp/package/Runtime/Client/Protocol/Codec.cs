@@ -288,6 +288,7 @@ namespace Tickwire
             Request = new Codec(wire.Request, local.Request, "request");
             Reply = new Codec(wire.Reply, local.Reply, "reply");
             Call = new Codec(wire.Call, local.Call, "call");
+            Profile = new Codec(wire.Profile, local.Profile, "profile");
         }
 
         public Codec Input { get; }
@@ -296,5 +297,6 @@ namespace Tickwire
         public Codec Request { get; }
         public Codec Reply { get; }
         public Codec Call { get; }
+        public Codec Profile { get; }
     }
 }

@@ -40,6 +40,8 @@ namespace Tickwire
 
         private DataType(Tag tag) => Tag = tag;
 
+        public static DataType Unit { get; } = new(Tag.Unit) { Width = 0 };
+
         public Tag Tag { get; }
         public double Min { get; private set; } = double.MinValue;
         public double Max { get; private set; } = double.MaxValue;
@@ -165,8 +167,11 @@ namespace Tickwire
             Request = DataType.Read(ref reader);
             Reply = DataType.Read(ref reader);
             Call = DataType.Read(ref reader);
-            Messages = new[] { Options, Input, Command, EntityCommand, Request, Reply, Call };
-            if (!reader.AtEnd) ReadFormerNames(ref reader);
+            var messages = new[] { Options, Input, Command, EntityCommand, Request, Reply, Call };
+            ReadFormerNames(ref reader, Kinds.SelectMany(NamesIn).Concat(messages.SelectMany(type => type.NamedMembers())));
+            Profile = reader.AtEnd ? DataType.Unit : DataType.Read(ref reader);
+            ReadFormerNames(ref reader, Profile.NamedMembers());
+            Messages = messages.Append(Profile).ToArray();
         }
 
         public KindSchema[] Kinds { get; }
@@ -177,14 +182,16 @@ namespace Tickwire
         public DataType Request { get; }
         public DataType Reply { get; }
         public DataType Call { get; }
+        public DataType Profile { get; }
         public DataType[] Messages { get; }
 
-        private void ReadFormerNames(ref Reader reader)
+        private static IEnumerable<Named> NamesIn(KindSchema kind) =>
+            kind.Fields.SelectMany(field => field.Type.NamedMembers().Prepend(field)).Prepend<Named>(kind);
+
+        private static void ReadFormerNames(ref Reader reader, IEnumerable<Named> named)
         {
-            var members = Kinds
-                .SelectMany(kind => kind.Fields.SelectMany(field => field.Type.NamedMembers().Prepend(field)).Prepend<Named>(kind))
-                .Concat(Messages.SelectMany(type => type.NamedMembers()))
-                .ToArray();
+            if (reader.AtEnd) return;
+            var members = named.ToArray();
             for (int left = reader.Count(); left > 0; left--)
             {
                 var member = members[reader.Index(members.Length, "member")];
