@@ -1,6 +1,6 @@
 //! What drives a room. The server and the test kit use this and nothing else.
 
-pub use crate::checkpoint::{LoadError, Restore, refusal_of_token};
+pub use crate::checkpoint::{Checkpoint, LoadError, Restore, refusal_of_token};
 pub use crate::effects::{Effect, Mark, Work, WorkOutput};
 pub use crate::machine::{
     Arrival, Blueprint, EntityReport, Listing, Machine, PlayerReport, Recovery, Setup, Status,

@@ -11,6 +11,7 @@ mod buffers;
 mod calls;
 mod checkpoint;
 mod definition;
+mod delta;
 mod dyn_game;
 mod effects;
 pub mod host;

@@ -8,19 +8,32 @@
 //! value   of the room
 //! ```
 //!
+//! That is a whole checkpoint. One increment may follow it, which makes a later room of it:
+//!
+//! ```text
+//! steps   of a delta, from the whole checkpoint to what would follow the later one's CRC
+//! the whole checkpoint's length, in 8 bytes, little-endian
+//! CRC-32 of the whole checkpoint's first 9 bytes and of the increment so far
+//! ```
+//!
 //! Types and values are as in the wire protocol, unrounded and with server-only fields. Everything is read by field name, so
 //! the game and the framework can both add and remove fields without a new version. `docs/new-builds.md` gives the rules.
 
+mod envelope;
 mod header;
 mod observers;
+mod saver;
 
 use tickwire_protocol::derive_support::{field, read_fields, struct_fields};
 use tickwire_protocol::{
-    Close, Data, DecodeError, Field, Form, Member, PlayerId, Put, Reader, Retiming, Tick, TypeSpec,
+    Close, Data, DecodeError, Field, Member, PlayerId, Put, Reader, Retiming, Tick, TypeSpec,
 };
 
+use self::envelope::{Unreadable, VERSION, body};
 use self::header::Header;
 use self::observers::SavedObservers;
+pub use self::saver::Checkpoint;
+pub(crate) use self::saver::{Saver, save};
 use crate::calls::CallLog;
 use crate::definition::Definition;
 use crate::dyn_game::DynGame;
@@ -28,10 +41,6 @@ use crate::rng::Rng;
 use crate::room_core::RoomRecord;
 use crate::seat::{EndedSeat, SeatRecord, Secret, Token};
 use crate::world::saving;
-
-const MAGIC: [u8; 4] = *b"TKWR";
-const VERSION: u8 = 1;
-const BODY: usize = MAGIC.len() + 1 + size_of::<u32>();
 
 /// How a saved room comes back.
 #[derive(Debug, Clone, Copy)]
@@ -57,6 +66,15 @@ pub enum LoadError {
     Panicked,
 }
 
+impl From<Unreadable> for LoadError {
+    fn from(unreadable: Unreadable) -> Self {
+        match unreadable {
+            Unreadable::Damaged => Self::Damaged,
+            Unreadable::Version(version) => Self::Version(version),
+        }
+    }
+}
+
 pub(crate) fn header(definition: &Definition, game_fields: [Field; 2]) -> Vec<u8> {
     let mut fields = vec![
         field("room", RoomRecord::ty(TypeSpec::SAVED)),
@@ -74,49 +92,16 @@ pub(crate) fn header(definition: &Definition, game_fields: [Field; 2]) -> Vec<u8
     out
 }
 
-pub(crate) fn save(game: &dyn DynGame) -> Vec<u8> {
-    let core = game.core();
-    let header = &core.definition.checkpoint_header;
-    let mut out = Vec::with_capacity(header.len() + 4096);
-    out.extend_from_slice(&MAGIC);
-    out.push(VERSION);
-    out.resize(BODY, 0);
-    out.extend_from_slice(header);
-    core.record.encode(Form::Saved, &mut out);
-    core.rng.state().encode(Form::Saved, &mut out);
-    let seated = || core.seats.iter().filter(|seat| seat.is_seated());
-    out.put_uint(seated().count() as u64);
-    seated().for_each(|seat| seat.record.encode(Form::Saved, &mut out));
-    saving::save(&core.world, &mut out);
-    SavedObservers::of(&core.record.outgoing, &core.world, &core.seats, core.pages())
-        .encode(Form::Saved, &mut out);
-    game.save(&mut out);
-    seal(out)
-}
-
-fn seal(mut out: Vec<u8>) -> Vec<u8> {
-    let checksum = crc32fast::hash(&out[BODY..]);
-    out[MAGIC.len() + 1..BODY].copy_from_slice(&checksum.to_le_bytes());
-    out
-}
-
-fn body(saved: &[u8]) -> Result<&[u8], LoadError> {
-    let (&[version, a, b, c, d], body) =
-        saved.strip_prefix(&MAGIC).and_then(|rest| rest.split_first_chunk()).ok_or(LoadError::Damaged)?;
-    if version != VERSION {
-        return Err(LoadError::Version(version));
-    }
-    if crc32fast::hash(body) == u32::from_le_bytes([a, b, c, d]) { Ok(body) } else { Err(LoadError::Damaged) }
-}
-
-/// A copy of a checkpoint that belongs to the game with this name.
+/// A whole copy of a checkpoint that belongs to the game with this name.
 pub(crate) fn renamed(saved: &[u8], game: &str) -> Result<Vec<u8>, LoadError> {
-    let reader = &mut Reader::new(body(saved)?);
+    let body = body(saved)?;
+    let reader = &mut Reader::new(&body);
     reader.str()?;
-    let mut out = saved[..BODY].to_vec();
+    let mut out = Vec::new();
+    envelope::open(&mut out);
     out.put_str(game);
     out.extend_from_slice(reader.rest());
-    Ok(seal(out))
+    Ok(envelope::seal(out))
 }
 
 /// What the stored room would tell the token's holder, if it would refuse them, found without loading it. A checkpoint that
@@ -135,7 +120,8 @@ pub fn refusal_of_token(checkpoint: &[u8], token: &str) -> Option<Close> {
         Ok(token) => token,
         Err(refusal) => return Some(refusal),
     };
-    let reader = &mut Reader::new(body(checkpoint).ok()?);
+    let body = body(checkpoint).ok()?;
+    let reader = &mut Reader::new(&body);
     let header = Header::read(reader).ok()?;
     let room: RoomPart = header.peek(reader.rest(), "room").ok()?;
     let seats: Vec<SeatPart> = header.peek(reader.rest(), "seats").ok()?;
@@ -156,7 +142,7 @@ fn retiming(header: &Header, value: &[u8], definition: &Definition) -> Result<Op
 /// Fills a room that has run no hook. After an error it must be thrown away.
 pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Result<(), LoadError> {
     let (body, definition) = (body(saved)?, game.core().definition.clone());
-    let reader = &mut Reader::new(body);
+    let reader = &mut Reader::new(&body);
     let mut header = Header::read(reader)?;
     if header.game != definition.name {
         return Err(LoadError::OtherGame(header.game));

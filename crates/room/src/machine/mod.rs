@@ -20,7 +20,7 @@ pub use self::join::Arrival;
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
 use crate::api::{Game, Room};
-use crate::checkpoint;
+use crate::checkpoint::{self, Checkpoint, Saver};
 use crate::dyn_game::GameRoom;
 use crate::effects::{Effect, Mark, Work, WorkOutput};
 use crate::replication::FieldTraffic;
@@ -52,11 +52,17 @@ pub struct Machine {
     status: Status,
     /// When the room last had a seat, by the clock for timeouts.
     occupied: Tick,
+    saver: Saver,
 }
 
 impl Machine {
     fn new(hooks: Hooks) -> Self {
-        Self { occupied: hooks.game.core().record.now, hooks, status: Status::Running }
+        Self {
+            occupied: hooks.game.core().record.now,
+            hooks,
+            status: Status::Running,
+            saver: Saver::default(),
+        }
     }
 
     #[inline]
@@ -278,11 +284,19 @@ impl Machine {
         self.hooks.game.deliver(topic, payload);
     }
 
-    /// The room as a checkpoint. A room that has ended has none.
+    /// The room as a whole checkpoint. A room that has ended has none.
     pub fn save(&self) -> Result<Vec<u8>, Close> {
         match self.ended() {
             Some(close) => Err(close),
             None => contain(&self.core().record.id, || checkpoint::save(&*self.hooks.game)),
+        }
+    }
+
+    /// As [`save`](Self::save), but a large room mostly gives the same whole checkpoint as last time, and what has changed since.
+    pub fn checkpoint(&mut self) -> Result<Checkpoint, Close> {
+        match self.ended() {
+            Some(close) => Err(close),
+            None => contain(&self.core().record.id.clone(), || self.saver.take(&mut *self.hooks.game)),
         }
     }
 

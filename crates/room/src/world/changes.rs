@@ -12,6 +12,8 @@ const TOUCHED: u8 = 1;
 const UNINDEXED: u8 = 2;
 /// Who should hold it may have changed.
 const REGROUPED: u8 = 4;
+/// Its row may not be what the last whole checkpoint has there. No list is kept of these, so a tick pays nothing for them.
+const UNSAVED: u8 = 8;
 
 impl Changes {
     pub fn grow_to(&mut self, entities: usize) {
@@ -27,7 +29,7 @@ impl Changes {
         if *flags & UNINDEXED == 0 {
             self.unindexed.push(index);
         }
-        *flags |= TOUCHED | UNINDEXED;
+        *flags |= TOUCHED | UNINDEXED | UNSAVED;
     }
 
     pub fn regroup(&mut self, index: u32) {
@@ -55,6 +57,29 @@ impl Changes {
     }
 
     pub fn clear_touched(&mut self) {
-        self.touched.drain(..).for_each(|index| self.flags[index as usize] &= UNINDEXED);
+        self.touched.drain(..).for_each(|index| self.flags[index as usize] &= UNINDEXED | UNSAVED);
+    }
+
+    /// Notes that an entity is in another row, and otherwise as it was.
+    pub fn move_row(&mut self, index: u32) {
+        self.flags[index as usize] |= UNSAVED;
+    }
+
+    /// The entities that were touched or moved since they were last marked as saved.
+    pub fn unsaved(&self) -> impl Iterator<Item = u32> {
+        // A run with none is passed over in a few vector instructions.
+        const RUN: usize = 128;
+        let runs = self.flags.chunks(RUN).zip((0..).step_by(RUN));
+        runs.filter(|(run, _)| run.iter().fold(0, |any, flags| any | flags) & UNSAVED != 0)
+            .flat_map(|(run, start)| run.iter().zip(start..))
+            .filter_map(|(flags, index)| (flags & UNSAVED != 0).then_some(index))
+    }
+
+    pub fn mark_saved(&mut self, index: u32) {
+        self.flags[index as usize] &= !UNSAVED;
+    }
+
+    pub fn mark_all_saved(&mut self) {
+        self.flags.iter_mut().for_each(|flags| *flags &= !UNSAVED);
     }
 }

@@ -49,6 +49,8 @@ pub(crate) struct World {
     grid: Option<Grid>,
     /// The next ids for freed indexes, oldest first, so that generations rise slowly.
     free: VecDeque<EntityId>,
+    /// How many ids have left `free` since the last whole checkpoint.
+    reused: usize,
     /// Despawned in this tick. Their indexes are not reused before clients have heard.
     despawned: Vec<EntityId>,
     /// Sorted.
@@ -72,6 +74,7 @@ impl World {
             entities: Vec::new(),
             changes: Changes::default(),
             free: VecDeque::new(),
+            reused: 0,
             despawned: Vec::new(),
             owned: FxHashMap::default(),
             placed: FxHashMap::default(),
@@ -244,6 +247,7 @@ impl World {
             living <= limit && self.entities.len() < EntityId::INDEXES as usize,
             "spawning a `{kind}` would pass the limit of {limit} entities"
         );
+        self.reused += usize::from(!self.free.is_empty());
         self.free.pop_front().unwrap_or_else(|| EntityId::new(self.entities.len() as u32, 1))
     }
 
@@ -269,6 +273,9 @@ impl World {
         self.unlist(id);
         let column = &mut self.columns[usize::from(kind)];
         let dead_row = column.remove(row);
+        if let Some(moved) = column.ids().get(row as usize) {
+            self.changes.move_row(moved.index());
+        }
         for (entity, row) in [(column.ids().get(row as usize), Row::Living(row)), (Some(&id), dead_row)] {
             if let Some(Some(entity)) = entity.map(|id| &mut self.entities[id.index() as usize]) {
                 entity.row = row;

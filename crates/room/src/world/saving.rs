@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use tickwire_protocol::derive_support::{field, read_fields, struct_fields};
 use tickwire_protocol::{Data, DecodeError, EntityId, Form, KindSchema, Member, Put, Reader, Type, TypeSpec};
 
+use super::column::Row;
 use super::{Entity, Traits, World};
 use crate::definition::Definition;
+use crate::delta::Delta;
 
 const NO_SUCH_KIND: &str = "this build has no such kind, and the room has some; name it in #[net(was)] on a new kind that \
     takes its place, as two kinds cannot merge, or else in #[net(dropped)] on the game's struct to despawn them";
@@ -37,22 +39,95 @@ pub(crate) fn saved_type(definition: &Definition) -> Type {
     ])
 }
 
-pub(crate) fn save(world: &World, out: &mut Vec<u8>) {
-    for column in &world.columns {
-        out.put_uint(column.ids().len() as u64);
-        for entity in column.ids().iter().filter_map(|id| world.at(id.index())) {
-            entity.id.encode(Form::Saved, out);
-            let mut traits = Cow::Borrowed(&entity.traits);
-            if let Some((_, true)) = world.unknown_to_owner(entity) {
-                // What the owner believes is not saved, so the loaded room could not tell that it is mistaken.
-                traits.to_mut().raise_authority();
-            }
-            Traits::encode(&traits, Form::Saved, out);
-            column.save(entity.row, out);
-        }
+/// Where the world is in a whole checkpoint. Each list has the start of every entry, and then the end of the last.
+#[derive(Default)]
+pub(crate) struct Offsets {
+    /// By kind.
+    rows: Vec<Vec<usize>>,
+    free: Vec<usize>,
+}
+
+pub(crate) fn save(world: &World, out: &mut Vec<u8>, offsets: &mut Offsets) {
+    offsets.rows.resize_with(world.columns.len(), Vec::new);
+    for (column, rows) in world.columns.iter().zip(&mut offsets.rows) {
+        save_list(column.ids().iter(), out, rows, |id, out| save_row(world, id.index(), out));
     }
-    world.free.encode(Form::Saved, out);
+    save_list(world.free.iter(), out, &mut offsets.free, |id, out| id.encode(Form::Saved, out));
     world.despawned.encode(Form::Saved, out);
+}
+
+fn save_list<T>(
+    entries: impl ExactSizeIterator<Item = T>,
+    out: &mut Vec<u8>,
+    offsets: &mut Vec<usize>,
+    save: impl Fn(T, &mut Vec<u8>),
+) {
+    out.put_uint(entries.len() as u64);
+    offsets.clear();
+    offsets.reserve(entries.len() + 1);
+    for entry in entries {
+        offsets.push(out.len());
+        save(entry, out);
+    }
+    offsets.push(out.len());
+}
+
+fn save_row(world: &World, index: u32, out: &mut Vec<u8>) {
+    let entity = world.at(index).expect("every row has its entity");
+    entity.id.encode(Form::Saved, out);
+    let mut traits = Cow::Borrowed(&entity.traits);
+    if let Some((_, true)) = world.unknown_to_owner(entity) {
+        // What the owner believes is not saved, so the loaded room could not tell that it is mistaken.
+        traits.to_mut().raise_authority();
+    }
+    Traits::encode(&traits, Form::Saved, out);
+    world.save_value(entity, out);
+}
+
+/// Counts changes from the world as it is now, which a whole checkpoint has.
+pub(crate) fn mark_saved(world: &mut World) {
+    world.changes.mark_all_saved();
+    world.reused = 0;
+}
+
+/// Gives `delta` what [`save`] would write. Its base is the checkpoint of `offsets`, taken when the world was last
+/// [marked](mark_saved), and only the entities that were touched or moved since then are read.
+pub(crate) fn save_changes(world: &mut World, offsets: &Offsets, delta: &mut Delta<'_>) {
+    let place = |index| match *world.at(index)? {
+        Entity { kind, row: Row::Living(row), .. } => Some((usize::from(kind), row as usize, index)),
+        _ => None,
+    };
+    let mut unsaved: Vec<_> = world.changes.unsaved().filter_map(place).collect();
+    unsaved.sort_unstable();
+    let (mut unsaved, mut bytes) = (unsaved.into_iter().peekable(), Vec::new());
+    for (kind, rows) in offsets.rows.iter().enumerate() {
+        let count = world.columns[kind].ids().len();
+        bytes.clear();
+        bytes.put_uint(count as u64);
+        delta.insert(&bytes);
+        // The rows past the base's last are all unsaved, and have nothing there to copy or compare with.
+        let start = |row: usize| rows[row.min(rows.len() - 1)];
+        let mut next = 0;
+        while let Some((_, row, index)) = unsaved.next_if(|unsaved| unsaved.0 == kind) {
+            delta.copy(start(next)..start(row));
+            next = row + 1;
+            bytes.clear();
+            save_row(world, index, &mut bytes);
+            if !delta.replace(start(row)..start(next), &bytes) {
+                world.changes.mark_saved(index);
+            }
+        }
+        delta.copy(start(next)..start(count));
+    }
+    let still_free = &offsets.free[world.reused.min(offsets.free.len() - 1)..];
+    bytes.clear();
+    bytes.put_uint(world.free.len() as u64);
+    delta.insert(&bytes);
+    delta.copy(still_free[0]..still_free[still_free.len() - 1]);
+    bytes.clear();
+    world.free.range(still_free.len() - 1..).for_each(|id| id.encode(Form::Saved, &mut bytes));
+    world.despawned.encode(Form::Saved, &mut bytes);
+    delta.insert(&bytes);
 }
 
 /// Fills an empty world. The entities of `dropped` kinds are despawned, and returned.

@@ -19,8 +19,9 @@ const MAX_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 const CHECKPOINT_BUDGET: f64 = 0.015;
 /// The most that one room writes to its store, which spares the disk and the network when a world is large.
 const CHECKPOINT_BYTES_PER_SECOND: f64 = 512.0 * 1024.0;
-/// A checkpoint that something waits for may take this many times as much of both.
-const HURRY: f64 = 10.0;
+/// The same two for checkpoints that something waits for, since a reply is late by however long its checkpoint is put off.
+const AWAITED_BUDGET: f64 = 0.4;
+const AWAITED_BYTES_PER_SECOND: f64 = 32.0 * 1024.0 * 1024.0;
 /// What a store spends on a checkpoint, off the worker.
 const STORE_SECONDS_PER_ROOM: f64 = 15e-6;
 const STORE_SECONDS_PER_BYTE: f64 = 3e-9;
@@ -42,14 +43,17 @@ pub(super) struct Checkpoints {
     due: Instant,
     /// The soonest for one that something waits for.
     soonest: Instant,
-    /// Seconds, for the last two. The lesser counts, as one may have been interrupted.
+    /// Seconds, for the last two. The lesser counts, as one may have been interrupted, or be a whole one among increments.
     costs: [f64; 2],
+    /// Likewise, the bytes written.
+    sizes: [usize; 2],
 }
 
 impl Checkpoints {
     /// The first comes at a random time, so that rooms made together are not saved together.
     pub fn new(now: Instant) -> Self {
-        Self { due: now + MIN_CHECKPOINT_INTERVAL.mul_f64(fastrand::f64()), soonest: now, costs: [0.0; 2] }
+        let due = now + MIN_CHECKPOINT_INTERVAL.mul_f64(fastrand::f64());
+        Self { due, soonest: now, costs: [0.0; 2], sizes: [0; 2] }
     }
 
     #[inline]
@@ -66,12 +70,13 @@ impl Checkpoints {
     /// checkpoints add up to the budget, and one huge room does not starve the small ones.
     pub fn taken(&mut self, now: Instant, took: Duration, bytes: usize, total_weight: f64) -> Duration {
         let cost = took.as_secs_f64() + STORE_SECONDS_PER_ROOM + STORE_SECONDS_PER_BYTE * bytes as f64;
-        self.costs = [cost, self.costs[0]];
-        let seconds = self.weight() * total_weight.max(self.weight()) / CHECKPOINT_BUDGET;
-        let seconds = seconds.max(bytes as f64 / CHECKPOINT_BYTES_PER_SECOND);
-        self.due =
-            now + Duration::from_secs_f64(seconds).clamp(MIN_CHECKPOINT_INTERVAL, MAX_CHECKPOINT_INTERVAL);
-        self.soonest = self.due.min(now + Duration::from_secs_f64(seconds / HURRY));
+        (self.costs, self.sizes) = ([cost, self.costs[0]], [bytes, self.sizes[0]]);
+        let (load, bytes) =
+            (self.weight() * total_weight.max(self.weight()), bytes.min(self.sizes[1]) as f64);
+        let interval = |budget: f64, rate: f64| Duration::from_secs_f64((load / budget).max(bytes / rate));
+        let routine = interval(CHECKPOINT_BUDGET, CHECKPOINT_BYTES_PER_SECOND);
+        self.due = now + routine.clamp(MIN_CHECKPOINT_INTERVAL, MAX_CHECKPOINT_INTERVAL);
+        self.soonest = self.due.min(now + interval(AWAITED_BUDGET, AWAITED_BYTES_PER_SECOND));
         self.due - now
     }
 }
@@ -119,17 +124,19 @@ mod tests {
     #[test]
     fn a_large_checkpoint_is_written_less_often_however_quick_it_is_to_make() {
         let (now, mut room) = (Instant::now(), Checkpoints::new(Instant::now()));
-        room.taken(now, Duration::ZERO, 5 << 20, 0.0);
+        (0..2).for_each(|_| _ = room.taken(now, Duration::ZERO, 5 << 20, 0.0));
         assert_eq!(room.due - now, Duration::from_secs(10));
     }
 
     #[test]
-    fn a_checkpoint_that_is_awaited_comes_at_the_next_tick_unless_the_room_is_large() {
+    fn a_checkpoint_that_is_awaited_comes_at_the_next_tick_unless_each_is_large() {
         let (now, mut room) = (Instant::now(), Checkpoints::new(Instant::now()));
         room.taken(now, Duration::from_micros(20), 2000, 0.0);
         assert_eq!([true, false].map(|is_awaited| room.is_due(now + PERIOD, is_awaited)), [true, false]);
-        room.taken(now, Duration::ZERO, 5 << 20, 0.0);
-        assert_eq!(room.soonest - now, Duration::from_secs(1));
+        room.taken(now, Duration::from_millis(50), 8 << 20, 0.0);
+        assert!(room.is_due(now + PERIOD, true), "one whole checkpoint holds up the increment after it");
+        room.taken(now, Duration::ZERO, 8 << 20, 0.0);
+        assert_eq!(room.soonest - now, Duration::from_millis(250));
     }
 
     #[test]

@@ -45,7 +45,7 @@ use std::time::Duration;
 
 pub use tickwire_client::{Change, Client, Event, Join, Removal, RequestError, SendError, Status};
 pub use tickwire_protocol::{Close, CloseCode};
-pub use tickwire_room::host::Status as RoomStatus;
+pub use tickwire_room::host::{Checkpoint, Status as RoomStatus};
 
 pub use self::builder::Builder;
 pub use self::network::Link;

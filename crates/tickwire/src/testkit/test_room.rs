@@ -11,8 +11,8 @@ use tickwire_client::internals::ClientInternals;
 use tickwire_client::{Client, Event, Join, RequestError, Status};
 use tickwire_protocol::{Close, Contract, PlayerId};
 use tickwire_room::host::{
-    Arrival, Blueprint, ConnectionId, Effect, FieldTraffic, Listing, LoadError, Machine, Restore, Setup,
-    Stats, WorkOutput,
+    Arrival, Blueprint, Checkpoint, ConnectionId, Effect, FieldTraffic, Listing, LoadError, Machine, Restore,
+    Setup, Stats, WorkOutput,
 };
 use tickwire_room::{Game, Identity, Rng, Room};
 
@@ -432,6 +432,12 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn save(&self) -> Vec<u8> {
         self.machine.save().expect("the room has ended")
+    }
+
+    /// What a server would store now: in a large room, mostly an increment on the whole checkpoint of an earlier call.
+    #[track_caller]
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.machine.checkpoint().expect("the room has ended")
     }
 
     /// Replaces the room with a saved one, which may be a real server's. To any clients that is a crash. After an error nothing has changed.

@@ -7,6 +7,7 @@ mod convergence;
 mod corpus;
 mod fields;
 mod fuzz;
+mod increments;
 mod interest;
 mod labels;
 mod limits;
