@@ -1,7 +1,7 @@
 // Players without a browser, for tests that need many.
 
 import { execFile } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { promisify } from "node:util";
 import WebSocket from "ws";
 import { built } from "./harness.js";
@@ -22,10 +22,9 @@ export async function takeSeats(context, server, game, room, names, hello = {}) 
     const socket = new WebSocket(`${server.url.replace("http", "ws")}/ws`);
     await once(socket, "open");
     socket.send(Buffer.from(JSON.stringify({ protocol: 2, game, room, options: { name }, ...hello })));
-    for (;;) {
-      const [message] = await once(socket, "message");
+    for await (const [message] of on(socket, "message")) {
       if (message[1] === 1) return sockets.push(socket);
-      if (message[1] !== 4) throw new Error(`${name} got no welcome, but ${message}`);
+      if (![4, 5].includes(message[1])) throw new Error(`${name} got no welcome, but ${message}`);
     }
   };
   for (let i = 0; i < names.length; i += 50) await Promise.all(names.slice(i, i + 50).map(join));

@@ -7,6 +7,7 @@ mod cluster;
 mod command_line;
 mod durability;
 mod failover;
+mod guests;
 mod http;
 mod key_sets;
 mod lasting;

@@ -98,7 +98,8 @@ fn a_player_in_the_process_shares_a_room_here_or_on_another_node() {
     let channels = ["here", "there"].map(|room| {
         let (sender, mut receiver) = server.channel();
         sender.blocking_send(Socket::hello_text(json!({ "room": room }))).unwrap();
-        let answer = Control::decode(&receiver.blocking_recv().unwrap()).unwrap();
+        let [guest, answer] = [(); 2].map(|()| Control::decode(&receiver.blocking_recv().unwrap()).unwrap());
+        assert!(matches!(guest, Some(Control::Guest { .. })));
         assert!(matches!(answer, Some(Control::Welcome(welcome)) if welcome.player.0 == 2));
         (sender, receiver)
     });

@@ -38,7 +38,7 @@ fn the_handshake_may_come_a_byte_at_a_time_or_glued_to_the_first_messages() {
     let bytes = [&framed(&Socket::hello_text(json!({})))[..], &ping].concat();
     for piece in [1, 4096] {
         let mut socket = Socket::in_pieces(node.address, &bytes, piece);
-        let frames = [socket.frame(), socket.frame()];
+        let frames = [socket.frame(), socket.frame(), socket.frame()];
         assert!(
             frames
                 .iter()

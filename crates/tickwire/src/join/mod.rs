@@ -11,10 +11,11 @@ mod routing;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use tickwire_room::Identity;
+use tickwire_protocol::Control;
 
 pub use self::auth::Login;
-pub(crate) use self::auth::{AdminToken, Auth, Hook};
+use self::auth::SignIn;
+pub(crate) use self::auth::{AdminToken, Auth, Guests, Hook, Provider};
 use self::choice::RoomChooser;
 use self::hello::{read_hello, receive_hello};
 use self::pending_join::PendingJoin;
@@ -79,11 +80,15 @@ impl Joins {
         let mut hello = read_hello(&self.rooms, &message).map_err(Ended::Fault)?;
         drop(message);
         let options = hello.options.take().to_string();
-        let login = Login { game: hello.game.clone(), token: hello.auth.take(), address: client.address };
-        let identity = match hello.resume {
-            Some(_) => Identity::default(),
-            None => connection.attend(0, self.auth.identify(login)).await?.map_err(Ended::Fault)?,
+        let signing_in =
+            self.auth.sign_in(hello.game.clone(), hello.auth.take(), hello.guest.take(), client.address);
+        let SignIn { identity, guest_token, .. } = match hello.resume {
+            Some(_) => SignIn::default(),
+            None => connection.attend(0, signing_in).await?.map_err(Ended::Fault)?,
         };
+        if let Some(token) = guest_token {
+            connection.send(&Control::Guest { token }.encode()).map_err(|_| Ended::Gone)?;
+        }
         if let Some(queue) = &mut hello.queue {
             queue.rating = self.auth.rating(&identity, queue.rating);
         }

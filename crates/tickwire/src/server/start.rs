@@ -15,7 +15,7 @@ use crate::cluster::{self, Members, Placement};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
 use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
-use crate::join::{AdminToken, Auth, JoinRouter, Joins};
+use crate::join::{AdminToken, Auth, Guests, JoinRouter, Joins, Provider};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::{ConnectionLimits, PendingSockets};
 use crate::options::Options;
@@ -39,7 +39,7 @@ pub(super) async fn run_node(
     if let Some(site) = &site {
         site.prepare(server.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
     }
-    let auth = Arc::new(Auth::new(server.hook, admin_token.clone(), &options).await?);
+    let provider = Provider::new(server.hook, &options).await?;
     let listener = Listener::bind(&options)?;
     let (id, (heard, incoming), (announced, outgoing)) =
         (random_id(), Announcements::new(), Announcements::new());
@@ -58,6 +58,7 @@ pub(super) async fn run_node(
     let rooms = Arc::new(Rooms::new(server.games, cores, announced)?);
     let members = Arc::new(Members::new(own, store.clone(), rooms.clone(), lifecycle.clone()));
     store.check().await?;
+    let guests = Guests::open(store.clone(), members.clone()).await?;
     // The first try also connects, which on a cold machine can take longer than a heartbeat may.
     let _ = members.heartbeat().await;
     members.heartbeat().await?;
@@ -85,6 +86,8 @@ pub(super) async fn run_node(
         lifecycle.clone(),
         options.lease,
     );
+    lifecycle.spawn_vital("keeps the guests' key", guests.clone().keep_keys_stored());
+    let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, &options));
     let lag = Lag { delay: options.lag, jitter: options.jitter };
     let joins = Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone()));
     let services = Arc::new(Services { joins: joins.clone() });

@@ -3,6 +3,7 @@
 
 mod admin_token;
 mod fetch;
+mod guests;
 mod jwt;
 mod key_set;
 mod keys;
@@ -16,10 +17,11 @@ use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::Identity;
 
 pub(crate) use self::admin_token::AdminToken;
+pub(crate) use self::guests::Guests;
+use self::guests::{Verdict, is_guest, is_guest_token, new_guest};
 use self::jwt::Verifier;
 use crate::error::ServerError;
 use crate::options::Options;
-use crate::random::random_id;
 
 const HOOK_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -35,7 +37,28 @@ pub struct Login {
     pub token: Option<String>,
     /// `None` for a player in the server's own process.
     pub address: Option<IpAddr>,
+    guest: String,
 }
+
+impl Login {
+    /// What a hook returns to let them in as a guest: the same one as before, if their client has kept its token.
+    pub fn guest(&self) -> Identity {
+        Identity { user: self.guest.clone(), guest: true, ..Identity::default() }
+    }
+}
+
+/// Who a hello is from.
+#[derive(Default)]
+pub(crate) struct SignIn {
+    pub identity: Identity,
+    /// For the client to keep, in place of any that it has.
+    pub guest_token: Option<String>,
+    /// The guest that this client was, before it signed in to an account.
+    pub former_guest: Option<String>,
+}
+
+/// What a token that is neither a guest's nor the admin's is given to.
+pub(crate) struct Provider(Method);
 
 enum Method {
     Guests,
@@ -43,19 +66,9 @@ enum Method {
     Hook(Hook),
 }
 
-pub(crate) struct Auth {
-    method: Method,
-    allow_guests: bool,
-    admin_token: Arc<AdminToken>,
-}
-
-impl Auth {
-    pub async fn new(
-        hook: Option<Hook>,
-        admin_token: Arc<AdminToken>,
-        options: &Options,
-    ) -> Result<Self, ServerError> {
-        let method = match (hook, Verifier::new(options).await?) {
+impl Provider {
+    pub async fn new(hook: Option<Hook>, options: &Options) -> Result<Self, ServerError> {
+        Ok(Self(match (hook, Verifier::new(options).await?) {
             (Some(_), Some(_)) => {
                 return Err(ServerError(
                     "this game authenticates players itself; remove --jwks and the --jwt options".into(),
@@ -64,11 +77,79 @@ impl Auth {
             (Some(hook), None) => Method::Hook(hook),
             (None, Some(verifier)) => Method::Jwt(Box::new(verifier)),
             (None, None) => Method::Guests,
-        };
-        Ok(Self { method, allow_guests: options.allow_guests, admin_token })
+        }))
+    }
+}
+
+pub(crate) struct Auth {
+    method: Method,
+    allow_guests: bool,
+    admin_token: Arc<AdminToken>,
+    guests: Arc<Guests>,
+}
+
+fn unauthorized<T>(reason: &str) -> Result<T, Close> {
+    Err(Close::new(CloseCode::Unauthorized, reason))
+}
+
+impl Auth {
+    pub fn new(
+        Provider(method): Provider,
+        admin_token: Arc<AdminToken>,
+        guests: Arc<Guests>,
+        options: &Options,
+    ) -> Self {
+        Self { method, allow_guests: options.allow_guests, admin_token, guests }
     }
 
-    pub async fn identify(&self, login: Login) -> Result<Identity, Close> {
+    /// `token` and `guest_token` are the hello's `auth` and `guest`.
+    pub async fn sign_in(
+        &self,
+        game: String,
+        token: Option<String>,
+        guest_token: Option<String>,
+        address: Option<IpAddr>,
+    ) -> Result<SignIn, Close> {
+        let (known, needs_token) = match self.guests.check(&guest_token.unwrap_or_default()).await {
+            Verdict::Guest { user, is_of_today } => (Some(user), !is_of_today),
+            Verdict::Invalid => (None, true),
+            // They play as somebody else for now, and keep a token that may well be good.
+            Verdict::Unknown => (None, false),
+        };
+        let guest = known.clone().unwrap_or_else(new_guest);
+        let identity = self.identify(Login { game, token, address, guest: guest.clone() }).await?;
+        let is_account = !identity.guest && !["", Identity::ADMIN, &guest].contains(&identity.user.as_str());
+        Ok(SignIn {
+            guest_token: (needs_token && identity.user == guest).then(|| self.guests.token_for(&guest)),
+            former_guest: known.filter(|_| is_account),
+            identity,
+        })
+    }
+
+    /// Who has sent a request with this token. It makes no new guest.
+    pub async fn identify_bearer(&self, token: &str, address: IpAddr) -> Result<Identity, Close> {
+        let (game, address) = (String::new(), Some(address));
+        if !is_guest_token(token) {
+            let stranger = new_guest();
+            let identity = self
+                .identify(Login { game, token: Some(token.to_owned()), address, guest: stranger.clone() })
+                .await?;
+            return if identity.user == stranger {
+                unauthorized("the token is not valid")
+            } else {
+                Ok(identity)
+            };
+        }
+        match self.guests.check(token).await {
+            Verdict::Guest { user, .. } => {
+                self.identify(Login { game, token: None, address, guest: user }).await
+            }
+            Verdict::Invalid => unauthorized("the guest's token has expired, or is not this server's"),
+            Verdict::Unknown => Err(Close::new(CloseCode::Unavailable, "the server cannot reach its store")),
+        }
+    }
+
+    async fn identify(&self, login: Login) -> Result<Identity, Close> {
         let guesser = login.address.filter(|_| login.token.is_some());
         if let Some(address) = guesser {
             self.admin_token.hold(address).await;
@@ -76,19 +157,22 @@ impl Auth {
         if login.token.as_ref().is_some_and(|token| self.admin_token.is(token.as_bytes())) {
             return Ok(Identity { user: Identity::ADMIN.into(), admin: true, ..Identity::default() });
         }
+        let guest = login.guest.clone();
         let identity = self.identify_player(login).await;
         // A token that signs nobody in may have been a try at the admin's.
         if let Some(address) = guesser.filter(|_| !identity.as_ref().is_ok_and(|identity| !identity.guest)) {
             self.admin_token.count_wrong_guess(address);
         }
-        identity
-    }
-
-    /// Who has sent a request with this token. It makes no new guest.
-    pub async fn identify_bearer(&self, token: &str, address: IpAddr) -> Result<Identity, Close> {
-        let login = Login { game: String::new(), token: Some(token.to_owned()), address: Some(address) };
-        let identity = Some(self.identify(login).await?).filter(|identity| !identity.guest);
-        identity.ok_or_else(|| Close::new(CloseCode::Unauthorized, "the token is not valid"))
+        match identity? {
+            identity if identity.guest && identity.user.is_empty() => {
+                Ok(Identity { user: guest, ..identity })
+            }
+            // A guest's user is public, and whoever can choose a name must not get that guest's profile by it.
+            identity if is_guest(&identity.user) && identity.user != guest => {
+                unauthorized("that name is kept for a guest")
+            }
+            identity => Ok(identity),
+        }
     }
 
     /// A player's rating in the queue. What they `say` counts only on a server that signs nobody in,
@@ -103,10 +187,10 @@ impl Auth {
 
     async fn identify_player(&self, login: Login) -> Result<Identity, Close> {
         let identity = match (&self.method, &login.token) {
-            (Method::Guests, _) => Ok(guest()),
+            (Method::Guests, _) => Ok(login.guest()),
             (Method::Jwt(verifier), Some(token)) => return verifier.identify(token).await,
             // A player in the server's own process is its host, or a gateway that its operator chose.
-            (Method::Jwt(_), None) if self.allow_guests || login.address.is_none() => Ok(guest()),
+            (Method::Jwt(_), None) if self.allow_guests || login.address.is_none() => Ok(login.guest()),
             (Method::Jwt(_), None) => Err("this server needs you to sign in".to_owned()),
             (Method::Hook(hook), _) => {
                 let hook = hook.clone();
@@ -122,8 +206,4 @@ impl Auth {
         };
         identity.map_err(|reason| Close::new(CloseCode::Unauthorized, reason))
     }
-}
-
-fn guest() -> Identity {
-    Identity { user: format!("guest-{}", random_id()), guest: true, ..Identity::default() }
 }
