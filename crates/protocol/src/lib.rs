@@ -24,6 +24,7 @@ mod lane;
 mod matching;
 pub mod packet;
 pub mod patch;
+pub mod repair;
 mod retiming;
 mod schema;
 mod transcode;

@@ -1,5 +1,8 @@
 //! The wires between a test room and its clients.
 
+mod datagrams;
+mod link;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -7,19 +10,8 @@ use tickwire_protocol::{Close, Control};
 use tickwire_room::Rng;
 use tickwire_room::host::{ConnectionId, EntityReport, Outbox};
 
-/// How a client's messages travel. The default is instant.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Link {
-    pub round_trip: Duration,
-    pub jitter: Duration,
-}
-
-impl Link {
-    /// Each message takes half the round trip, give or take half the jitter, and none overtakes another.
-    pub fn new(round_trip: Duration, jitter: Duration) -> Self {
-        Self { round_trip, jitter }
-    }
-}
+use self::datagrams::Datagrams;
+pub use self::link::Link;
 
 pub(super) enum Parcel {
     Hello(Vec<u8>),
@@ -43,19 +35,57 @@ pub(super) struct Wire {
     pub stalled_until: Duration,
     pub offline_until: Duration,
     queues: [VecDeque<(Duration, ConnectionId, Parcel)>; 2],
+    /// From the first message that the connection sends on a link with faults.
+    datagrams: Option<Box<Datagrams>>,
+    /// The connection's parcels that are in `datagrams`, or behind one that is.
+    in_repair: [VecDeque<Parcel>; 2],
+}
+
+impl Parcel {
+    /// What datagrams carry. Any other parcel only keeps its place in the order.
+    fn message(&self) -> Option<&[u8]> {
+        if let Self::Message(message) = self {
+            Some(message).filter(|bytes| !bytes.is_empty()).map(Vec::as_slice)
+        } else {
+            None
+        }
+    }
 }
 
 impl Wire {
     /// Loses whatever is in flight, and returns the connections that the server may still have.
     pub fn cut(&mut self) -> Vec<ConnectionId> {
+        (self.datagrams, self.in_repair) = Default::default();
         let in_flight = self.queues.iter_mut().flat_map(|queue| queue.drain(..));
         in_flight.map(|(_, connection, _)| connection).chain(self.connection.take()).collect()
     }
 
     pub fn awaits_check(&self) -> bool {
-        self.queues[Direction::ToClient as usize]
-            .iter()
-            .any(|(.., parcel)| matches!(parcel, Parcel::Check(_)))
+        let side = Direction::ToClient as usize;
+        let mut parcels = self.queues[side].iter().map(|(.., parcel)| parcel).chain(&self.in_repair[side]);
+        parcels.any(|parcel| matches!(parcel, Parcel::Check(_)))
+    }
+
+    /// Has the WebSocket bring all that datagrams have not, as an end does before it hangs up.
+    fn end_datagrams(&mut self, connection: ConnectionId, due: Duration) {
+        self.datagrams = None;
+        for (queue, parcels) in self.queues.iter_mut().zip(&mut self.in_repair) {
+            queue.extend(parcels.drain(..).map(|parcel| (due, connection, parcel)));
+        }
+    }
+
+    fn run_datagrams(&mut self, now: Duration, rng: &mut Rng) {
+        let (Some(datagrams), Some(connection)) = (&mut self.datagrams, self.connection) else { return };
+        for (side, message) in datagrams.run(self.link, now < self.stalled_until, now, rng) {
+            let parcels = &mut self.in_repair[side];
+            assert_eq!(
+                parcels.front().and_then(Parcel::message),
+                Some(&*message),
+                "a message was not repaired"
+            );
+            let behind = parcels.iter().skip(1).take_while(|parcel| parcel.message().is_none()).count();
+            self.queues[side].extend(parcels.drain(..=behind).map(|parcel| (now, connection, parcel)));
+        }
     }
 }
 
@@ -72,39 +102,60 @@ impl Network {
     }
 
     pub fn longest_round_trip(&self) -> Duration {
-        self.wires.iter().map(|wire| wire.link.round_trip + wire.link.jitter).max().unwrap_or_default()
+        self.wires.iter().map(|wire| wire.link.longest_round_trip()).max().unwrap_or_default()
     }
 
     pub fn connect(&mut self, wire: usize) {
         self.last_connection += 1;
-        self.wires[wire].connection = Some(ConnectionId(self.last_connection));
+        let wire = &mut self.wires[wire];
+        (wire.datagrams, wire.in_repair) = Default::default();
+        wire.connection = Some(ConnectionId(self.last_connection));
     }
 
     pub fn post(&mut self, wire: usize, direction: Direction, parcel: Parcel) {
         let wire = &mut self.wires[wire];
         let Some(connection) = wire.connection else { return };
-        let mut due = self.now;
         // A check must not change the run that it checks.
-        if !matches!(parcel, Parcel::Check(_)) {
-            let Link { round_trip, jitter } = wire.link;
-            due += (round_trip / 2 + jitter.mul_f64(self.rng.range(0.0..1.0))).saturating_sub(jitter / 2);
+        let trip =
+            if matches!(parcel, Parcel::Check(_)) { Duration::ZERO } else { wire.link.trip(&mut self.rng) };
+        let side = direction as usize;
+        if matches!(parcel, Parcel::HangUp) {
+            wire.end_datagrams(connection, self.now + trip);
+        } else if let Some(message) = parcel.message()
+            && (wire.datagrams.is_some() || wire.link.faults().is_some())
+        {
+            wire.datagrams
+                .get_or_insert_with(|| Box::new(Datagrams::new(self.now)))
+                .send(side, message, self.now);
+            return wire.in_repair[side].push_back(parcel);
+        } else if !wire.in_repair[side].is_empty() {
+            return wire.in_repair[side].push_back(parcel);
         }
-        wire.queues[direction as usize].push_back((due, connection, parcel));
+        wire.queues[side].push_back((self.now + trip, connection, parcel));
     }
 
     /// Takes the next parcel that arrives by `until`, and moves the clock to its arrival.
     pub fn next(&mut self, until: Duration) -> Option<(usize, Direction, ConnectionId, Parcel)> {
-        let heads = self.wires.iter().enumerate().flat_map(|(index, wire)| {
-            let head = move |direction| {
-                Some((wire.queues[direction as usize].front()?.0.max(wire.stalled_until), index, direction))
+        loop {
+            // An event with no direction is a turn for the wire's datagrams.
+            let events = self.wires.iter().enumerate().flat_map(|(index, wire)| {
+                let head = move |direction| {
+                    let due = wire.queues[direction as usize].front()?.0.max(wire.stalled_until);
+                    Some((due, index, Some(direction)))
+                };
+                let turn =
+                    wire.datagrams.as_ref().map(|datagrams| (datagrams.due(wire.stalled_until), index, None));
+                [Direction::ToServer, Direction::ToClient].into_iter().filter_map(head).chain(turn)
+            });
+            let (due, wire, direction) = events.min().filter(|&(due, ..)| due <= until)?;
+            self.now = self.now.max(due);
+            let Some(direction) = direction else {
+                self.wires[wire].run_datagrams(self.now, &mut self.rng);
+                continue;
             };
-            [Direction::ToServer, Direction::ToClient].into_iter().filter_map(head)
-        });
-        let (due, wire, direction) = heads.min().filter(|&(due, ..)| due <= until)?;
-        self.now = self.now.max(due);
-        self.wires[wire].queues[direction as usize]
-            .pop_front()
-            .map(|(_, connection, parcel)| (wire, direction, connection, parcel))
+            let (_, connection, parcel) = self.wires[wire].queues[direction as usize].pop_front()?;
+            return Some((wire, direction, connection, parcel));
+        }
     }
 
     fn reply(&mut self, to: ConnectionId, parcel: Parcel) {

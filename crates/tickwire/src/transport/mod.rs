@@ -5,6 +5,7 @@
 
 mod backlog;
 mod bridge;
+mod faults;
 mod pipe;
 mod relay_link;
 pub(crate) mod tls;
@@ -25,6 +26,7 @@ use tokio::time::{sleep, timeout};
 
 pub(crate) use self::backlog::Backlogs;
 pub(crate) use self::bridge::{Lag, bridge};
+pub(crate) use self::faults::Faults;
 pub(crate) use self::pipe::Pipe;
 pub(crate) use self::relay_link::RelayLink;
 use self::relay_link::RelayStream;

@@ -88,6 +88,16 @@ pub fn meddle(game: &mut Sandbox, room: &mut Room<Sandbox>, rng: &mut Rng) {
     }
 }
 
+/// Going from one to another switches between datagrams and the WebSocket.
+fn any_link(rng: &mut Rng) -> Link {
+    let link = if rng.chance(0.5) { far() } else { Link::default() };
+    match rng.range(0..6) {
+        0 | 1 => link,
+        2 => link.loss(1.0),
+        _ => link.loss(rng.range(0.0..0.3)).bursts(rng.range(1.0..6.0)).duplication(0.1).reordering(0.2),
+    }
+}
+
 /// One random thing that could happen to a client or to the server.
 fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>, auditor: &mut Auditor) {
     let present = |client: &&Client<Sandbox>| *client.status() == Status::Connected;
@@ -98,7 +108,7 @@ fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>, auditor: &m
             let join = Join::new("");
             let join = if rng.chance(0.2) { join.spectate() } else { join };
             let player = test.try_join(if rng.chance(0.3) { join.manual_ready() } else { join }).unwrap();
-            test.set_link(player, if rng.chance(0.5) { far() } else { Link::default() });
+            test.set_link(player, any_link(rng));
         }
         (6, Some(player)) => test[player].leave(),
         (7..9, Some(player)) => test.stall(player, time),
@@ -126,6 +136,7 @@ fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>, auditor: &m
                 test[player].send_to(unit, rng.range(0..9)).ok();
             }
         }
+        (80..86, Some(player)) => test.set_link(player, any_link(rng)),
         _ => {}
     }
 }

@@ -5,6 +5,7 @@ mod bursts;
 mod connections;
 mod convergence;
 mod corpus;
+mod datagrams;
 mod fields;
 mod fuzz;
 mod increments;

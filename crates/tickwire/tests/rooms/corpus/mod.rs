@@ -3,6 +3,7 @@
 mod crafted;
 mod drawing;
 mod recorded;
+mod repair;
 mod retry;
 mod sent;
 
