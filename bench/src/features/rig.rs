@@ -55,7 +55,7 @@ impl Rig {
     pub fn join(&mut self) {
         let connection = ConnectionId(self.packets.len() as u64);
         let arrival = Arrival { hello: &Hello::new("features"), identity: Identity::default(), secret: 0 };
-        self.machine.connect(connection, arrival, &mut self.sink);
+        self.machine.connect(connection, arrival, Default::default(), &mut self.sink);
         let mut ready = Vec::new();
         Acknowledgement { tick: Tick(0), calls: 0 }.write(&mut ready);
         Item::Ready { scene: 0 }.write(&mut ready);

@@ -9,6 +9,10 @@ use tickwire_protocol::{
 
 use crate::buffers::kept_per_seat;
 use crate::definition::Limits;
+use crate::effects::Mark;
+
+/// Once this many messages wait for the store, a newer profile takes the place of the one before it.
+const HELD_PROFILES: usize = 32;
 
 /// Who gets a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,7 +70,7 @@ impl Data for Blob {
     }
 }
 
-/// A call or a reply, encoded once however many get it.
+/// A call, a reply or a profile, encoded once however many get it.
 #[derive(Data, Clone)]
 pub(crate) struct Message {
     /// The whole record. Empty if a new build could not express it; it then only keeps its place in the count.
@@ -95,6 +99,21 @@ impl Message {
             Err(error) => body.put_str(error),
         }
         Self::new(Record::Reply, &body, scene)
+    }
+
+    pub fn profile(profile: &impl Data) -> Self {
+        let (mut body, mut bytes) = (Vec::new(), Vec::new());
+        profile.encode(Form::Wire, &mut body);
+        tickwire_protocol::frame::write_profile(&body, &mut bytes);
+        Self { record: Blob(bytes.into()), scene: 0 }
+    }
+
+    pub fn is(&self, record: Record) -> bool {
+        Record::read(&mut Reader::new(&self.record.0)).is_ok_and(|(read, _)| read == record)
+    }
+
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        self.record.0 == other.record.0
     }
 
     fn new(record: Record, body: &[u8], scene: u64) -> Self {
@@ -171,23 +190,63 @@ pub(crate) struct CallLog {
     messages: VecDeque<Message>,
     /// How many of `messages` went out on the current connection.
     sent: usize,
+    /// Replies and profiles that wait for the store, each with the number of its checkpoint. Calls overtake them.
+    held: VecDeque<(u64, Message)>,
+    /// Of `messages` and `held`.
     bytes: usize,
     overflowed: bool,
 }
 
 impl CallLog {
-    /// Appends a message. Returns false for the first that does not fit; the log takes none after it, so has no gaps.
-    pub fn push(&mut self, message: &Message, limits: &Limits) -> bool {
+    /// Appends a message, at once or else when the checkpoint that it `awaits` is stored. Returns false for the first that does
+    /// not fit; the log takes none after it, so has no gaps.
+    pub fn push(&mut self, message: &Message, awaits: Option<Mark>, limits: &Limits) -> bool {
         if self.overflowed || message.record.0.is_empty() {
             return true;
         }
-        let bytes = self.bytes + message.record.0.len();
-        self.overflowed = self.messages.len() >= limits.calls as usize || bytes > limits.call_bytes as usize;
+        if self.held.len() >= HELD_PROFILES
+            && message.is(Record::Profile)
+            && let Some((_, older)) = self.held.pop_back_if(|(_, older)| older.is(Record::Profile))
+        {
+            self.bytes -= older.record.0.len();
+        }
+        let (count, bytes) = (self.messages.len() + self.held.len(), self.bytes + message.record.0.len());
+        self.overflowed = count >= limits.calls as usize || bytes > limits.call_bytes as usize;
         if !self.overflowed {
             self.bytes = bytes;
-            self.messages.push_back(message.clone());
+            match awaits {
+                Some(mark) => self.held.push_back((mark.0, message.clone())),
+                None => self.messages.push_back(message.clone()),
+            }
         }
         !self.overflowed
+    }
+
+    pub fn has_held(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// Lets through what waited for this checkpoint or an earlier one.
+    pub fn release(&mut self, mark: Mark) {
+        while let Some((_, message)) = self.held.pop_front_if(|(awaited, _)| *awaited <= mark.0) {
+            self.messages.push_back(message);
+        }
+        if self.held.is_empty() {
+            self.held.shrink_to(kept_per_seat::<(u64, Message)>());
+        }
+    }
+
+    pub fn release_all(&mut self) {
+        self.release(Mark(u64::MAX));
+    }
+
+    /// For a log out of a checkpoint, where all is stored. Its profiles may be another build's, and a welcome brings a new one.
+    pub fn after_load(&mut self) {
+        self.release_all();
+        self.messages
+            .iter_mut()
+            .filter(|it| it.is(Record::Profile))
+            .for_each(|it| it.record = Blob::default());
     }
 
     /// Whether it is over a quarter full.
@@ -220,7 +279,8 @@ impl CallLog {
         self.acknowledge(handled);
         self.sent = 0;
         self.messages.retain(|message| !message.record.0.is_empty());
-        self.bytes = self.messages.iter().map(|message| message.record.0.len()).sum();
+        let held = self.held.iter().map(|(_, message)| message);
+        self.bytes = self.messages.iter().chain(held).map(|message| message.record.0.len()).sum();
         self.acknowledged
     }
 

@@ -1,4 +1,4 @@
-//! The only code that knows a game's types. The rest of the machine reaches the game through [`DynGame`], and so is compiled
+//! With `stored_values`, the only code that knows a game's types. The rest of the machine reaches the game through [`DynGame`], and so is compiled
 //! once and not for each game.
 
 use std::any::Any;
@@ -12,6 +12,7 @@ use crate::api::{Game, Pending, Room, Write};
 use crate::calls::{Message, Ticket, Translate};
 use crate::effects::WorkOutput;
 use crate::room_core::RoomCore;
+use crate::stored_values::StoredValues;
 
 /// How many announcements may wait for one tick.
 const ANNOUNCEMENTS: usize = 1024;
@@ -23,6 +24,7 @@ pub(crate) enum Hook {
     Leave(PlayerId),
     Connection(PlayerId, bool),
     Ready(PlayerId),
+    ProfileEdited(PlayerId),
     Tick,
     Close,
 }
@@ -42,6 +44,8 @@ pub(crate) trait DynGame: Any + Send {
     fn core_mut(&mut self) -> &mut RoomCore;
 
     fn run(&mut self, hook: Hook);
+    fn stored_values(&mut self) -> &mut dyn StoredValues;
+
     /// Runs the `join` hook, unless the options are bad.
     fn join(&mut self, player: PlayerId, options: &serde_json::Value) -> Result<(), DecodeError>;
     /// Runs the hook for something that a client sent, unless it is malformed or out of bounds.
@@ -63,8 +67,7 @@ pub(crate) trait DynGame: Any + Send {
     fn has_work(&self) -> bool;
 
     /// For a room just loaded in place of `failed`: work that is still to come back is not interrupted, and no number is used twice.
-    /// Returns the number of the newest work in the checkpoint.
-    fn keep_work_of(&mut self, failed: &dyn DynGame) -> u64;
+    fn keep_work_of(&mut self, failed: &dyn DynGame);
     fn deliver(&mut self, topic: &str, payload: &[u8]);
 
     /// Writes the fields that [`GameRoom::saved_fields`] lists.
@@ -81,7 +84,7 @@ pub(crate) struct GameRoom<G: Game> {
 
 impl<G: Game> GameRoom<G> {
     pub fn new(game: G, core: RoomCore) -> Self {
-        Self { game, room: Room { core, pending: Pending::blank() } }
+        Self { game, room: Room::new(core) }
     }
 
     pub fn parts(&self) -> (&G, &Room<G>) {
@@ -92,8 +95,12 @@ impl<G: Game> GameRoom<G> {
         change(&mut self.game, &mut self.room)
     }
 
-    pub fn saved_fields() -> [Field; 2] {
-        [field("game", G::ty(TypeSpec::SAVED)), field("pending", Pending::<G::Event>::ty(TypeSpec::SAVED))]
+    pub fn saved_fields() -> [Field; 3] {
+        [
+            field("game", G::ty(TypeSpec::SAVED)),
+            field("pending", Pending::<G::Event>::ty(TypeSpec::SAVED)),
+            field("params", G::Params::ty(TypeSpec::SAVED)),
+        ]
     }
 
     fn write(&mut self, player: PlayerId, id: EntityId, value: &[u8]) -> Result<(), DecodeError> {
@@ -140,9 +147,17 @@ impl<G: Game> DynGame for GameRoom<G> {
             Hook::Leave(player) => game.leave(room, player),
             Hook::Connection(player, connected) => game.connection(room, player, connected),
             Hook::Ready(player) => game.ready(room, player),
+            Hook::ProfileEdited(player) => {
+                room.profile_mut(player);
+                game.profile_edited(room, player);
+            }
             Hook::Tick => game.tick(room),
             Hook::Close => game.close(room),
         }
+    }
+
+    fn stored_values(&mut self) -> &mut dyn StoredValues {
+        &mut self.room
     }
 
     fn join(&mut self, player: PlayerId, options: &serde_json::Value) -> Result<(), DecodeError> {
@@ -157,8 +172,10 @@ impl<G: Game> DynGame for GameRoom<G> {
             Intent::Command => decode(&schema.command, value).map(|it| game.command(room, player, it)),
             Intent::EntityCommand(entity) => decode(&schema.entity_command, value)
                 .map(|command| game.entity_command(room, player, entity, command)),
-            Intent::Request(number) => decode(&schema.request, value)
-                .map(|request| game.request(room, Ticket { player, number }, request)),
+            Intent::Request(number) => decode(&schema.request, value).map(|request| {
+                room.core.lasting.note_asker(player);
+                game.request(room, Ticket { player, number }, request);
+            }),
             Intent::Write(entity) => self.write(player, entity, value),
         }
     }
@@ -212,18 +229,18 @@ impl<G: Game> DynGame for GameRoom<G> {
         !self.room.pending.work.is_empty() || !self.room.pending.finished.is_empty()
     }
 
-    fn keep_work_of(&mut self, failed: &dyn DynGame) -> u64 {
+    fn keep_work_of(&mut self, failed: &dyn DynGame) {
         let pending = &mut self.room.pending;
-        let Some(failed) = (failed as &dyn Any).downcast_ref::<Self>() else { return pending.last_work };
+        let Some(failed) = (failed as &dyn Any).downcast_ref::<Self>() else { return };
         let before = &failed.room.pending;
         let (kept, finished): (Vec<_>, _) =
             pending.finished.drain(..).partition(|(id, _)| before.work.contains_key(id));
         (pending.work, pending.finished) = (kept.into_iter().collect(), finished.into());
-        std::mem::replace(&mut pending.last_work, before.last_work)
+        pending.last_work = before.last_work;
     }
 
     fn deliver(&mut self, topic: &str, payload: &[u8]) {
-        let Room { core, pending } = &mut self.room;
+        let Room { core, pending, .. } = &mut self.room;
         if core.record.topics.subscribers(topic).next().is_none() {
             return;
         }
@@ -243,11 +260,13 @@ impl<G: Game> DynGame for GameRoom<G> {
     fn save(&self, out: &mut Vec<u8>) {
         self.game.encode(Form::Saved, out);
         self.room.pending.encode(Form::Saved, out);
+        self.room.params.encode(Form::Saved, out);
     }
 
     fn load_field(&mut self, name: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
         match name {
             "game" => self.game.decode_over(ty, reader),
+            "params" => self.room.params.decode_over(ty, reader),
             "pending" => Pending::decode(ty, reader).map(|mut pending: Pending<G::Event>| {
                 pending.finished.extend(std::mem::take(&mut pending.work));
                 self.room.pending = pending;

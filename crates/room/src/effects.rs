@@ -32,16 +32,19 @@ pub enum Effect {
     SeatChanged(PlayerId),
 }
 
-/// How many things a room has ever made to wait for the store. A checkpoint holds the causes of all up to its room's mark.
+/// The number of a checkpoint, in one run of a room.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mark(u64);
+pub struct Mark(pub(crate) u64);
 
 #[derive(Default)]
 pub(crate) struct Effects {
     ready: VecDeque<Effect>,
     listing_changed: bool,
-    held: VecDeque<Work>,
-    mark: Mark,
+    held: VecDeque<(Mark, Work)>,
+    taken: Mark,
+    stored: Mark,
+    /// Whether something waits for the next checkpoint.
+    is_awaited: bool,
 }
 
 impl Effects {
@@ -49,8 +52,8 @@ impl Effects {
         match effect {
             Effect::ListingChanged => self.listing_changed = true,
             Effect::Work(work) if work.lasting => {
-                self.held.push_back(work);
-                self.mark.0 += 1;
+                self.held.push_back((self.next_mark(), work));
+                self.hurry();
             }
             effect => self.ready.push_back(effect),
         }
@@ -63,31 +66,53 @@ impl Effects {
             .or_else(|| std::mem::take(&mut self.listing_changed).then_some(Effect::ListingChanged))
     }
 
-    #[inline]
-    pub fn mark(&self) -> Mark {
-        self.mark
+    /// That of the checkpoint that will hold the room as it is now.
+    pub fn next_mark(&self) -> Mark {
+        Mark(self.taken.0 + 1)
     }
 
-    /// Releases, in order, the work whose cause is in a checkpoint taken at `mark`.
+    #[inline]
+    pub fn is_stored(&self, mark: Mark) -> bool {
+        mark <= self.stored
+    }
+
+    /// Asks for a checkpoint now.
+    pub fn hurry(&mut self) {
+        self.is_awaited = true;
+    }
+
+    #[inline]
+    pub fn is_awaited(&self) -> bool {
+        self.is_awaited
+    }
+
+    /// Notes a checkpoint. Returns its mark, and whether anything waits for it.
+    pub fn take_mark(&mut self) -> (Mark, bool) {
+        self.taken = self.next_mark();
+        (self.taken, std::mem::take(&mut self.is_awaited))
+    }
+
+    /// Releases, in order, the work whose cause is in this checkpoint.
     pub fn stored(&mut self, mark: Mark) {
-        let later = self.mark.0.saturating_sub(mark.0) as usize;
-        self.ready.extend(self.held.drain(..self.held.len().saturating_sub(later)).map(Effect::Work));
+        self.stored = self.stored.max(mark);
+        while let Some((_, work)) = self.held.pop_front_if(|(awaited, _)| *awaited <= mark) {
+            self.ready.push_back(Effect::Work(work));
+        }
     }
 
     pub fn take_held(&mut self) -> Vec<Work> {
-        self.held.drain(..).collect()
+        self.held.drain(..).map(|(_, work)| work).collect()
     }
 
-    /// Takes over a failed room's held work, up to the newest that its checkpoint has, and puts it ahead of this room's own.
-    pub fn inherit_held(&mut self, failed: &mut Self, last_saved_work: u64) {
-        let lost = failed.held.iter().filter(|work| work.id > last_saved_work).count();
-        self.mark = Mark(failed.mark.0 - lost as u64 + self.held.len() as u64);
-        self.held = failed
-            .held
-            .drain(..)
-            .filter(|work| work.id <= last_saved_work)
-            .chain(self.held.drain(..))
-            .collect();
+    /// For a room just loaded from the last checkpoint of `failed`: goes on from its marks.
+    pub fn continue_marks(&mut self, failed: &Self) {
+        (self.taken, self.stored) = (failed.taken, failed.stored);
+    }
+
+    /// Takes over the held work that a failed room's checkpoints have, and puts it ahead of this room's own.
+    pub fn inherit_held(&mut self, failed: &mut Self) {
+        let saved = failed.held.drain(..).filter(|(mark, _)| *mark <= failed.taken);
+        self.held = saved.chain(self.held.drain(..)).collect();
     }
 }
 
@@ -98,10 +123,10 @@ mod tests {
     #[test]
     fn a_checkpoint_lets_through_only_what_came_before_it() {
         let mut effects = Effects::default();
-        let stale = effects.mark();
+        let stale = effects.take_mark().0;
         let [first, second] = [1, 2].map(|id| {
             effects.push(Effect::Work(Work { id, future: Box::pin(std::future::pending()), lasting: true }));
-            effects.mark()
+            effects.take_mark().0
         });
         for (mark, released) in [(stale, None), (first, Some(1)), (first, None), (second, Some(2))] {
             effects.stored(mark);

@@ -2,9 +2,14 @@
 
 pub use crate::checkpoint::{Checkpoint, LoadError, Restore, refusal_of_token};
 pub use crate::effects::{Effect, Mark, Work, WorkOutput};
+pub use crate::lasting::{
+    Commit, Lease, Leases, Output, Parting, ProfileChange, Reservation, RoomOrder, UNWRITTEN,
+};
 pub use crate::machine::{
-    Arrival, Blueprint, EntityReport, Listing, Machine, PlayerReport, Recovery, Setup, Status,
+    Admission, Arrival, Blueprint, EntityReport, Listing, Machine, PlayerReport, Recovery, Setup, Status,
+    bad_reservation,
 };
 pub use crate::replication::FieldTraffic;
-pub use crate::seat::{ConnectionId, Outbox};
+pub use crate::seat::{ConnectionId, Outbox, reservation_of_token};
 pub use crate::stats::Stats;
+pub use crate::stored_values::read_profile;

@@ -10,11 +10,12 @@ use crate::buffers::kept_shared;
 use crate::calls::{Message, Outgoing, Recipients};
 use crate::definition::Definition;
 use crate::effects::{Effect, Effects};
+use crate::lasting::{Lasting, Output, Parting};
 use crate::replication::{self, Pages};
 use crate::rng::Rng;
 use crate::seat::{
-    ConnectionId, EndedSeat, FrameContext, Outbox, Seat, SeatConnection, Seats, Secret, Token, seat_gone,
-    send_frames,
+    ConnectionId, EndedSeat, FrameContext, Outbox, Seat, SeatConnection, Seats, Secret, Token,
+    keep_last_frames, seat_gone, send_frames,
 };
 use crate::stats::Stats;
 use crate::topics::Topics;
@@ -22,6 +23,10 @@ use crate::world::World;
 
 /// How many ended seats a room remembers the reason for.
 const ENDED_SEATS: usize = 256;
+
+fn overflow() -> Close {
+    Close::new(CloseCode::Overflow, "too many calls and replies were waiting to be delivered")
+}
 
 /// The part of a room that is saved as it is.
 #[derive(Data, Default)]
@@ -40,6 +45,8 @@ pub(crate) struct RoomRecord {
     pub topics: Topics,
     pub outgoing: Vec<Outgoing>,
     pub farewells: VecDeque<EndedSeat>,
+    /// The users for whom a seat is kept, and until when.
+    pub expected: BTreeMap<String, Tick>,
     /// The reason, once the game has asked to close.
     pub closing: Option<String>,
 }
@@ -52,6 +59,7 @@ pub(crate) struct RoomCore {
     pub world: World,
     pub seats: Seats,
     pub effects: Effects,
+    pub lasting: Lasting,
     pub stats: Stats,
     pages: Pages,
     epoch: u64,
@@ -71,6 +79,7 @@ impl RoomCore {
             rng: Rng::new(0),
             seats: Seats::default(),
             effects: Effects::default(),
+            lasting: Lasting::default(),
             stats: Stats::default(),
             epoch,
             skipped: 0,
@@ -107,8 +116,55 @@ impl RoomCore {
     }
 
     pub fn has_free_seat(&self, spectator: bool) -> bool {
-        let seats = if spectator { self.definition.settings.spectators } else { self.capacity() };
-        self.seats.taken(spectator) < seats
+        if spectator {
+            self.seats.taken(true) < self.definition.settings.spectators
+        } else {
+            self.players_seats() < self.capacity()
+        }
+    }
+
+    /// How many are taken or kept.
+    pub fn players_seats(&self) -> u32 {
+        self.seats.taken(false) + self.record.expected.len() as u32
+    }
+
+    /// Keeps a seat for each of these users, for as long as a reservation lasts.
+    pub fn expect(&mut self, users: impl IntoIterator<Item = String>) {
+        let settings = &self.definition.settings;
+        let until = self.record.now + settings.ticks(settings.reservation_timeout);
+        self.record.expected.extend(users.into_iter().map(|user| (user, until)));
+        self.effects.push(Effect::ListingChanged);
+    }
+
+    /// Adds to the next checkpoint's transaction, and makes the running hook's replies wait for that.
+    pub fn emit(&mut self, output: Output) {
+        self.lasting.touch();
+        self.lasting.outputs.push(output);
+        self.effects.hurry();
+    }
+
+    /// Decides whether the replies of a hook, and of those that it gave cause for, wait for the store.
+    #[inline]
+    pub fn finish_hook(&mut self) {
+        let Self { lasting, seats, effects, definition, .. } = self;
+        let must_wait = |player| seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(effects));
+        lasting.finish_hook(|| definition.settings.persistent, must_wait);
+    }
+
+    /// Closes a connection that has no seat: at once, unless that would tell of something which is not yet stored.
+    pub fn part(
+        &mut self,
+        connection: ConnectionId,
+        frame: Option<Vec<u8>>,
+        close: &Close,
+        out: &mut dyn Outbox,
+    ) {
+        if frame.is_some() || close.code == CloseCode::Transferred {
+            self.lasting.partings.push(Parting { connection, frame, close: close.clone() });
+            self.effects.hurry();
+        } else {
+            out.close(connection, close);
+        }
     }
 
     pub fn despawn(&mut self, id: EntityId) -> bool {
@@ -135,6 +191,7 @@ impl RoomCore {
     }
 
     pub fn reply<R: Data>(&mut self, player: PlayerId, number: u64, reply: &Result<R, String>) {
+        self.lasting.note_asker(player);
         self.send(Recipients::One(player), None, Message::reply(number, reply, self.record.scene));
     }
 
@@ -172,6 +229,9 @@ impl RoomCore {
         self.seats
             .attach(player, SeatConnection::new(connection, room.now, self.elapsed(), room.scene, applied));
         self.effects.push(Effect::ListingChanged);
+        if self.definition.settings.send_profile {
+            self.lasting.profiles.note_unsent(player);
+        }
         let welcome = Control::Welcome(Box::new(welcome)).encode();
         self.pages.count_welcome(welcome.len());
         out.send(connection, &welcome);
@@ -211,7 +271,10 @@ impl RoomCore {
     /// Starts to end a seat, unless it is ending already. Its `leave` hook is then due.
     pub fn end_seat(&mut self, player: PlayerId, close: &Close) {
         let Close { code, reason } = close;
-        let is_ordinary = matches!(code, CloseCode::Left | CloseCode::RoomClosed | CloseCode::SeatGone);
+        let is_ordinary = matches!(
+            code,
+            CloseCode::Left | CloseCode::RoomClosed | CloseCode::SeatGone | CloseCode::Transferred
+        );
         if self.seats.end(player, close) && !is_ordinary {
             tracing::info!(room = ?self.record.id, %player, code = code.name(), ?reason, "a player was removed");
         }
@@ -232,15 +295,19 @@ impl RoomCore {
     /// Removes the seat of a player who has left, and closes its connection.
     pub fn remove_seat(&mut self, player: PlayerId, out: &mut dyn Outbox) {
         let Some(close) = self.seats.even_if_left(player).and_then(Seat::ending).cloned() else { return };
-        self.close_connection(player, &close, out);
+        let connection = self.detach(player);
         let Some(mut seat) = self.seats.remove(player) else { return };
+        if let Some(connection) = connection {
+            self.part(connection, seat.take_last_frame(), &close, out);
+        }
         if let Some(team) = seat.record.team {
             self.world.keep_dead_on_team(player, team);
         }
         // With no answers from the rule, its ruled group empties.
         seat.sight.start_rulings();
         replication::apply_rulings(&mut self.pages, seat.observer(), &self.world);
-        if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone) {
+        // A transfer is remembered by its reservation.
+        if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone | CloseCode::Transferred) {
             self.remember_ending(player, seat.record.secret, close);
         }
     }
@@ -272,11 +339,22 @@ impl RoomCore {
         self.seats.arrange(&mut self.pages, &self.world);
     }
 
+    /// Sends a player their profile, ahead of this tick's replies.
+    pub fn send_profile(&mut self, player: PlayerId, message: Message) {
+        let Self { seats, effects, definition, .. } = self;
+        if seats
+            .get_mut(player)
+            .is_some_and(|it| !it.log_profile(message, effects, &definition.settings.limits))
+        {
+            self.end_seat(player, &overflow());
+        }
+    }
+
     /// Sends each client what changed in this tick.
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
-        let Self { record, world, seats, pages, stats, .. } = self;
-        for player in seats.log_calls(record.outgoing.drain(..), world, pages, stats) {
-            self.end_seat(player, &Close::new(CloseCode::Overflow, "too many calls went unacknowledged"));
+        let Self { record, world, seats, pages, effects, stats, .. } = self;
+        for player in seats.log_calls(record.outgoing.drain(..), world, pages, effects, stats) {
+            self.end_seat(player, &overflow());
         }
         let Self { definition, record, world, seats, pages, stats, .. } = self;
         record.outgoing.shrink_to(kept_shared::<Outgoing>());
@@ -289,6 +367,9 @@ impl RoomCore {
             send_frames(seats, in_old_scene, &context, pages, stats, out);
         }
         seats.arrange(pages, world);
+        if record.closing.is_some() || seats.any_is_ending() {
+            keep_last_frames(seats, record.closing.is_some(), &context, pages, stats);
+        }
         send_frames(seats, |_| true, &context, pages, stats, out);
         pages.finish_tick();
         world.finish_tick();

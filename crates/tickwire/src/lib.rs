@@ -49,6 +49,7 @@ mod codegen;
 mod error;
 mod http;
 mod join;
+mod lasting;
 mod lifecycle;
 mod limits;
 mod matchmaking;
@@ -69,6 +70,7 @@ pub use clap;
 pub use error::{HandleError, ServerError};
 pub use http::{Caller, Site};
 pub use join::Login;
+pub use lasting::made_rooms::MadeRoom;
 pub use options::Options;
 pub use server::{Handle, Running, Server, TaskResult};
 /// The Rust client.
@@ -80,8 +82,8 @@ pub use tickwire_protocol::{
     Trigger, Vec2, Vec3, game,
 };
 pub use tickwire_room::{
-    Audience, EntityMut, Identity, Limits, Notice, Rng, Sample, Shape, Ticket, Timer, To, View, Visibility,
-    What, Write,
+    Audience, Destination, EntityMut, Identity, Limits, Notice, Rng, Sample, Shape, Ticket, Timer, To, View,
+    Visibility, What, Write,
 };
 
 // The examples for these are here because they run on the test kit, which their own crates lie below.
@@ -249,8 +251,8 @@ pub mod prelude {
     pub use std::time::Duration;
 
     pub use crate::{
-        Animator, Audience, Data, EntityId, Game, Id, Identity, Limits, Login, Notice, PlayerId, Quat,
-        Replicate, Rng, Room, Server, Settings, Shape, Site, Tick, Ticket, Timer, To, Transform2, Transform3,
-        Trigger, Vec2, Vec3, View, Visibility, What, Write, game,
+        Animator, Audience, Data, Destination, EntityId, Game, Id, Identity, Limits, Login, Notice, PlayerId,
+        Quat, Replicate, Rng, Room, Server, Settings, Shape, Site, Tick, Ticket, Timer, To, Transform2,
+        Transform3, Trigger, Vec2, Vec3, View, Visibility, What, Write, game,
     };
 }

@@ -58,6 +58,13 @@ pub trait Game: Contract + Data {
         true
     }
 
+    /// Something outside the room has changed a player's profile: `Handle::edit_profile`, or `unclaimed`.
+    fn profile_edited(&mut self, room: &mut Room<Self>, player: PlayerId) {}
+
+    /// Puts away what a player was sent to one of this game's rooms with, and that no `join` hook took: they were refused, or
+    /// never came. It runs in no room, perhaps more than once, and the result of exactly one run is kept.
+    fn unclaimed(arrival: Self::Arrival, profile: &mut Self::Profile) {}
+
     /// A timer fired, or slow work came back.
     fn event(&mut self, room: &mut Room<Self>, event: Self::Event) {}
 

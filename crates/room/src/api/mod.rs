@@ -2,20 +2,24 @@
 
 mod entities;
 mod game;
+mod lasting;
 mod messages;
 mod players;
 mod time;
 mod timers;
+mod transfers;
 mod work;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tickwire_protocol::{Contract, Data};
+use rustc_hash::FxHashMap;
+use tickwire_protocol::{Contract, Data, PlayerId};
 
 pub use self::entities::EntityMut;
 pub use self::game::{Game, Write};
 pub use self::timers::Timer;
 use self::timers::Timers;
+pub use self::transfers::Destination;
 use crate::effects::Effect;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
@@ -39,9 +43,23 @@ pub(crate) struct Pending<E> {
 pub struct Room<G: Contract> {
     pub(crate) core: RoomCore,
     pub(crate) pending: Pending<G::Event>,
+    pub(crate) params: G::Params,
+    pub(crate) profiles: FxHashMap<PlayerId, G::Profile>,
+    /// What the player whose `join` hook is running has brought.
+    pub(crate) arrival: Option<(PlayerId, G::Arrival)>,
 }
 
 impl<G: Contract> Room<G> {
+    pub(crate) fn new(core: RoomCore) -> Self {
+        Self {
+            core,
+            pending: Data::blank(),
+            params: Data::blank(),
+            profiles: FxHashMap::default(),
+            arrival: None,
+        }
+    }
+
     /// The room's name, or the id that the server made up for it.
     pub fn id(&self) -> &str {
         &self.core.record.id

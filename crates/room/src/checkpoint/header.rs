@@ -49,7 +49,8 @@ impl Header {
     /// Only the game's own types are guarded. The framework's come and go with its versions, and their blanks are sound.
     pub fn adopt(&mut self, own: &Self, definition: &Definition) {
         let loss = if definition.settings.persistent { Loss::Refused } else { Loss::UnlessRenamed };
-        let roots = [&["game"][..], &["pending", "timers", "alarms", "event"]].map(|path| own.type_at(path));
+        let roots = [&["game"][..], &["params"], &["pending", "timers", "alarms", "event"]]
+            .map(|path| own.type_at(path));
         let guarded: Vec<_> =
             roots.into_iter().flatten().chain(definition.kinds.iter().map(|kind| &kind.saved)).collect();
         self.room.adopt_guarding(&own.room, &guarded, loss);

@@ -75,7 +75,7 @@ impl From<Unreadable> for LoadError {
     }
 }
 
-pub(crate) fn header(definition: &Definition, game_fields: [Field; 2]) -> Vec<u8> {
+pub(crate) fn header(definition: &Definition, game_fields: impl IntoIterator<Item = Field>) -> Vec<u8> {
     let mut fields = vec![
         field("room", RoomRecord::ty(TypeSpec::SAVED)),
         field("rng", u64::ty(TypeSpec::SAVED)),
@@ -182,6 +182,7 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
         core.record.outgoing.clear();
         seats.iter_mut().for_each(|seat| seat.calls = CallLog::default());
     }
+    seats.iter_mut().for_each(|seat| seat.calls.after_load());
     if retiming.is_some() || (call, reply) != (&definition.schema.call, &definition.schema.reply) {
         let logged = seats.iter_mut().flat_map(|seat| seat.calls.messages_mut());
         let outgoing = core.record.outgoing.iter_mut().map(|outgoing| &mut outgoing.message);

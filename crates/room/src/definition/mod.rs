@@ -2,11 +2,14 @@
 
 mod settings;
 
-use std::sync::Arc;
+use std::any::{TypeId, type_name};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tickwire_protocol::derive_support::struct_fields;
-use tickwire_protocol::{Contract, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Type, TypeSpec};
+use tickwire_protocol::{
+    Contract, Data, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Type, TypeSpec, json,
+};
 
 pub use self::settings::{Limits, Settings};
 
@@ -16,6 +19,11 @@ pub(crate) struct Definition {
     pub settings: Settings,
     pub intervals: Intervals,
     pub kinds: Vec<KindDefinition>,
+    /// The names under which its profiles and its effects are stored, if it has those types.
+    pub profile: Option<String>,
+    pub effect: Option<String>,
+    /// The name under which each type of game is served beside this one. A room that is tested alone has none.
+    pub neighbours: OnceLock<Vec<(TypeId, String)>>,
     /// The start of every checkpoint's body, which describes the rest. It is made from the other fields.
     pub checkpoint_header: Vec<u8>,
 }
@@ -27,18 +35,45 @@ impl Definition {
         G::visit_kinds(&mut kinds);
         Self {
             name: name.to_owned(),
-            schema: Schema { profile: Type::Unit, ..G::schema() }.into(),
+            schema: if settings.send_profile {
+                G::schema()
+            } else {
+                Schema { profile: Type::Unit, ..G::schema() }
+            }
+            .into(),
             intervals: Intervals::new(&settings),
             settings,
             kinds: kinds.0,
+            profile: stored_name::<G::Profile>(),
+            effect: stored_name::<G::Effect>(),
+            neighbours: OnceLock::new(),
             checkpoint_header: Vec::new(),
         }
+    }
+
+    /// # Panics
+    /// If the server does not host `G`.
+    #[track_caller]
+    pub fn name_of<G: 'static>(&self) -> String {
+        let Some(neighbours) = self.neighbours.get() else { return type_name::<G>().to_owned() };
+        let Some((_, name)) = neighbours.iter().find(|(game, _)| *game == TypeId::of::<G>()) else {
+            panic!("the server does not host `{}`; add it with `Server::game`", type_name::<G>());
+        };
+        name.clone()
     }
 
     #[inline]
     pub fn kind(&self, kind: u16) -> &KindDefinition {
         &self.kinds[usize::from(kind)]
     }
+}
+
+pub(crate) fn is_unit<T: 'static>() -> bool {
+    TypeId::of::<T>() == TypeId::of::<()>()
+}
+
+fn stored_name<T: Data>() -> Option<String> {
+    (!is_unit::<T>()).then(json::stored_name::<T>)
 }
 
 /// What a room needs to know of a kind.

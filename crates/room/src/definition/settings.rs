@@ -22,6 +22,12 @@ pub struct Settings {
     pub empty_timeout: Duration,
     /// An empty room is stored and not closed, and never expires.
     pub persistent: bool,
+    /// Whether each player's client is sent their profile, less its `server_only` fields.
+    pub send_profile: bool,
+    /// Whether a client's join may make a room. If not, rooms come only from `make_room` and from transfers.
+    pub made_by_clients: bool,
+    /// How long a player who was sent to one of this game's rooms has to arrive.
+    pub reservation_timeout: Duration,
     /// The furthest that lag compensation looks back.
     pub max_rewind: Duration,
     pub limits: Limits,
@@ -38,6 +44,9 @@ impl Default for Settings {
             seat_timeout: Duration::from_secs(30),
             empty_timeout: Duration::from_secs(5),
             persistent: false,
+            send_profile: false,
+            made_by_clients: true,
+            reservation_timeout: Duration::from_secs(30),
             // Covers a 300 ms round trip, with the interpolation delay and input buffer on top.
             max_rewind: Duration::from_millis(500),
             limits: Limits::default(),
@@ -86,6 +95,8 @@ pub struct Limits {
     pub calls: u32,
     /// Bytes of those calls.
     pub call_bytes: u32,
+    /// Bytes of one profile, as JSON.
+    pub profile_bytes: u32,
 }
 
 impl Default for Limits {
@@ -101,6 +112,7 @@ impl Default for Limits {
             // Over 500 calls a second for as long as a seat is kept.
             calls: 16_384,
             call_bytes: 4 << 20,
+            profile_bytes: 256 << 10,
         }
     }
 }

@@ -1,18 +1,21 @@
+use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_protocol::{Close, Schema};
+use tickwire_protocol::{Close, CloseCode, DecodeError, Schema};
 
 use super::Machine;
 use super::hooks::{Hooks, contain};
 use super::recovery::Recovery;
 use crate::api::Game;
 use crate::checkpoint::{self, LoadError, Restore};
-use crate::definition::{Definition, Settings};
+use crate::definition::{Definition, Settings, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
+use crate::lasting::RoomOrder;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
 use crate::seat::Identity;
+use crate::stored_values::put_away;
 
 /// What a new room starts from.
 #[derive(Debug, Clone, Default)]
@@ -22,16 +25,23 @@ pub struct Setup {
     pub epoch: u64,
     pub private: bool,
     pub metadata: BTreeMap<String, String>,
+    /// For a room that the server makes.
+    pub order: Option<RoomOrder>,
 }
 
 /// Makes an empty room at an epoch.
 type Factory = dyn Fn(Arc<Definition>, u64) -> Box<dyn DynGame> + Send + Sync;
+
+/// From the JSON of an arrival and of a profile to that of the new profile.
+type PutAway = fn(&str, &str) -> Result<String, DecodeError>;
 
 /// A game with its types erased: what a host makes and loads rooms from.
 #[derive(Clone)]
 pub struct Blueprint {
     definition: Arc<Definition>,
     factory: Arc<Factory>,
+    game_type: TypeId,
+    put_away: Option<PutAway>,
 }
 
 impl Blueprint {
@@ -52,7 +62,14 @@ impl Blueprint {
         let factory = move |definition, epoch| -> Box<dyn DynGame> {
             Box::new(GameRoom::new(make(), RoomCore::new::<G>(definition, epoch)))
         };
-        Self { definition: definition.into(), factory: Arc::new(factory) }
+        let put_away =
+            (!is_unit::<G::Arrival>() && !is_unit::<G::Profile>()).then_some(put_away::<G> as PutAway);
+        Self {
+            definition: definition.into(),
+            game_type: TypeId::of::<G>(),
+            put_away,
+            factory: Arc::new(factory),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -67,23 +84,67 @@ impl Blueprint {
         &self.definition.settings
     }
 
+    /// Tells each game the names of the others, so that its hooks can send players to them. A type that is served under several
+    /// names is known to itself by its own, and to the others by the first.
+    pub fn introduce(games: &[&Self]) {
+        for own in games {
+            let names = [own].into_iter().chain(games).map(|game| (game.game_type, game.name().to_owned()));
+            own.definition.neighbours.get_or_init(|| names.collect());
+        }
+    }
+
+    pub fn is_of<G: 'static>(&self) -> bool {
+        self.game_type == TypeId::of::<G>()
+    }
+
+    /// The name under which its profiles are stored, if it has them.
+    pub fn profile_name(&self) -> Option<&str> {
+        self.definition.profile.as_deref()
+    }
+
+    /// The name under which its effects are stored, if it has them.
+    pub fn effect_name(&self) -> Option<&str> {
+        self.definition.effect.as_deref()
+    }
+
+    /// Whether what is carried to its rooms, if unclaimed, goes into a profile.
+    pub fn puts_arrivals_away(&self) -> bool {
+        self.put_away.is_some()
+    }
+
+    /// The JSON of a profile after the game's `unclaimed` hook.
+    pub fn put_away(&self, arrival: &str, profile: &str) -> Result<String, String> {
+        let result = contain(self.name(), || {
+            self.put_away.map_or(Ok(profile.to_owned()), |run| run(arrival, profile))
+        });
+        result.map_err(|_| "the `unclaimed` hook panicked".to_owned())?.map_err(|error| error.to_string())
+    }
+
     /// The user, if they may have only one seat in a room.
     pub fn seat_holder<'a>(&self, identity: &'a Identity) -> Option<&'a str> {
         identity.seat_holder(self.settings())
     }
 
-    /// Makes a room and runs its `create` hook, which fails only by panicking.
+    /// Makes a room and runs its `create` hook, which fails only by panicking. Parameters may be unreadable.
     pub fn create(&self, setup: Setup) -> Result<Machine, Close> {
-        let Setup { id, seed, epoch, private, metadata } = setup;
+        let Setup { id, seed, epoch, private, metadata, order } = setup;
         contain(&id, || {
             let mut hooks = Hooks { game: (self.factory)(self.definition.clone(), epoch), acting: None };
             let record =
                 RoomRecord { id: id.clone(), timeline: epoch, private, metadata, ..RoomRecord::default() };
             let core = hooks.core();
             (core.record, core.rng) = (record, Rng::new(seed));
+            if let Some(RoomOrder { params, expected, .. }) = order {
+                (core.record.private, core.record.locked) = (true, true);
+                core.expect(expected);
+                hooks.game.stored_values().set_params(&params).map_err(|error| {
+                    tracing::error!(room = ?id, "cannot read the room's parameters: {error}");
+                    Close::new(CloseCode::RoomFailed, "this server cannot read the room's parameters")
+                })?;
+            }
             hooks.run(Hook::Create);
-            Machine::new(hooks)
-        })
+            Ok(Machine::new(hooks))
+        })?
     }
 
     /// Loads a room saved by this build or another. It loads whole or not at all, and runs no hook.

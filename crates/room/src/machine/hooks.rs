@@ -34,7 +34,7 @@ impl Hooks {
             if self.game.run_notice() {
                 continue;
             }
-            let Some(player) = self.core().seats.next_leaving() else { return };
+            let Some(player) = self.core().seats.next_leaving() else { return self.core().finish_hook() };
             let acting = self.acting.replace(player);
             self.game.run(Hook::Leave(player));
             self.acting = acting;
@@ -73,6 +73,9 @@ pub(super) fn contain<T>(room: &str, run: impl FnOnce() -> T) -> Result<T, Close
 }
 
 pub(super) fn log_panic(room: &str, panic: &(dyn Any + Send)) {
+    if let Some(close) = panic.downcast_ref::<Close>() {
+        return tracing::error!(?room, reason = ?close.reason, "a player's profile cannot be stored");
+    }
     let message =
         panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     tracing::error!(?room, panic = ?message.unwrap_or_default(), "game code panicked");

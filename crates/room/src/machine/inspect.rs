@@ -17,7 +17,7 @@ use crate::world::{Entity, World};
 pub struct Listing {
     pub id: String,
     pub game: String,
-    /// Players' seats taken, connected or not.
+    /// Players' seats that are taken, connected or not, or kept for someone.
     pub players: u32,
     pub capacity: u32,
     pub spectators: u32,
@@ -65,7 +65,7 @@ pub(super) fn listing(core: &RoomCore) -> Listing {
     Listing {
         id: core.record.id.clone(),
         game: core.definition.name.clone(),
-        players: core.seats.taken(false),
+        players: core.players_seats(),
         capacity: core.capacity(),
         spectators: core.seats.taken(true),
         connected: core.seats.connected(),

@@ -3,7 +3,9 @@
 use tickwire_protocol::{Close, CloseCode, Hello, PlayerId, Resume};
 
 use super::hooks::Hooks;
+use super::profiles;
 use crate::dyn_game::Hook;
+use crate::lasting::{Leases, Output};
 use crate::room_core::RoomCore;
 use crate::seat::{Identity, Outbox, Presence, SeatRecord, Token, seat_gone, split_secret};
 
@@ -16,16 +18,111 @@ pub struct Arrival<'a> {
     pub secret: u128,
 }
 
+/// What a host is to do with a client who asks for a seat.
+#[derive(Debug, PartialEq)]
+pub enum Admission {
+    /// Pass them to `Machine::connect` as they are.
+    Direct,
+    /// First lease their profile, if `has_profile`, and their reservation if they name one.
+    Leased { has_profile: bool },
+    /// Their token opens no seat here. If it is that of a reservation, they were sent to another room.
+    Gone,
+}
+
+pub(super) fn admission(core: &RoomCore, hello: &Hello, identity: &Identity) -> Admission {
+    if let Some(resume) = &hello.resume {
+        let refusal = seat_of_token(core, &resume.token).err();
+        return if refusal == Some(seat_gone()) { Admission::Gone } else { Admission::Direct };
+    }
+    let has_profile = core.definition.profile.is_some() && !hello.spectate && identity.has_own_name();
+    let is_direct = match &hello.reservation {
+        Some(token) => seat_of_reservation(core, token).is_some(),
+        // A lease would end the user's other seat, so none is taken for a join that is sure to be refused.
+        None => {
+            let has_seat = || core.seats.iter().any(|seat| seat.record.identity.user == identity.user);
+            !has_profile
+                || seat_of(core, identity, hello.spectate).is_some()
+                || (check_entry(core, hello, identity).is_err() && !has_seat())
+        }
+    };
+    if is_direct { Admission::Direct } else { Admission::Leased { has_profile } }
+}
+
 /// Finds or makes a client's seat. Returns the player, and how many calls the client has handled.
 pub(super) fn admit(
     hooks: &mut Hooks,
     arrival: Arrival<'_>,
+    mut leases: Leases,
     out: &mut dyn Outbox,
 ) -> Result<(PlayerId, u64), Close> {
-    match (&arrival.hello.resume, seat_of(hooks.core(), &arrival.identity, arrival.hello.spectate)) {
-        (Some(resume_from), _) => resume(hooks, resume_from, out),
-        (None, Some(player)) => take_over(hooks, player, arrival, out).map(|()| (player, 0)),
-        (None, None) => Ok((join(hooks, arrival)?, 0)),
+    let (hello, user) = (arrival.hello, arrival.identity.user.clone());
+    let admitted = match &hello.resume {
+        Some(resume_from) => resume(hooks, resume_from, out),
+        None => seat(hooks, arrival, &mut leases, out).map(|player| (player, 0)),
+    };
+    if let Some(lease) = leases.profile {
+        hooks.core().emit(Output::Profile {
+            user,
+            change: profiles::unchanged(&lease.json),
+            stamp: lease.stamp,
+        });
+    }
+    if let (Some(lease), Some(token)) = (leases.reservation, hello.reservation.clone()) {
+        hooks.core().emit(Output::Arrival { token, stamp: lease.stamp, is_taken: false });
+    }
+    admitted
+}
+
+fn seat(
+    hooks: &mut Hooks,
+    arrival: Arrival<'_>,
+    leases: &mut Leases,
+    out: &mut dyn Outbox,
+) -> Result<PlayerId, Close> {
+    let (core, Arrival { hello, identity, .. }) = (hooks.core(), &arrival);
+    let own_seat = seat_of(core, identity, hello.spectate);
+    let taken_over = match (&hello.reservation, &leases.reservation) {
+        (None, _) => own_seat,
+        (Some(_), Some(_)) => {
+            own_seat.into_iter().for_each(|player| hooks.end_seat(player, &profiles::replaced()));
+            None
+        }
+        // The welcome was lost, or the page was loaded again before it had the scene.
+        (Some(token), None) => {
+            let is_unused =
+                |seat: &&SeatRecord| seat.ready_scene.is_none() && seat.identity.user == identity.user;
+            Some(seat_of_reservation(core, token).filter(is_unused).ok_or_else(bad_reservation)?.player)
+        }
+    };
+    match taken_over {
+        Some(player) => take_over(hooks, player, arrival, out).map(|()| player),
+        None => join(hooks, arrival, leases),
+    }
+}
+
+/// The one answer to a reservation that is forged, expired, used or someone else's.
+pub fn bad_reservation() -> Close {
+    Close::new(CloseCode::BadReservation, "this reservation is not yours, or has been used, or has expired")
+}
+
+fn seat_of_reservation<'a>(core: &'a RoomCore, token: &str) -> Option<&'a SeatRecord> {
+    core.seats.iter().map(|seat| &seat.record).find(|seat| !token.is_empty() && seat.reservation == token)
+}
+
+fn seat_of_token(core: &RoomCore, token: &str) -> Result<Token, Close> {
+    let token = Token::parse(token)?;
+    if core
+        .seats
+        .even_if_left(token.player)
+        .is_some_and(|seat| token.opens(seat.record.player, seat.record.secret))
+    {
+        return Ok(token);
+    }
+    match token.refusal(&core.record.farewells) {
+        refusal if refusal == seat_gone() && !core.effects.is_stored(core.lasting.last_transfer) => {
+            Err(Close::new(CloseCode::Unavailable, "the room has yet to store where its players went"))
+        }
+        refusal => Err(refusal),
     }
 }
 
@@ -35,24 +132,36 @@ pub(super) fn seat_of(core: &RoomCore, identity: &Identity, spectator: bool) -> 
     Some(core.seats.of_person(user, spectator)?.record.player)
 }
 
-fn join(hooks: &mut Hooks, arrival: Arrival<'_>) -> Result<PlayerId, Close> {
-    let core = hooks.core();
-    let spectator = arrival.hello.spectate;
+/// A reservation opens a locked room, and a seat that is kept for its user.
+fn check_entry(core: &RoomCore, hello: &Hello, identity: &Identity) -> Result<(), Close> {
+    let (spectator, is_reserved) = (hello.spectate, hello.reservation.is_some());
     if let Some(reason) = &core.record.closing {
         return Err(Close::new(CloseCode::RoomClosed, reason));
     }
-    if core.record.locked && !spectator {
+    if core.record.locked && !spectator && !is_reserved {
         return Err(Close::new(CloseCode::RoomLocked, "the room is locked"));
     }
-    if !core.has_free_seat(spectator) || core.record.last_player.0 == u32::MAX {
+    let is_expected = is_reserved && !spectator && core.record.expected.contains_key(&identity.user);
+    if !(is_expected || core.has_free_seat(spectator)) || core.record.last_player.0 == u32::MAX {
         let reason = if spectator { "the room has no seat for a spectator" } else { "the room is full" };
         return Err(Close::new(CloseCode::RoomFull, reason));
+    }
+    Ok(())
+}
+
+fn join(hooks: &mut Hooks, arrival: Arrival<'_>, leases: &mut Leases) -> Result<PlayerId, Close> {
+    let (core, hello) = (hooks.core(), arrival.hello);
+    check_entry(core, hello, &arrival.identity)?;
+    if hello.reservation.is_some() {
+        core.record.expected.remove(&arrival.identity.user);
     }
     let (player, now) = (PlayerId(core.record.last_player.0 + 1), core.record.now);
     core.record.last_player = player;
     let record = SeatRecord {
         player,
-        spectator,
+        spectator: hello.spectate,
+        team: leases.team,
+        reservation: hello.reservation.clone().unwrap_or_default(),
         last_active: now,
         first_scene: core.record.scene,
         secret: split_secret(arrival.secret),
@@ -61,9 +170,10 @@ fn join(hooks: &mut Hooks, arrival: Arrival<'_>) -> Result<PlayerId, Close> {
     };
     core.seats.add(record, now, &core.definition.settings.limits);
     hooks.acting = Some(player);
-    if let Err(error) = hooks.game.join(player, &arrival.hello.options) {
+    if let Err(close) = run_join_hook(hooks, player, hello, leases) {
+        profiles::release(hooks, player);
         hooks.core().seats.remove(player);
-        return Err(Close::new(CloseCode::BadOptions, format!("bad join options: {error}")));
+        return Err(close);
     }
     hooks.run_follow_ups();
     let core = hooks.core();
@@ -74,13 +184,40 @@ fn join(hooks: &mut Hooks, arrival: Arrival<'_>) -> Result<PlayerId, Close> {
     Ok(player)
 }
 
+/// Takes from `leases` what the seat keeps or spends.
+fn run_join_hook(
+    hooks: &mut Hooks,
+    player: PlayerId,
+    hello: &Hello,
+    leases: &mut Leases,
+) -> Result<(), Close> {
+    if let Some(lease) = leases.profile.take() {
+        profiles::hold(hooks, player, lease)?;
+        // The client starts with what is stored, since the hook's changes must wait.
+        if hooks.core().definition.settings.send_profile {
+            profiles::send(hooks, player);
+        }
+    }
+    if let Some(lease) = &leases.reservation {
+        hooks.game.stored_values().offer_arrival(player, &lease.json).map_err(|error| {
+            tracing::error!(room = ?hooks.game.core().record.id, "cannot read what a player carries: {error}");
+            Close::new(CloseCode::BadReservation, "this server cannot read what you carry")
+        })?;
+    }
+    let joined = hooks.game.join(player, &hello.options);
+    if let (Some(lease), Some(token)) = (leases.reservation.take(), hello.reservation.clone()) {
+        let is_taken = hooks.game.stored_values().arrival_was_taken();
+        let core = hooks.core();
+        core.emit(Output::Arrival { token, stamp: lease.stamp, is_taken });
+        core.seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(&core.effects));
+    }
+    joined.map_err(|error| Close::new(CloseCode::BadOptions, format!("bad join options: {error}")))
+}
+
 fn resume(hooks: &mut Hooks, resume: &Resume, out: &mut dyn Outbox) -> Result<(PlayerId, u64), Close> {
     let core = hooks.core();
-    let (token, epoch) = (Token::parse(&resume.token)?, core.epoch());
-    let seat = core.seats.get_mut(token.player).map(|seat| &mut seat.record);
-    let Some(seat) = seat.filter(|seat| token.opens(seat.player, seat.secret)) else {
-        return Err(token.refusal(&core.record.farewells));
-    };
+    let (token, epoch) = (seat_of_token(core, &resume.token)?, core.epoch());
+    let seat = &mut core.seats.get_mut(token.player).ok_or_else(seat_gone)?.record;
     let mut calls_handled = 0;
     if resume.timeline == core.record.timeline.max(seat.timeline) {
         if token.epoch > seat.welcomed {

@@ -4,25 +4,28 @@ mod blueprint;
 mod hooks;
 mod inspect;
 mod join;
+mod profiles;
 mod recovery;
 mod tick;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tickwire_protocol::{Close, CloseCode, PlayerId, Tick, cache};
+use tickwire_protocol::{Close, CloseCode, Hello, PlayerId, Tick, cache};
 
 pub use self::blueprint::{Blueprint, Setup};
 use self::hooks::{Hooks, contain, failed, log_panic};
 pub use self::inspect::{EntityReport, Listing, PlayerReport};
-pub use self::join::Arrival;
+pub use self::join::{Admission, Arrival, bad_reservation};
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
 use crate::api::{Game, Room};
 use crate::checkpoint::{self, Checkpoint, Saver};
-use crate::dyn_game::GameRoom;
+use crate::dyn_game::{GameRoom, Hook};
 use crate::effects::{Effect, Mark, Work, WorkOutput};
+use crate::lasting::{Commit, Leases};
 use crate::replication::FieldTraffic;
 use crate::room_core::RoomCore;
 use crate::seat::{ConnectionId, Identity, Outbox};
@@ -93,9 +96,9 @@ impl Machine {
         let result = catch_unwind(AssertUnwindSafe(|| {
             let result = step(self, out);
             self.hooks.acting = None;
-            let core = self.hooks.core();
-            while let Some(player) = core.seats.pop_left() {
-                core.remove_seat(player, out);
+            while let Some(player) = self.hooks.core().seats.pop_left() {
+                profiles::release(&mut self.hooks, player);
+                self.hooks.core().remove_seat(player, out);
             }
             result
         }));
@@ -106,18 +109,19 @@ impl Machine {
     fn fail(&mut self, panic: &(dyn Any + Send), out: &mut dyn Outbox) {
         self.status = Status::Failed;
         log_panic(&self.core().record.id, panic);
-        self.close_as_failed(Vec::from_iter(self.hooks.acting), out);
+        let close = panic.downcast_ref::<Close>().cloned().unwrap_or_else(failed);
+        self.close_as_failed(Vec::from_iter(self.hooks.acting), &close, out);
     }
 
     /// A panic may have left the world half changed, so this touches only the seats.
-    fn close_as_failed(&mut self, players: Vec<PlayerId>, out: &mut dyn Outbox) {
+    fn close_as_failed(&mut self, players: Vec<PlayerId>, close: &Close, out: &mut dyn Outbox) {
         let connections = players.into_iter().filter_map(|player| self.hooks.core().seats.detach(player));
-        connections.for_each(|connection| out.close(connection, &failed()));
+        connections.for_each(|connection| out.close(connection, close));
     }
 
     /// Tells the players of a room that has failed, and is not to be recovered.
     pub fn abandon(&mut self, out: &mut dyn Outbox) {
-        self.close_as_failed(self.core().seats.players(), out);
+        self.close_as_failed(self.core().seats.players(), &failed(), out);
     }
 
     /// The room that takes this failed one's place. Each try starts from a fresh `load` of the checkpoint.
@@ -125,20 +129,33 @@ impl Machine {
         let mut attempts = Attempts::default();
         loop {
             let mut next = load()?;
-            let last_saved_work = next.hooks.game.keep_work_of(&*self.hooks.game);
+            next.hooks.game.keep_work_of(&*self.hooks.game);
             let (core, before) = (next.hooks.core(), self.core());
             core.record.timeline = before.record.timeline.max(before.epoch()) + 1;
             core.stats = before.stats.clone();
+            core.effects.continue_marks(&before.effects);
+            core.lasting.last_transfer = before.lasting.last_transfer.min(before.effects.next_mark());
+            // The checkpoint may not be stored yet, and so nor may its profiles and transfers.
+            core.seats
+                .iter_mut()
+                .filter(|seat| !seat.record.lease.is_empty())
+                .for_each(|it| it.await_store(&core.effects));
+            core.effects.hurry();
             let ended = if core.definition.settings.persistent { Status::Dormant } else { Status::Closed };
-            let recovered = next.guard(&mut NoConnections, |next, _| match recovery {
-                Recovery::PlayOn => attempts.remove_players(&mut next.hooks, self.hooks.acting.as_slice()),
-                Recovery::End => {
-                    attempts.end_room(&mut next.hooks);
-                    next.status = ended;
+            let recovered = next.guard(&mut NoConnections, |next, _| {
+                profiles::restore(&mut next.hooks, |stamp| before.lasting.profiles.saved(stamp).cloned());
+                match recovery {
+                    Recovery::PlayOn => {
+                        attempts.remove_players(&mut next.hooks, self.hooks.acting.as_slice())
+                    }
+                    Recovery::End => {
+                        attempts.end_room(&mut next.hooks);
+                        next.status = ended;
+                    }
                 }
             });
             if recovered.is_some() {
-                next.hooks.core().effects.inherit_held(&mut self.hooks.core().effects, last_saved_work);
+                next.hooks.core().effects.inherit_held(&mut self.hooks.core().effects);
                 return Some(next);
             }
             if !attempts.skip_culprit(next.hooks.acting) {
@@ -147,22 +164,27 @@ impl Machine {
         }
     }
 
+    pub fn admission(&self, hello: &Hello, identity: &Identity) -> Admission {
+        join::admission(self.core(), hello, identity)
+    }
+
     /// Seats a client, or gives it its seat back, and returns the player. It gets a welcome, or a close with the reason.
     pub fn connect(
         &mut self,
         connection: ConnectionId,
         arrival: Arrival<'_>,
+        leases: Leases,
         out: &mut dyn Outbox,
     ) -> Option<PlayerId> {
         let admitted = self.guard(out, |machine, out| {
-            let (player, calls_handled) = join::admit(&mut machine.hooks, arrival, out)?;
+            let (player, calls_handled) = join::admit(&mut machine.hooks, arrival, leases, out)?;
             // The seat gets the connection last, so that if a hook refuses it or panics it is closed once, below.
             machine.hooks.core().welcome(connection, player, calls_handled, out)?;
             machine.status = Status::Running;
             Ok(player)
         });
         let admitted = admitted.unwrap_or_else(|| Err(self.ended().unwrap_or_else(failed)));
-        admitted.inspect_err(|refusal| out.close(connection, refusal)).ok()
+        admitted.inspect_err(|refusal| self.hooks.core().part(connection, None, refusal, out)).ok()
     }
 
     /// Whether joining would give this user a seat that they have already.
@@ -223,8 +245,14 @@ impl Machine {
     }
 
     fn close_if_done(&mut self) {
+        let RoomCore { record, effects, .. } = self.hooks.core();
+        if !record.expected.is_empty()
+            && record.expected.extract_if(.., |_, until| *until < record.now).count() > 0
+        {
+            effects.push(Effect::ListingChanged);
+        }
         let core = self.hooks.game.core();
-        if !core.seats.is_empty() {
+        if !core.seats.is_empty() || !core.record.expected.is_empty() {
             self.occupied = core.elapsed();
         }
         let (empty_for, intervals) = (core.elapsed().since(self.occupied), &core.definition.intervals);
@@ -243,15 +271,79 @@ impl Machine {
         self.hooks.core().skip_ticks(ticks);
     }
 
-    /// If this is above the mark of the last checkpoint, something is waiting for the next.
+    /// Whether something waits for the next [`commit`](Self::commit).
     #[inline]
-    pub fn mark(&self) -> Mark {
-        self.core().effects.mark()
+    pub fn is_awaited(&self) -> bool {
+        self.core().effects.is_awaited()
     }
 
-    /// Notes that a checkpoint which was taken at `mark` has been stored. What waited for it comes out as effects.
+    /// A checkpoint, and all that must be stored with it. The host stores each, or else none after it. It fails if the room has.
+    pub fn commit(&mut self, out: &mut dyn Outbox) -> Result<Commit, Close> {
+        // The first removes the seats that have left, whose profiles are then not saved twice.
+        self.guard(out, |_, _| ());
+        self.guard(out, |machine, _| profiles::save_changed(&mut machine.hooks));
+        let checkpoint = if self.status == Status::Closed { None } else { Some(self.save()?) };
+        let RoomCore { lasting, effects, .. } = self.hooks.core();
+        let (outputs, partings) =
+            (std::mem::take(&mut lasting.outputs), std::mem::take(&mut lasting.partings));
+        lasting.profiles.note_checkpoint(&outputs);
+        let (mark, is_awaited) = effects.take_mark();
+        Ok(Commit { mark, checkpoint, is_awaited: is_awaited || !outputs.is_empty(), outputs, partings })
+    }
+
+    /// Notes that a commit has been stored. Work that waited for it comes out as effects, and replies in the next frames.
     pub fn stored(&mut self, mark: Mark) {
-        self.hooks.core().effects.stored(mark);
+        let core = self.hooks.core();
+        core.effects.stored(mark);
+        core.seats.iter_mut().for_each(|seat| seat.record.calls.release(mark));
+    }
+
+    /// The user and the stamp of each profile that a seat holds.
+    pub fn leases(&self) -> Vec<(String, String)> {
+        let seats = self.core().seats.iter().map(|seat| &seat.record).filter(|seat| !seat.lease.is_empty());
+        seats.map(|seat| (seat.identity.user.clone(), seat.lease.clone())).collect()
+    }
+
+    /// Gives a room that was just loaded its profiles, which `stored` finds by stamp. A seat whose profile has moved on ends.
+    pub fn restore_profiles(&mut self, stored: impl Fn(&str) -> Option<Arc<str>>) {
+        self.guard(&mut NoConnections, |machine, _| {
+            profiles::restore(&mut machine.hooks, stored);
+            machine.hooks.run_follow_ups();
+        });
+    }
+
+    /// The player whose seat holds a profile under this stamp.
+    pub fn holder(&self, stamp: &str) -> Option<PlayerId> {
+        self.core()
+            .seats
+            .iter()
+            .find(|seat| seat.is_seated() && seat.record.lease == stamp)
+            .map(|seat| seat.record.player)
+    }
+
+    /// Ends a seat, so that its profile can go elsewhere.
+    pub fn replace(&mut self, player: PlayerId, out: &mut dyn Outbox) {
+        self.end_seat(player, profiles::replaced(), out);
+    }
+
+    /// A player's profile as it is now, stored or not.
+    pub fn profile(&mut self, player: PlayerId) -> Option<String> {
+        self.guard(&mut NoConnections, |machine, _| machine.hooks.game.stored_values().profile_json(player))?
+    }
+
+    /// Changes a player's profile from outside, and tells the game.
+    pub fn set_profile(&mut self, player: PlayerId, json: &str, out: &mut dyn Outbox) -> Result<(), Close> {
+        let set = self.guard(out, |machine, _| {
+            machine.hooks.acting = Some(player);
+            profiles::set(&mut machine.hooks, player, json)
+                .map(|()| machine.hooks.run(Hook::ProfileEdited(player)))
+        });
+        set.unwrap_or_else(|| Err(failed()))
+    }
+
+    /// Keeps a seat for each of these users, for as long as a reservation lasts.
+    pub fn expect(&mut self, users: Vec<String>) {
+        self.hooks.core().expect(users);
     }
 
     /// For a room that is stopping here: what the host is to start once it has stored the room's end or last checkpoint.

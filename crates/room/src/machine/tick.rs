@@ -6,6 +6,7 @@ use tickwire_protocol::packet::{Item, SEEN_PER_TICK, Stamp};
 use tickwire_protocol::{Close, CloseCode, DecodeError, Part, PlayerId, Reader};
 
 use super::hooks::Hooks;
+use super::profiles;
 use crate::dyn_game::{Hook, Intent};
 use crate::room_core::RoomCore;
 use crate::seat::{Outbox, OwnerWrite, Presence, Seat, malformed, may_act};
@@ -36,6 +37,7 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     hooks.run_follow_ups();
     hooks.core().update_interest();
     ask_rule(hooks);
+    profiles::send_changed(hooks);
     hooks.core().broadcast(clock, out);
     hooks.run_follow_ups();
 }

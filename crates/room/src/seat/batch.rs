@@ -67,3 +67,22 @@ pub(crate) fn send_frames(
     }
     BATCH.set(Some(batch));
 }
+
+/// Writes, and does not send, the frame of each seat that is about to end while replies of its own wait for the store.
+#[cold]
+pub(crate) fn keep_last_frames(
+    seats: &mut [Seat],
+    is_closing: bool,
+    context: &FrameContext<'_>,
+    pages: &mut Pages,
+    stats: &mut Stats,
+) {
+    for seat in
+        seats.iter_mut().filter(|seat| (is_closing || !seat.is_seated()) && seat.record.calls.has_held())
+    {
+        seat.record.calls.release_all();
+        let mut frame = Vec::new();
+        let written = seat.write_frame(context, pages, &mut FrameBuffers::default(), stats, &mut frame);
+        seat.last_frame = written.map(|_| frame);
+    }
+}

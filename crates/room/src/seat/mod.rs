@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 use tickwire_protocol::packet::{Acknowledgement, Claim, Item, MAX_BYTES, WINDOW_COMMANDS};
-use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader, Tick};
+use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader, Record, Tick};
 
-pub(crate) use self::batch::send_frames;
+pub(crate) use self::batch::{keep_last_frames, send_frames};
 pub use self::connection::{ConnectionId, Outbox};
 pub(crate) use self::connection::{FrameContext, SeatConnection};
 pub(crate) use self::inbox::OwnerWrite;
@@ -22,7 +22,11 @@ use self::inbox::{Command, Inbox, Input};
 pub use self::record::Identity;
 pub(crate) use self::record::{Presence, SeatRecord};
 pub(crate) use self::table::Seats;
-pub(crate) use self::token::{EndedSeat, Secret, Token, seat_gone, split_secret};
+pub use self::token::reservation_of_token;
+pub(crate) use self::token::{EndedSeat, Secret, Token, reservation_of_secret, seat_gone, split_secret};
+use crate::calls::Message;
+use crate::definition::Limits;
+use crate::effects::{Effects, Mark};
 use crate::interest::{Observer, Sight};
 use crate::replication::{Frame, FrameBuffers, Pages, Watchlist};
 use crate::stats::Stats;
@@ -44,6 +48,12 @@ pub(crate) struct Seat {
     watchlist: Watchlist,
     /// How many ticks the room had given up when this seat last lost its connection.
     skipped_before: u64,
+    /// The checkpoint that its replies and its profile wait for.
+    awaits: Mark,
+    /// The profile that its connection was last sent.
+    sent_profile: Option<Message>,
+    /// A frame that has replies which wait for the store, for a seat that cannot wait with them.
+    last_frame: Option<Vec<u8>>,
 }
 
 impl Seat {
@@ -73,7 +83,7 @@ impl Seat {
     /// Drops what was kept for a connection that has gone, when the room had given up `skipped` ticks.
     pub fn start_waiting(&mut self, pages: &mut Pages, skipped: u64) {
         self.watchlist.clear(pages);
-        self.skipped_before = skipped;
+        (self.skipped_before, self.sent_profile) = (skipped, None);
     }
 
     /// How many of the `skipped` ticks that the room has given up fell while this seat had no connection.
@@ -90,6 +100,34 @@ impl Seat {
     /// Whether the client has everything in view and is keeping up.
     pub fn is_live(&self, pages: &Pages) -> bool {
         self.connection().is_some_and(SeatConnection::is_live) && self.watchlist.is_synced(pages)
+    }
+
+    /// Makes its replies, from this tick's on, wait for the next checkpoint.
+    pub fn await_store(&mut self, effects: &Effects) {
+        self.awaits = effects.next_mark();
+    }
+
+    /// Puts a message in its log, or holds it back if it tells of what is not yet stored. Returns whether it fitted.
+    #[inline]
+    fn log(&mut self, message: &Message, effects: &mut Effects, limits: &Limits) -> bool {
+        let must_wait = !effects.is_stored(self.awaits) && !message.is(Record::Call);
+        if must_wait {
+            effects.hurry();
+        }
+        self.record.calls.push(message, must_wait.then_some(self.awaits), limits)
+    }
+
+    /// As `log`, unless the client has this profile already.
+    pub fn log_profile(&mut self, message: Message, effects: &mut Effects, limits: &Limits) -> bool {
+        self.sent_profile.as_ref().is_some_and(|sent| sent.says_the_same_as(&message)) || {
+            let fitted = self.log(&message, effects, limits);
+            self.sent_profile = Some(message);
+            fitted
+        }
+    }
+
+    pub fn take_last_frame(&mut self) -> Option<Vec<u8>> {
+        self.last_frame.take()
     }
 
     pub fn set_team(&mut self, team: Option<u8>) {

@@ -20,12 +20,15 @@ impl Identity {
     /// The user of everyone who joins with the server's admin token.
     pub const ADMIN: &str = "admin";
 
-    /// The user, if it stands for one person: guests and holders of the admin token may be anyone.
+    /// Whether `user` is theirs alone. Holders of the admin token share one.
+    pub(crate) fn has_own_name(&self) -> bool {
+        let is_token_holder = self.admin && self.claims.is_empty() && self.user == Self::ADMIN;
+        !self.user.is_empty() && !is_token_holder
+    }
+
+    /// The user, if they have signed in as one person.
     pub(crate) fn person(&self) -> Option<&str> {
-        let is_anyone = self.guest
-            || self.user.is_empty()
-            || (self.admin && self.claims.is_empty() && self.user == Self::ADMIN);
-        (!is_anyone).then_some(&self.user)
+        (!self.guest && self.has_own_name()).then_some(&self.user)
     }
 
     /// The user, if they may have only one seat in a room.
@@ -74,6 +77,10 @@ pub(crate) struct SeatRecord {
     pub identity: Identity,
     /// What the game calls the player, for operators.
     pub label: String,
+    /// The stamp under which it holds its user's profile, or empty.
+    pub lease: String,
+    /// The token of the reservation that it was taken with, or empty.
+    pub reservation: String,
 }
 
 impl SeatRecord {

@@ -9,6 +9,7 @@ use super::connection::{ConnectionId, SeatConnection};
 use super::record::SeatRecord;
 use crate::calls::Outgoing;
 use crate::definition::{Definition, Limits};
+use crate::effects::Effects;
 use crate::replication::{self, Pages};
 use crate::stats::Stats;
 use crate::world::{Entity, World};
@@ -149,6 +150,11 @@ impl Seats {
         true
     }
 
+    #[inline]
+    pub fn any_is_ending(&self) -> bool {
+        !self.leaving.is_empty() || !self.left.is_empty()
+    }
+
     /// The next player whose `leave` hook is due. They stay next until they are marked as left.
     #[inline]
     pub fn next_leaving(&self) -> Option<PlayerId> {
@@ -191,6 +197,7 @@ impl Seats {
         calls: impl Iterator<Item = Outgoing>,
         world: &World,
         pages: &Pages,
+        effects: &mut Effects,
         stats: &mut Stats,
     ) -> Vec<PlayerId> {
         let (limits, mut overflowed) = (&world.definition().settings.limits, Vec::new());
@@ -207,7 +214,7 @@ impl Seats {
             let mut log = |seat: &mut Seat| {
                 if subject.is_none_or(|(entity, team)| seat.observer().may_hold(entity, team, Part::Public)) {
                     stats.calls += 1;
-                    if !seat.record.calls.push(&message, limits) {
+                    if !seat.log(&message, effects, limits) {
                         overflowed.push(seat.record.player);
                     }
                     if seat.record.calls.is_backlogged(limits) {

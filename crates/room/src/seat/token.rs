@@ -11,6 +11,17 @@ pub(crate) fn split_secret(secret: u128) -> Secret {
     ((secret >> 64) as u64, secret as u64)
 }
 
+/// The token of the reservation that a seat gets if it is sent to another room. A player who missed the news can so be told
+/// from their resume token alone, when the room that they were in has ended.
+pub(crate) fn reservation_of_secret((high, low): Secret) -> String {
+    format!("{high:016x}{low:016x}")
+}
+
+/// As `reservation_of_secret`, from a resume token.
+pub fn reservation_of_token(token: &str) -> Option<String> {
+    Token::parse(token).ok().map(|token| reservation_of_secret(token.secret))
+}
+
 pub(crate) struct Token {
     pub player: PlayerId,
     pub secret: Secret,

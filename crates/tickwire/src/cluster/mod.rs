@@ -4,13 +4,17 @@ mod departures;
 mod encryption;
 mod members;
 mod missing;
+mod orders;
 pub(crate) mod peer;
 mod placement;
 mod relay_links;
 mod start;
 mod topics;
+mod transfers;
 
 pub(crate) use self::members::Members;
+pub(crate) use self::orders::Orders;
 pub(crate) use self::placement::{Place, Placement, Wanted};
 pub(crate) use self::relay_links::RelayLinks;
 pub(crate) use self::topics::{listen, publish};
+pub(crate) use self::transfers::finish_transfers;

@@ -19,6 +19,7 @@ use tokio_rustls::{client, server};
 
 use super::departures::Departure;
 use super::encryption::{self, NodeKey};
+use crate::lasting::{Order, Outcome};
 use crate::random::{hex, random};
 use crate::store::{NodeRecord, RoomKey, json};
 
@@ -49,6 +50,8 @@ pub(crate) enum Request {
     Reconcile { caller: Option<Box<NodeRecord>>, taken: Vec<(RoomKey, u64)> },
     /// A question or an order from the dashboard.
     Admin { query: Value },
+    /// For a room that the callee runs.
+    Order { room: RoomKey, order: Order },
     /// The caller has finished draining.
     Goodbye { departure: Departure },
 }
@@ -62,6 +65,9 @@ pub(crate) enum Answer {
     Denied,
     Admin {
         outcome: Value,
+    },
+    Order {
+        outcome: Outcome,
     },
     #[serde(other)]
     Unsupported,

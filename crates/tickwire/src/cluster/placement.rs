@@ -13,9 +13,10 @@ use tokio::sync::watch;
 use super::Members;
 use super::missing::Inquiry;
 use super::peer::{self, Request};
-use super::start::{create, load, off_runtime};
+use super::start::{Making, create, load, off_runtime};
+use crate::lasting::made_rooms;
 use crate::lifecycle::{Lifecycle, Phase};
-use crate::limits::{Charge, ConnectionLimits};
+use crate::limits::ConnectionLimits;
 use crate::options::Options;
 use crate::runtime::{Headroom, HostedGame, RoomHandle, Rooms};
 use crate::store::{self, Claim, ClaimRequest, Creation, NodeRecord, RoomKey, Store};
@@ -31,6 +32,8 @@ pub(crate) struct Wanted {
     pub metadata: BTreeMap<String, String>,
     /// Whose allowance a new room comes out of.
     pub maker: Option<IpAddr>,
+    /// The server wants it, or a player whom the server has sent to it.
+    pub is_by_server: bool,
     /// For a resume. A stored room is loaded only for one of its own tokens.
     pub token: Option<String>,
 }
@@ -169,7 +172,7 @@ impl Placement {
             if let claim @ Claim::Elsewhere { .. } =
                 self.claim(key, Creation::Never, false, None, &[]).await?
             {
-                return Ok(self.act_on(claim, wanted, None).await);
+                return Ok(self.act_on(claim, wanted, Making::default()).await);
             }
             cleared = match missing.inquire(key).await {
                 Inquiry::Cleared(nodes) => nodes,
@@ -191,7 +194,7 @@ impl Placement {
             Claim::Absent if wanted.creation != Creation::Never => self.make(wanted, is_able, &cleared).await,
             // While a cluster heals, only a room with a new id is known to be running nowhere.
             Claim::Wait if wanted.creation == Creation::Fresh => self.make(wanted, is_able, &cleared).await,
-            claim => Ok(self.act_on(claim, wanted, None).await),
+            claim => Ok(self.act_on(claim, wanted, Making::default()).await),
         }
     }
 
@@ -233,11 +236,23 @@ impl Placement {
     /// A new room, unlike one that exists, is refused for its maker's sake or for the load.
     async fn make(&self, wanted: &Wanted, is_able: bool, cleared: &[String]) -> store::Result<Place> {
         let (key, headroom) = (&wanted.key, self.rooms.workers().headroom());
+        let mut order = None;
+        if let Some(order_key) = made_rooms::key_of_room(key) {
+            order = made_rooms::order_for(key, self.store.read(&[order_key]).await?.pop().flatten());
+            if order.is_none() {
+                return Ok(Place::Refused(Close::new(CloseCode::NotFound, "the room has ended")));
+            }
+        } else if !wanted.is_by_server
+            && self.game(key).is_some_and(|it| !it.blueprint().settings().made_by_clients)
+        {
+            let reason = "there is no such room, and only the server makes this game's rooms";
+            return Ok(Place::Refused(Close::new(CloseCode::NotFound, reason)));
+        }
         let is_able = is_able && headroom == Headroom::Enough;
         let Some(candidate) = self.members.nominate(&key.game, is_able, true) else {
             return Ok(match headroom {
                 Headroom::None => Place::unavailable("the server is too busy to start another room"),
-                _ => self.act_on(Claim::Wait, wanted, None).await,
+                _ => self.act_on(Claim::Wait, wanted, Making::default()).await,
             });
         };
         let (cost, persistent) =
@@ -245,7 +260,7 @@ impl Placement {
         match self.limits.admit_room(wanted.maker, cost, persistent) {
             Ok(maker) => {
                 let claim = self.claim(key, wanted.creation, is_able, Some(candidate), cleared).await?;
-                Ok(self.act_on(claim, wanted, maker).await)
+                Ok(self.act_on(claim, wanted, Making { maker, order }).await)
             }
             Err(refusal) => {
                 self.members.withdraw(&candidate);
@@ -254,14 +269,14 @@ impl Placement {
         }
     }
 
-    async fn act_on(&self, claim: Claim, wanted: &Wanted, maker: Option<Charge>) -> Place {
+    async fn act_on(&self, claim: Claim, wanted: &Wanted, making: Making) -> Place {
         let &Self { max_rooms, max_persistent_rooms: quota, .. } = self;
         match (claim, self.game(&wanted.key)) {
             (Claim::Won { epoch, checkpoint }, Some(game)) => {
                 let room = RoomHandle::new(wanted.key.clone(), epoch, game.clone());
                 match checkpoint {
                     Some(checkpoint) => load(&self.rooms, &*self.store, room, checkpoint).await,
-                    None => create(&self.rooms, &*self.store, room, wanted, maker).await,
+                    None => create(&self.rooms, &*self.store, room, wanted, making).await,
                 }
             }
             (Claim::Elsewhere { owner, overdue }, _) => Place::Elsewhere { owner: Arc::new(owner), overdue },

@@ -65,8 +65,10 @@ pub(super) fn read_hello(rooms: &Rooms, message: &[u8]) -> Result<Hello, Close> 
         )
     } else if hello.queue.is_some_and(|queue| !(1..=capacity).contains(&queue.size)) {
         format!("a group has 1 to {capacity} players")
-    } else if hello.resume.is_some() && hello.room.is_none() {
-        "a resume must name its room".to_owned()
+    } else if (hello.resume.is_some() || hello.reservation.is_some()) && hello.room.is_none() {
+        "a resume must name its room, and so must a reservation".to_owned()
+    } else if hello.resume.is_some() && hello.reservation.is_some() {
+        "a hello has a resume or a reservation, and not both".to_owned()
     } else {
         return Ok(hello);
     };

@@ -2,6 +2,7 @@
 
 mod auth;
 mod choice;
+mod entry;
 mod hello;
 mod pending_join;
 mod redirect;
@@ -99,6 +100,7 @@ impl Joins {
             options,
             identity,
             via,
+            is_reserved: false,
             fresh: false,
             may_redirect,
             address: client.address,

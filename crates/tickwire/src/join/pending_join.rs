@@ -35,6 +35,9 @@ pub(super) struct PendingJoin {
     pub address: Option<IpAddr>,
     /// The node that they reached cannot reach the store, and has passed them to another.
     pub passed_on: bool,
+    /// The store has the hello's reservation, and it is theirs.
+    #[serde(default)]
+    pub is_reserved: bool,
     #[serde(skip)]
     pub fresh: bool,
     #[serde(skip)]
@@ -58,17 +61,26 @@ struct IdentityFields {
 impl PendingJoin {
     /// `None` until a room has been chosen.
     pub fn wanted(&self) -> Option<Wanted> {
-        let Hello { game, room, resume, private, filter, .. } = &self.hello;
+        let Hello { game, room, resume, private, filter, reservation, .. } = &self.hello;
         let key = RoomKey { game: game.clone(), id: room.clone()? };
         let creation = match resume {
             Some(_) => Creation::Never,
+            None if reservation.is_some() && !self.is_reserved => Creation::Never,
             None if !worlds::may_make(&key.id, filter) => Creation::Never,
             None if self.fresh => Creation::Fresh,
             None => Creation::IfAbsent,
         };
         let private = (*private || self.via == Via::Queue) && !worlds::is_world(&key.id);
         let token = resume.as_ref().map(|resume| resume.token.clone());
-        Some(Wanted { key, creation, private, metadata: filter.clone(), maker: self.address, token })
+        Some(Wanted {
+            key,
+            creation,
+            private,
+            metadata: filter.clone(),
+            maker: self.address.filter(|_| !self.is_reserved),
+            is_by_server: self.is_reserved,
+            token,
+        })
     }
 
     /// Forgets the room that they were matched to, so that another is chosen.

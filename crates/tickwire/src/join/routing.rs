@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickwire_protocol::{CloseCode, Control};
-use tokio::sync::oneshot;
+
 use tokio::time::{Instant, sleep};
 
+use super::entry::Entry;
 use super::redirect::redirect_url;
 use super::relay::{self, Relay};
-use super::{PendingJoin, RoomChooser, Via, turn_away};
+use super::{PendingJoin, RoomChooser, Via};
 use crate::cluster::peer::Answer;
-use crate::cluster::{Members, Place, Placement, RelayLinks};
+use crate::cluster::{Members, Orders, Place, Placement, RelayLinks};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::ConnectionLimits;
-use crate::runtime::{HostedRoom, RoomHandle, Rooms};
+use crate::runtime::{RoomHandle, Rooms};
 use crate::store::Store;
 use crate::transport::{Connection, Ended};
 
@@ -30,6 +31,7 @@ enum Route {
 }
 
 pub(crate) struct JoinRouter {
+    entry: Entry,
     chooser: Arc<RoomChooser>,
     placement: Arc<Placement>,
     rooms: Arc<Rooms>,
@@ -43,7 +45,7 @@ pub(crate) struct JoinRouter {
 impl JoinRouter {
     pub fn start(
         store: &Arc<dyn Store>,
-        placement: Arc<Placement>,
+        (placement, orders): (Arc<Placement>, Arc<Orders>),
         rooms: Arc<Rooms>,
         members: Arc<Members>,
         limits: Arc<ConnectionLimits>,
@@ -53,7 +55,8 @@ impl JoinRouter {
         let links = Arc::<RelayLinks>::default();
         let chooser =
             RoomChooser::start(store, rooms.clone(), members.clone(), links.clone(), lifecycle.clone());
-        Arc::new(Self { chooser, placement, rooms, members, links, limits, lifecycle, lease })
+        let entry = Entry::new(rooms.clone(), orders, limits.clone(), lease + HOLD);
+        Arc::new(Self { entry, chooser, placement, rooms, members, links, limits, lifecycle, lease })
     }
 
     /// Takes a player whom another node relays: wherever they are bound if that node cannot reach the store, and otherwise if
@@ -91,6 +94,12 @@ impl JoinRouter {
         mut join: PendingJoin,
         mut found: Option<Place>,
     ) {
+        // A node that cannot reach the store passes the player to one that can.
+        if self.members.store_is_reachable()
+            && let Err(ended) = self.entry.check_reservation(&mut join).await
+        {
+            return self.entry.refuse(connection, &join, ended).await;
+        }
         loop {
             let route = match self.chooser.choose(&mut connection, &mut join).await {
                 Ok(None) => connection.attend(0, self.find_route(&join, found.take())).await.flatten(),
@@ -98,7 +107,7 @@ impl JoinRouter {
                 Err(ended) => Err(ended),
             };
             match route {
-                Ok(Route::Room(room)) => match self.enter(&room, connection, join).await {
+                Ok(Route::Room(room)) => match self.entry.enter(&room, connection, join).await {
                     Some(bounced) => (connection, join) = bounced,
                     None => return,
                 },
@@ -118,42 +127,9 @@ impl JoinRouter {
                     }));
                     return;
                 }
-                Err(ended) => return turn_away(connection, &ended),
+                Err(ended) => return self.entry.refuse(connection, &join, ended).await,
             }
         }
-    }
-
-    /// Hands the player to the room's worker, and gets them back if they should look again.
-    async fn enter(
-        &self,
-        room: &Arc<RoomHandle>,
-        connection: Connection,
-        mut join: PendingJoin,
-    ) -> Option<(Connection, PendingJoin)> {
-        let charge = match self.limits.admit_seat(join.address, join.hello.resume.is_none()) {
-            Ok(charge) => charge,
-            Err(close) => {
-                turn_away(connection, &Ended::Fault(close));
-                return None;
-            }
-        };
-        let (bounce, bounced) = oneshot::channel();
-        let needs_open_room = join.via == Via::Match && !join.hello.spectate;
-        let visit = move |room: Option<&mut HostedRoom>| match room {
-            Some(room) if !needs_open_room || room.is_open_to(&join.identity) => {
-                join.hello.options = serde_json::from_str(&join.options).unwrap_or_default();
-                room.admit(connection, &join.hello, join.identity, charge)
-            }
-            room => {
-                if room.is_some() {
-                    join.bounces += 1;
-                    join.pass_over_room();
-                }
-                drop(bounce.send((connection, join)));
-            }
-        };
-        self.rooms.workers().send(room, Box::new(visit));
-        bounced.await.ok()
     }
 
     /// Holds the player while their room is changing hands, which is quicker than having them retry.

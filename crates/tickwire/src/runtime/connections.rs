@@ -145,6 +145,13 @@ impl Connections {
         attached.connection.end(ended);
     }
 
+    /// Takes a connection off the worker, to be closed with `code` from elsewhere.
+    pub fn take(&mut self, id: ConnectionId, code: CloseCode) -> Option<Connection> {
+        self.slots.get(slot_of(id)).filter(|attached| attached.id == id)?;
+        self.count(code);
+        self.remove(slot_of(id)).map(|attached| attached.connection)
+    }
+
     pub fn close_all(&mut self, close: &Close) {
         let ids: Vec<ConnectionId> = self.slots.iter().map(|(_, attached)| attached.id).collect();
         for id in ids {

@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 
 use tickwire_protocol::{Close, CloseCode, Hello, PlayerId};
 use tickwire_room::Identity;
-use tickwire_room::host::{Arrival, Effect, Machine, Mark, Status, WorkOutput};
+use tickwire_room::host::{Arrival, Effect, Leases, Machine, Parting, Status, Work, WorkOutput};
+use tokio::sync::oneshot;
 
 use super::connections::{Connections, WorkerSlot};
 use super::pacing::{self, Checkpoints, ORIGIN};
 use super::recovery::Fallback;
-use super::write_behind::WhenStored;
+use super::write_behind::{Update, WhenStored};
 use super::{Counters, RoomHandle, Rooms};
+use crate::lasting::{Order, Outcome, RoomTransaction, Transaction};
 use crate::limits::Charge;
 use crate::random::random;
-use crate::store::{Change, Population, Saved};
+use crate::store::{Change, Op, Population, Saved};
 use crate::transport::{Connection, ReadBuffer};
 
 const OVERLOAD_WARNING_INTERVAL: Duration = Duration::from_secs(10);
@@ -32,7 +34,7 @@ pub(crate) enum Start {
 
 /// Why a room is to stop here, when the reason is the node's and not the game's.
 enum Stop {
-    Released(Option<Saved>),
+    Released,
     /// Another node has taken it over.
     Replaced,
 }
@@ -47,13 +49,13 @@ pub(crate) struct HostedRoom {
     period: Duration,
     next_tick: Option<Instant>,
     checkpoints: Checkpoints,
-    /// How far the newest checkpoint holds what waits for the store.
-    saved_mark: Mark,
+    transaction: RoomTransaction,
     fallback: Fallback,
     /// Players who have asked for a new seat, which tells matchmakers that a promise was taken up.
     arrivals: u64,
     start: Start,
     listing_is_stale: bool,
+    is_new: bool,
     quiet_until: Instant,
     stop: Option<Stop>,
     /// What seats count as against their addresses, if those are limited.
@@ -74,15 +76,20 @@ impl HostedRoom {
 
             next_tick: None,
             checkpoints: Checkpoints::new(now),
-            saved_mark: Mark::default(),
+            transaction: RoomTransaction::default(),
             fallback: Fallback::new(checkpoint.into()),
             arrivals: 0,
 
             listing_is_stale: true,
+            is_new: true,
             quiet_until: now,
             stop: None,
             seats: HashMap::new(),
         }
+    }
+
+    pub fn storing_first(self, op: Option<Op>) -> Self {
+        Self { transaction: RoomTransaction::starting_with(op), ..self }
     }
 
     pub fn handle(&self) -> &Arc<RoomHandle> {
@@ -148,11 +155,20 @@ impl HostedRoom {
         untried || is_open || self.machine.has_seat_for(identity, false)
     }
 
+    pub fn obey(&mut self, order: Order, answer: oneshot::Sender<Outcome>) {
+        self.transaction.obey(order, answer, &mut self.machine, &mut self.connections);
+    }
+
+    pub fn honours(&self, leases: &Leases) -> bool {
+        self.transaction.honours(leases)
+    }
+
     pub fn admit(
         &mut self,
         connection: Connection,
         hello: &Hello,
         identity: Identity,
+        leases: Leases,
         charge: Option<Charge>,
     ) {
         if hello.resume.is_none() && !hello.spectate {
@@ -164,7 +180,7 @@ impl HostedRoom {
         }
         let Some(id) = self.connections.insert(connection) else { return };
         let arrival = Arrival { hello, identity, secret: u128::from_le_bytes(random()) };
-        if let Some(player) = self.machine.connect(id, arrival, &mut self.connections) {
+        if let Some(player) = self.machine.connect(id, arrival, leases, &mut self.connections) {
             self.seats.remove(&player);
             self.seats.extend(charge.map(|charge| (player, charge)));
         }
@@ -183,9 +199,9 @@ impl HostedRoom {
         }
     }
 
-    /// Saves the room for its next owner and tells its players to follow.
+    /// Stops the room, to be saved for its next owner, and tells its players to follow.
     pub fn release(&mut self) {
-        self.stop = Some(Stop::Released(self.save()));
+        self.stop.get_or_insert(Stop::Released);
         self.machine.release(&mut self.connections);
     }
 
@@ -245,7 +261,7 @@ impl HostedRoom {
                 "the worker is overloaded, so this room's time is running slow"
             );
         }
-        let is_awaited = self.machine.mark() > self.saved_mark;
+        let is_awaited = self.transaction.is_awaited(&self.machine);
         if self.checkpoints.is_due(end, is_awaited) && self.machine.status() == Status::Running {
             self.checkpoint(rooms, end, total_weight);
             return Instant::now();
@@ -254,32 +270,63 @@ impl HostedRoom {
     }
 
     fn checkpoint(&mut self, rooms: &Arc<Rooms>, start: Instant, total_weight: f64) {
-        let saved = self.save();
+        let mut transaction = self.commit(rooms);
+        let saved = transaction.as_mut().and_then(|transaction| self.saved(transaction));
         let (end, bytes) = (Instant::now(), saved.as_ref().map_or(0, |saved| saved.bytes.len()));
         let margin = self.checkpoints.taken(end, end - start, bytes, total_weight);
         self.connections.recent_mut().checkpoints += 1;
         self.connections.recent_mut().checkpoint_time += end - start;
-        let Some(saved) = saved else { return };
+        let Some((transaction, saved)) = transaction.zip(saved) else { return };
         self.fallback.update(saved.bytes.clone());
-        let mark = self.machine.mark();
-        let when_stored = (std::mem::replace(&mut self.saved_mark, mark) < mark).then(|| {
-            let (rooms, room) = (rooms.clone(), self.handle.clone());
-            let open_gate =
-                move |room: Option<&mut Self>| room.into_iter().for_each(|room| room.machine.stored(mark));
-            Box::new(move || rooms.workers().send(&room, Box::new(open_gate))) as WhenStored
-        });
-        rooms.store(&self.handle, Change::Checkpoint(Saved { margin, ..saved }), when_stored);
+        let update =
+            self.update(rooms, Change::Checkpoint(Saved { margin, ..saved }), transaction, Vec::new());
+        rooms.store(&self.handle, update);
     }
 
-    fn save(&self) -> Option<Saved> {
-        let room = &self.handle.key();
-        let saved = self
-            .machine
-            .save()
-            .inspect_err(|close| tracing::error!(%room, reason = ?close.reason, "cannot save"));
+    fn commit(&mut self, rooms: &Rooms) -> Option<Transaction> {
+        let (room, commit) = (self.handle.key(), self.machine.commit(&mut self.connections));
+        let commit =
+            commit.inspect_err(|close| tracing::error!(%room, reason = ?close.reason, "cannot save")).ok()?;
+        Some(self.transaction.complete(commit, room, self.handle.game().blueprint(), rooms))
+    }
+
+    fn saved(&self, transaction: &mut Transaction) -> Option<Saved> {
         // A room that keeps panicking would only do so again if it were loaded unasked.
         let unfinished = self.machine.is_unfinished() && !self.fallback.has_given_up();
-        Some(Saved { unfinished, ..Saved::whole(saved.ok()?) })
+        Some(Saved { unfinished, ..Saved::whole(transaction.checkpoint.take()?) })
+    }
+
+    /// Joins a change to what must follow it. `work` is that of a room which will not be here to start it.
+    fn update(
+        &mut self,
+        rooms: &Arc<Rooms>,
+        change: Change,
+        transaction: Transaction,
+        work: Vec<Work>,
+    ) -> Update {
+        let Transaction { ops, mark, partings, waiters, .. } = transaction;
+        if mark.is_none() && work.is_empty() {
+            return change.into();
+        }
+        let take = |parting: Parting| {
+            Some((self.connections.take(parting.connection, parting.close.code)?, parting))
+        };
+        let partings: Vec<_> = partings.into_iter().filter_map(take).collect();
+        let (follow_up, rooms, room) = (rooms.follow_up_on(&ops), rooms.clone(), self.handle.clone());
+        let when_stored: WhenStored = Box::new(move || {
+            let open_gate = move |room: Option<&mut Self>| {
+                room.zip(mark).map_or((), |(room, mark)| room.machine.stored(mark))
+            };
+            rooms.workers().send(&room, Box::new(open_gate));
+            for (mut connection, Parting { frame, close, .. }) in partings {
+                frame.into_iter().for_each(|frame| drop(connection.send(&frame)));
+                connection.close(&close);
+            }
+            waiters.into_iter().for_each(|waiter| waiter.answer());
+            work.into_iter().for_each(|work| rooms.start_work(&room, work));
+            follow_up();
+        });
+        Update::new(change, ops, Some(when_stored))
     }
 
     /// Follows up on whatever the machine was just asked to do. Returns whether the room runs on.
@@ -293,6 +340,13 @@ impl HostedRoom {
         }
         while let Some(id) = self.connections.next_lost() {
             self.machine.disconnect(id);
+        }
+        // A panic goes back to the first checkpoint, so what that one has caused cannot be left for the second.
+        if std::mem::take(&mut self.is_new)
+            && self.machine.status() == Status::Running
+            && self.transaction.is_awaited(&self.machine)
+        {
+            self.checkpoint(rooms, Instant::now(), 0.0);
         }
         while let Some(effect) = self.machine.poll_effect() {
             match effect {
@@ -328,6 +382,7 @@ impl HostedRoom {
     /// A panic is a crash of this room alone: it goes back to its checkpoint, and its players resume.
     #[cold]
     fn recover(&mut self, rooms: &Arc<Rooms>) {
+        self.transaction.roll_back();
         let Some(machine) =
             self.fallback.recover(self.handle.game().blueprint(), &mut self.machine, Instant::now())
         else {
@@ -361,27 +416,38 @@ impl HostedRoom {
         recent
     }
 
-    pub(super) fn end(mut self, rooms: &Arc<Rooms>) {
-        let change = match (self.stop.take(), self.machine.status()) {
-            (Some(Stop::Replaced), _) => None,
-            (Some(Stop::Released(saved)), _) => Some(Change::Release(saved)),
-            (None, Status::Dormant) => Some(Change::Release(self.save())),
+    /// The room's last write, which its remaining work waits for too. `goes_on` says that it is to be loaded again.
+    fn last_update(&mut self, rooms: &Arc<Rooms>, goes_on: bool) -> Update {
+        let Some(mut transaction) = self.commit(rooms) else {
             // A bug must not cost a persistent world: its last checkpoint stays.
-            (None, Status::Failed) if self.handle.game().is_persistent() => Some(Change::Release(None)),
-            (None, _) => Some(Change::Remove),
+            return if goes_on || self.handle.game().is_persistent() {
+                Change::Release(None)
+            } else {
+                Change::Remove
+            }
+            .into();
         };
-        // The last write is what the room's remaining work waits for, if it holds the room as it is now.
-        let is_whole =
-            self.machine.status() != Status::Failed && !matches!(change, Some(Change::Release(None)));
-        let work = if is_whole { self.machine.take_waiting_work() } else { Vec::new() };
-        let (owner, room) = (rooms.clone(), self.handle.clone());
-        let when_stored = Box::new(move || work.into_iter().for_each(|work| owner.start_work(&room, work)));
-        self.connections.close_all(&Close::new(CloseCode::RoomFailed, "the room has failed"));
+        let change =
+            self.saved(&mut transaction).map_or(Change::Remove, |saved| Change::Release(Some(saved)));
+        let work = self.machine.take_waiting_work();
+        self.update(rooms, change, transaction, work)
+    }
+
+    pub(super) fn end(mut self, rooms: &Arc<Rooms>) {
+        let (stop, status) = (self.stop.take(), self.machine.status());
+        let update = match stop {
+            Some(Stop::Replaced) => None,
+            _ => Some(self.last_update(rooms, stop.is_some() || status == Status::Dormant)),
+        };
+        self.connections.close_all(&match (stop, status) {
+            (None, Status::Failed) => Close::new(CloseCode::RoomFailed, "the room has failed"),
+            _ => Close::new(CloseCode::Moving, "the room is moving"),
+        });
         self.tally();
         *self.handle.worker() = None;
         self.handle.publish(Population::default(), None);
-        match change {
-            Some(change) => rooms.store(&self.handle, change, Some(when_stored)),
+        match update {
+            Some(update) => rooms.store(&self.handle, update),
             None => rooms.forget(&self.handle),
         }
         discard(self.machine);

@@ -1,6 +1,7 @@
 //! One run of a room on this node, as seen from outside its worker.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -15,11 +16,19 @@ pub(crate) struct RoomHandle {
     worker: Mutex<Option<usize>>,
     /// Its part in its game's population, and its listing if it is public.
     published: Mutex<(Population, Option<ListedRoom>)>,
+    is_void: AtomicBool,
 }
 
 impl RoomHandle {
     pub fn new(key: RoomKey, epoch: u64, game: Arc<HostedGame>) -> Self {
-        Self { key, epoch, game, worker: Mutex::default(), published: Mutex::default() }
+        Self {
+            key,
+            epoch,
+            game,
+            worker: Mutex::default(),
+            published: Mutex::default(),
+            is_void: AtomicBool::new(false),
+        }
     }
 
     pub fn key(&self) -> &RoomKey {
@@ -45,6 +54,15 @@ impl RoomHandle {
 
     pub fn is_running(&self) -> bool {
         self.worker().is_some()
+    }
+
+    /// One of its writes has been dropped, so no later one may be stored. It must go back to what the store has.
+    pub(super) fn make_void(&self) {
+        self.is_void.store(true, Ordering::SeqCst);
+    }
+
+    pub(super) fn is_void(&self) -> bool {
+        self.is_void.load(Ordering::SeqCst)
     }
 
     pub fn connected(&self) -> usize {

@@ -8,12 +8,15 @@ use parking_lot::Mutex;
 use slab::Slab;
 use tickwire_protocol::{DecodeError, Put, Reader};
 use tickwire_room::host::{Blueprint, Listing, Work};
+use tokio::sync::Notify;
 
 use super::workers::Workers;
-use super::write_behind::{WhenStored, WriteBehind};
+use super::write_behind::{Sequel, Update, WriteBehind};
 use super::{Announcements, HostedGame, HostedRoom, RoomHandle};
+use crate::lasting::{Catalog, is_effect, is_for_transfers};
 use crate::matchmaking;
-use crate::store::{Change, ListedRoom, Population, RoomKey, Store};
+use crate::random::random;
+use crate::store::{Change, ListedRoom, Op, Population, RoomKey, Store};
 
 /// How long routine checkpoints wait to share a write.
 const CHECKPOINT_GATHERING: Duration = Duration::from_millis(200);
@@ -30,6 +33,8 @@ pub(crate) struct Rooms {
     work: Mutex<Slab<RoomKey>>,
     /// For the other nodes.
     announcements: Announcements,
+    effects_stored: Notify,
+    transfers_stored: Notify,
 }
 
 impl Rooms {
@@ -38,9 +43,20 @@ impl Rooms {
         workers: usize,
         announcements: Announcements,
     ) -> std::io::Result<Self> {
+        Blueprint::introduce(&Vec::from_iter(games.values()));
         let games = games.into_iter().map(|(name, game)| (name, Arc::new(HostedGame::new(game)))).collect();
-        let (held, listings, checkpoints, work) = Default::default();
-        Ok(Self { games, held, workers: Workers::new(workers)?, listings, checkpoints, work, announcements })
+        let (held, listings, checkpoints, work, effects_stored, transfers_stored) = Default::default();
+        Ok(Self {
+            games,
+            held,
+            workers: Workers::new(workers)?,
+            listings,
+            checkpoints,
+            work,
+            effects_stored,
+            transfers_stored,
+            announcements,
+        })
     }
 
     pub fn games(&self) -> &BTreeMap<String, Arc<HostedGame>> {
@@ -88,7 +104,7 @@ impl Rooms {
         let population =
             Population { rooms: 1, players: (connected - watching) as usize, spectators: watching as usize };
         room.publish(population, (!private).then_some(listed));
-        self.listings.put(room, Change::List(room.listed()), None);
+        self.listings.put(room, Change::List(room.listed()).into());
     }
 
     /// Tells a store that may have forgotten them who owns these rooms. Checkpoints follow in turn.
@@ -98,18 +114,51 @@ impl Rooms {
             .for_each(|room| self.listings.put_unless_newer(room, Change::List(room.listed())));
     }
 
-    /// `change` is a checkpoint, or how the room has ended here.
-    pub(super) fn store(&self, room: &Arc<RoomHandle>, change: Change, when_stored: Option<WhenStored>) {
-        self.checkpoints.put(room, change, when_stored);
+    /// `update` has a checkpoint, or how the room has ended here.
+    pub(super) fn store(&self, room: &Arc<RoomHandle>, update: Update) {
+        if !self.checkpoints.put(room, update) {
+            tracing::error!(room = %room.key(), "too much is waiting for the store, so the room goes back to what is stored");
+            self.follow_up(room, Sequel::Void);
+        }
     }
 
     /// Writes to the store for ever.
     pub async fn keep_storing(self: Arc<Self>, store: Arc<dyn Store>) {
-        let (superseded, ended) = (|room: &_| self.give_up(room), |room: &_| self.forget(room));
+        let follow_up = |room: &_, sequel| self.follow_up(room, sequel);
         tokio::join!(
-            self.listings.run(&*store, Duration::ZERO, superseded, ended),
-            self.checkpoints.run(&*store, CHECKPOINT_GATHERING, superseded, ended),
+            self.listings.run(&*store, Duration::ZERO, follow_up),
+            self.checkpoints.run(&*store, CHECKPOINT_GATHERING, follow_up),
         );
+    }
+
+    fn follow_up(&self, room: &Arc<RoomHandle>, sequel: Sequel) {
+        match sequel {
+            Sequel::Superseded => self.give_up(room),
+            Sequel::Void => {
+                self.workers.send(room, Box::new(|room| room.into_iter().for_each(HostedRoom::release)))
+            }
+            Sequel::Ended => self.forget(room),
+        }
+    }
+
+    /// Fires when this node has stored effects.
+    #[allow(dead_code)]
+    pub fn effects_stored(&self) -> &Notify {
+        &self.effects_stored
+    }
+
+    /// Fires when this node has stored an order for a room, or something unclaimed.
+    pub fn transfers_stored(&self) -> &Notify {
+        &self.transfers_stored
+    }
+
+    /// What to call once these are stored.
+    pub fn follow_up_on(self: &Arc<Self>, ops: &[Op]) -> impl FnOnce() + Send + use<> {
+        let (rooms, found) = (self.clone(), [is_effect, is_for_transfers].map(|test| ops.iter().any(test)));
+        move || {
+            let signals = [&rooms.effects_stored, &rooms.transfers_stored].into_iter().zip(found);
+            signals.filter(|&(_, is_found)| is_found).for_each(|(signal, _)| signal.notify_one());
+        }
     }
 
     /// Whether a checkpoint, or a room's end, is waiting to be written again.
@@ -167,5 +216,15 @@ impl Rooms {
             (reader.str()?.to_owned(), reader.str()?.to_owned(), reader.rest().to_vec());
         drop(self.workers.each_room(move |room| room.deliver(&game, &topic, &payload)));
         Ok(())
+    }
+}
+
+impl Catalog for Rooms {
+    fn blueprints(&self) -> impl Iterator<Item = &Blueprint> {
+        self.games.values().map(|game| game.blueprint())
+    }
+
+    fn unique_bits(&self) -> u128 {
+        u128::from_le_bytes(random())
     }
 }

@@ -11,7 +11,8 @@ use tokio::time::{Instant, timeout};
 
 use super::RoomHandle;
 
-use crate::store::{Change, Store, StoreError, Write, WriteOutcome};
+use crate::lasting::Ops;
+use crate::store::{Change, Op, Store, StoreError, Write, WriteOutcome};
 
 /// One write blocks Redis, or claims on SQLite, while it runs; these keep that to milliseconds.
 const BATCH_ROOMS: usize = 256;
@@ -21,12 +22,98 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// Runs once a change, or a later one to the same room, is stored. It never runs if another node has taken the room.
 pub(super) type WhenStored = Box<dyn FnOnce() + Send>;
 
+/// How many changes to records, and callers, may wait in one room for a store that is down.
+const MAX_WAITING: usize = 100_000;
+
+/// A room's change, with all that is stored in its transaction and done after it.
+pub(super) struct Update {
+    change: Change,
+    ops: Ops,
+    waiting: Vec<WhenStored>,
+}
+
+impl From<Change> for Update {
+    fn from(change: Change) -> Self {
+        Self::new(change, Vec::new(), None)
+    }
+}
+
+impl Update {
+    pub fn new(change: Change, ops: Vec<Op>, when_stored: Option<WhenStored>) -> Self {
+        Self { change, ops: ops.into(), waiting: Vec::from_iter(when_stored) }
+    }
+
+    /// Takes in an older update that was never written.
+    fn merge(&mut self, mut older: Self) {
+        // The room goes back to the checkpoint that the store has, so what came of a later one must go too.
+        if !matches!(self.change, Change::Release(None)) {
+            older.ops.append(std::mem::take(&mut self.ops));
+            older.waiting.append(&mut self.waiting);
+            (self.ops, self.waiting) = (older.ops, older.waiting);
+        }
+    }
+}
+
+/// A write that is being made.
+struct Attempt {
+    room: Arc<RoomHandle>,
+    waiting: Vec<WhenStored>,
+}
+
 struct Unwritten {
     room: Arc<RoomHandle>,
-    change: Change,
-    waiting: Vec<WhenStored>,
+    /// A write with ops that may or may not have been stored. It is made again, unchanged, before any later one, since only so
+    /// can the store tell that it has it.
+    in_doubt: Option<(Write, Vec<WhenStored>)>,
+    update: Option<Update>,
     /// Set once a write to this room has failed.
     retry_at: Option<Instant>,
+}
+
+impl Unwritten {
+    fn new(room: &Arc<RoomHandle>) -> Self {
+        Self { room: room.clone(), in_doubt: None, update: None, retry_at: None }
+    }
+
+    fn put(&mut self, older: Option<Update>, mut newer: Option<Update>) {
+        match (older, &mut newer) {
+            (Some(older), Some(newer)) => newer.merge(older),
+            (older, newer) => *newer = newer.take().or(older),
+        }
+        self.update = newer;
+    }
+
+    /// Batches are taken from the end. Someone is waiting for a room that has stopped, or for what it holds back.
+    fn priority(&self) -> (bool, bool, bool) {
+        let has = |test: fn(&Update) -> bool| self.update.as_ref().is_some_and(test);
+        (self.retry_at.is_none(), has(|it| it.change.ends_ownership()), has(|it| !it.waiting.is_empty()))
+    }
+
+    /// The next write, if there is one that may be made.
+    fn take_write(&mut self) -> Option<(Write, Vec<WhenStored>)> {
+        if self.in_doubt.is_some() {
+            return self.in_doubt.take();
+        }
+        match self.update.take()? {
+            Update { change: change @ Change::List(_), .. } => Some((self.room.write(change), Vec::new())),
+            update if self.room.is_void() => {
+                update.change.ends_ownership().then(|| (self.room.write(Change::Release(None)), Vec::new()))
+            }
+            Update { change, ops, waiting } => {
+                Some((Write { ops: ops.into_transaction(), ..self.room.write(change) }, waiting))
+            }
+        }
+    }
+}
+
+/// What is to be done about a room after a write.
+pub(super) enum Sequel {
+    /// Another node has taken it.
+    Superseded,
+    /// It must stop, and go back to what the store has.
+    Void,
+    /// The store has taken in its end here.
+    Ended,
 }
 
 /// The latest unwritten change of each room, so a store that is slow or down makes nothing pile up.
@@ -40,35 +127,39 @@ pub(super) struct WriteBehind {
 }
 
 impl WriteBehind {
-    pub fn put(&self, room: &Arc<RoomHandle>, change: Change, when_stored: Option<WhenStored>) {
-        let urgent = when_stored.is_some() || !matches!(change, Change::Checkpoint(_));
-        {
+    /// Returns `false` if too much is now waiting. The room is then void.
+    pub fn put(&self, room: &Arc<RoomHandle>, update: Update) -> bool {
+        let urgent = !update.waiting.is_empty() || !matches!(update.change, Change::Checkpoint(_));
+        let waiting = {
             let mut unwritten = self.unwritten.lock();
-            let (mut waiting, retry_at) = unwritten
-                .remove(&room.identity())
-                .map(|older| (older.waiting, older.retry_at))
-                .unwrap_or_default();
-            waiting.extend(when_stored);
-            unwritten.insert(room.identity(), Unwritten { room: room.clone(), change, waiting, retry_at });
-        }
+            let entry = unwritten.entry(room.identity()).or_insert_with(|| Unwritten::new(room));
+            let older = entry.update.take();
+            entry.put(older, Some(update));
+            entry.update.as_ref().map_or(0, |update| update.ops.len() + update.waiting.len())
+        };
         self.changed.notify_one();
         if urgent {
             self.urgent.notify_one();
         }
+        let is_within_bound = waiting <= MAX_WAITING || !self.is_failing();
+        if !is_within_bound {
+            room.make_void();
+        }
+        is_within_bound
     }
 
     pub fn put_unless_newer(&self, room: &Arc<RoomHandle>, change: Change) {
-        self.put_back(Unwritten { room: room.clone(), change, waiting: Vec::new(), retry_at: None });
+        self.put_back(Unwritten { update: Some(change.into()), ..Unwritten::new(room) });
         self.changed.notify_one();
     }
 
-    fn put_back(&self, mut older: Unwritten) {
+    fn put_back(&self, older: Unwritten) {
         let mut unwritten = self.unwritten.lock();
-        if let Some(newer) = unwritten.remove(&older.room.identity()) {
-            older.waiting.extend(newer.waiting);
-            (older.change, older.retry_at) = (newer.change, older.retry_at.or(newer.retry_at));
-        }
-        unwritten.insert(older.room.identity(), older);
+        let entry = unwritten.entry(older.room.identity()).or_insert_with(|| Unwritten::new(&older.room));
+        let newer = entry.update.take();
+        entry.put(older.update, newer);
+        entry.in_doubt = older.in_doubt.or(entry.in_doubt.take());
+        entry.retry_at = older.retry_at.or(entry.retry_at);
     }
 
     /// Whether a change is waiting to be tried again.
@@ -80,27 +171,8 @@ impl WriteBehind {
         self.failures.load(Relaxed)
     }
 
-    /// Writes for ever. A routine checkpoint waits up to `gather` for others to share its batch. `superseded` is told of each
-    /// room that another node has taken, and `ended` of each whose end here the store has taken in.
-    pub async fn run(
-        &self,
-        store: &dyn Store,
-        gather: Duration,
-        superseded: impl Fn(&Arc<RoomHandle>),
-        ended: impl Fn(&Arc<RoomHandle>),
-    ) {
-        let follow_up = |entry: Unwritten, outcome| {
-            let (room, has_ended) = (entry.room.clone(), entry.change.ends_ownership());
-            match outcome {
-                WriteOutcome::Stored => entry.waiting.into_iter().for_each(|when_stored| when_stored()),
-                WriteOutcome::Superseded | WriteOutcome::Conflict => superseded(&room),
-                WriteOutcome::Hidden(error) => self.retry(entry, &error),
-                WriteOutcome::Failed(error) => return self.retry(entry, &error),
-            }
-            if has_ended {
-                ended(&room);
-            }
-        };
+    /// Writes for ever. A routine checkpoint waits up to `gather` for others to share its batch.
+    pub async fn run(&self, store: &dyn Store, gather: Duration, tell: impl Fn(&Arc<RoomHandle>, Sequel)) {
         loop {
             if self.is_failing() {
                 let _ = timeout(RETRY_PAUSE, self.changed.notified()).await;
@@ -108,7 +180,7 @@ impl WriteBehind {
                 self.changed.notified().await;
             }
             let _ = timeout(gather, self.urgent.notified()).await;
-            self.flush(store, &follow_up).await;
+            self.flush(store, &tell).await;
             let has_failures = || self.unwritten.lock().values().any(|entry| entry.retry_at.is_some());
             if self.is_failing() && !has_failures() {
                 self.failing.store(false, Relaxed);
@@ -117,48 +189,92 @@ impl WriteBehind {
         }
     }
 
-    async fn flush(&self, store: &dyn Store, follow_up: impl Fn(Unwritten, WriteOutcome)) {
+    async fn flush(&self, store: &dyn Store, tell: impl Fn(&Arc<RoomHandle>, Sequel)) {
         let now = Instant::now();
         let is_ready = |_: &usize, entry: &mut Unwritten| entry.retry_at.is_none_or(|at| at <= now);
         let mut rest: Vec<Unwritten> =
             self.unwritten.lock().extract_if(is_ready).map(|(_, entry)| entry).collect();
-        // Batches are taken from the end. Someone is waiting for a room that has stopped, or for its work to start.
-        rest.sort_by_key(|entry| {
-            (entry.retry_at.is_none(), entry.change.ends_ownership(), !entry.waiting.is_empty())
-        });
+        rest.sort_by_key(Unwritten::priority);
         while !rest.is_empty() {
-            let batch = take_batch(&mut rest);
-            let writes = batch.iter().map(|Unwritten { room, change, .. }| room.write(change.clone()));
-            match store.write(writes.collect::<Arc<[Write]>>()).await {
+            let (writes, attempts) = self.take_batch(&mut rest);
+            if writes.is_empty() {
+                continue;
+            }
+            match store.write(writes.clone()).await {
                 Ok(outcomes) => {
-                    batch.into_iter().zip(outcomes).for_each(|(entry, outcome)| follow_up(entry, outcome));
+                    for ((write, attempt), outcome) in writes.iter().zip(attempts).zip(outcomes) {
+                        self.follow_up(write, attempt, outcome, &tell);
+                    }
                 }
                 Err(error) => {
-                    return batch.into_iter().chain(rest).for_each(|entry| self.retry(entry, &error));
+                    writes
+                        .iter()
+                        .zip(attempts)
+                        .for_each(|(write, attempt)| self.retry(write, attempt, &error));
+                    let retry_at = Some(Instant::now() + RETRY_PAUSE);
+                    return rest.into_iter().for_each(|entry| self.put_back(Unwritten { retry_at, ..entry }));
                 }
             }
         }
     }
 
-    fn retry(&self, entry: Unwritten, error: &StoreError) {
+    /// Writes that have failed before share no batch with those that have not.
+    fn take_batch(&self, rest: &mut Vec<Unwritten>) -> (Arc<[Write]>, Vec<Attempt>) {
+        let is_retry = rest.last().is_some_and(|entry| entry.retry_at.is_some());
+        let (mut writes, mut attempts, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while writes.len() < BATCH_ROOMS
+            && bytes < BATCH_BYTES
+            && let Some(mut entry) = rest.pop_if(|entry| entry.retry_at.is_some() == is_retry)
+        {
+            let Some((write, waiting)) = entry.take_write() else { continue };
+            bytes += write.change.saved().map_or(0, |saved| saved.bytes.len());
+            writes.push(write);
+            attempts.push(Attempt { room: entry.room.clone(), waiting });
+            if entry.update.is_some() {
+                self.put_back(entry);
+            }
+        }
+        (writes.into(), attempts)
+    }
+
+    fn follow_up(
+        &self,
+        write: &Write,
+        attempt: Attempt,
+        outcome: WriteOutcome,
+        tell: impl Fn(&Arc<RoomHandle>, Sequel),
+    ) {
+        let (room, has_ended) = (attempt.room.clone(), write.change.ends_ownership());
+        match outcome {
+            WriteOutcome::Stored => attempt.waiting.into_iter().for_each(|when_stored| when_stored()),
+            WriteOutcome::Superseded => tell(&room, Sequel::Superseded),
+            WriteOutcome::Conflict => {
+                tracing::error!(room = %room.key(), "a record that the room held has changed, so it goes back to what is stored");
+                room.make_void();
+                if has_ended {
+                    self.put(&room, Change::Release(None).into());
+                }
+                return tell(&room, Sequel::Void);
+            }
+            WriteOutcome::Hidden(error) => self.retry(write, attempt, &error),
+            WriteOutcome::Failed(error) => return self.retry(write, attempt, &error),
+        }
+        if has_ended {
+            tell(&room, Sequel::Ended);
+        }
+    }
+
+    fn retry(&self, write: &Write, Attempt { room, waiting }: Attempt, error: &StoreError) {
         self.failures.fetch_add(1, Relaxed);
         if !self.failing.swap(true, Relaxed) {
-            tracing::error!(room = %entry.room.key(), "{error}; matches go on, and will be stored as soon as they can be");
+            tracing::error!(room = %room.key(), "{error}; matches go on, and will be stored as soon as they can be");
         }
-        self.put_back(Unwritten { retry_at: Some(Instant::now() + RETRY_PAUSE), ..entry });
+        let mut entry = Unwritten { retry_at: Some(Instant::now() + RETRY_PAUSE), ..Unwritten::new(&room) };
+        if write.ops.is_empty() {
+            entry.update = Some(Update { change: write.change.clone(), ops: Ops::default(), waiting });
+        } else {
+            entry.in_doubt = Some((write.clone(), waiting));
+        }
+        self.put_back(entry);
     }
-}
-
-/// Writes that have failed before share no batch with those that have not.
-fn take_batch(rest: &mut Vec<Unwritten>) -> Vec<Unwritten> {
-    let is_retry = rest.last().is_some_and(|entry| entry.retry_at.is_some());
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    while batch.len() < BATCH_ROOMS
-        && bytes < BATCH_BYTES
-        && let Some(entry) = rest.pop_if(|entry| entry.retry_at.is_some() == is_retry)
-    {
-        bytes += entry.change.saved().map_or(0, |saved| saved.bytes.len());
-        batch.push(entry);
-    }
-    batch
 }

@@ -9,6 +9,7 @@ use tickwire_protocol::Contract;
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
 
+use crate::cluster::Orders;
 use crate::error::{HandleError, ServerError};
 use crate::join::{ClientInfo, Joins, socket_url};
 use crate::lifecycle::{Lifecycle, Phase};
@@ -18,6 +19,7 @@ use crate::transport::Connection;
 /// The parts of a node that a [`Handle`] reaches.
 pub(super) struct Services {
     pub joins: Arc<Joins>,
+    pub orders: Arc<Orders>,
 }
 
 /// A way to reach a running server, and through it the whole cluster, from the same process. It does not keep the server
@@ -50,7 +52,6 @@ impl Handle {
     }
 
     /// Runs a call on the server's runtime.
-    #[allow(dead_code)]
     pub(super) async fn run<T, F>(&self, call: impl FnOnce(Arc<Services>) -> F) -> Result<T, HandleError>
     where
         T: Send + 'static,

@@ -1,8 +1,9 @@
-//! The server: its builder, its command line, and the wiring of its parts. Nothing imports it.
+//! The server: its builder, its command line, and the wiring of its parts. Only the test kit imports it.
 
 mod cli;
 mod drain;
 mod handle;
+mod lasting;
 mod listener;
 mod peers;
 mod routes;
@@ -157,6 +158,10 @@ impl Server {
             Ok(handle) => Ok(Running::new(handle, thread)),
             Err(_) => Err(handle::join(thread).err().unwrap_or(ServerError("the server stopped".into()))),
         }
+    }
+
+    pub(crate) fn into_games(self) -> Vec<Blueprint> {
+        self.games.into_values().collect()
     }
 
     fn add_task_options(&self, command: Command) -> Command {

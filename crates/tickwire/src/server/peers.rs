@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::net::TcpStream;
 
 use crate::cluster::peer::{self, Answer, Request};
-use crate::cluster::{Members, Placement, Wanted};
+use crate::cluster::{Members, Orders, Placement, Wanted};
 use crate::http::admin::Inspector;
 use crate::join::JoinRouter;
 use crate::runtime::Rooms;
@@ -15,6 +15,7 @@ use crate::transport::{Connection, RelayLink};
 pub(super) struct PeerService {
     pub members: Arc<Members>,
     pub placement: Arc<Placement>,
+    pub orders: Arc<Orders>,
     pub rooms: Arc<Rooms>,
     pub router: Arc<JoinRouter>,
     pub inspector: Arc<Inspector>,
@@ -46,6 +47,9 @@ impl PeerService {
             Ok(Request::Reconcile { caller, taken }) => self.members.reconcile(caller, &taken),
             Ok(Request::Goodbye { departure }) => self.members.departures().note(departure),
             Ok(Request::Admin { query }) => answer = self.inspector.answer(query).await,
+            Ok(Request::Order { room, order }) => {
+                answer = Answer::Order { outcome: self.orders.answer(&room, order).await }
+            }
             Err(refusal) => answer = refusal,
         }
         peer::write(&mut stream, &answer).await

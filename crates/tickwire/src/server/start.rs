@@ -11,7 +11,7 @@ use super::handle::Services;
 use super::listener::Listener;
 use super::peers::PeerService;
 use super::{BoxFuture, Handle, Server, Task, TaskResult};
-use crate::cluster::{self, Members, Placement};
+use crate::cluster::{self, Members, Orders, Placement};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
 use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
@@ -71,15 +71,19 @@ pub(super) async fn run_node(
         lifecycle.clone(),
         &options,
     ));
+    let orders = Arc::new(Orders::new(store.clone(), rooms.clone(), members.clone(), placement.clone()));
     lifecycle.spawn_vital("stores rooms", rooms.clone().keep_storing(store.clone()));
     lifecycle.spawn_vital("loads due rooms", placement.clone().revive_due_rooms());
+    let finishing =
+        cluster::finish_transfers(store.clone(), rooms.clone(), orders.clone(), lifecycle.clone());
+    lifecycle.spawn_vital("finishes transfers", finishing);
     lifecycle.spawn_vital("sends announcements", cluster::publish(members.clone(), store.clone(), outgoing));
     lifecycle.spawn_vital("receives announcements", cluster::listen(id, rooms.clone(), incoming));
     let beating = lifecycle.spawn_vital("renews the lease", members.clone().keep_in_touch(options.lease));
 
     let router = JoinRouter::start(
         &store,
-        placement.clone(),
+        (placement.clone(), orders.clone()),
         rooms.clone(),
         members.clone(),
         limits.clone(),
@@ -90,7 +94,7 @@ pub(super) async fn run_node(
     let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, &options));
     let lag = Lag { delay: options.lag, jitter: options.jitter };
     let joins = Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone()));
-    let services = Arc::new(Services { joins: joins.clone() });
+    let services = Arc::new(Services { orders: orders.clone(), joins: joins.clone() });
     let handle = Handle::new(&services, lifecycle.clone(), reachable(listener.address(), None), &options);
     let inspector =
         Arc::new(Inspector::new(rooms.clone(), members.clone(), limits.clone(), lifecycle.clone()));
@@ -100,6 +104,7 @@ pub(super) async fn run_node(
     let upgrades =
         Upgrades::new(options.allow_origin.clone(), members.clone(), pending.clone(), joins.clone());
     let peers = PeerService {
+        orders: orders.clone(),
         members: members.clone(),
         placement: placement.clone(),
         rooms: rooms.clone(),

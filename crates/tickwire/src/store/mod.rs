@@ -53,6 +53,12 @@ impl From<StoreError> for crate::error::ServerError {
     }
 }
 
+impl From<StoreError> for crate::error::HandleError {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(error.0)
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
 /// What a node tells the others about itself. Builds differ during a deploy, so a field that is added

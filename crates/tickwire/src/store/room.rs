@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{ListedRoom, NodeRecord, Op, StoreError};
 
 /// Room ids are unique within a game.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct RoomKey {
     pub game: String,
     pub id: String,

@@ -1,9 +1,10 @@
 //! One of a test room's clients, and its end of the network.
 
+use std::any::Any;
 use std::time::Duration;
 
 use tickwire_client::internals::{Action, ClientInternals};
-use tickwire_client::{Client, Join, Status};
+use tickwire_client::{Client, Event, Join, RequestError, RequestId, Status};
 use tickwire_protocol::{Contract, PlayerId};
 use tickwire_room::Identity;
 
@@ -13,6 +14,17 @@ use super::network::{Direction, Network, Parcel};
 const URL: &str = "the test room";
 
 type Driver<C> = Box<dyn FnMut(&mut Client<C>, Duration)>;
+
+/// A client of any game.
+pub(super) trait Peer: Any {
+    fn identity(&self) -> &Identity;
+    /// Whether it has stopped, has its state, or waits for the test to say that it is ready.
+    fn has_arrived(&self) -> bool;
+    fn draw(&mut self, now: Duration);
+    fn transmit(&mut self, wire: usize, network: &mut Network);
+    fn receive(&mut self, parcel: Parcel, now: Duration);
+    fn disconnected(&mut self, now: Duration);
+}
 
 pub(super) struct TestClient<C: Contract> {
     pub client: Client<C>,
@@ -48,22 +60,40 @@ impl<C: Contract> TestClient<C> {
         self.client.update(now);
     }
 
-    /// Whether it has stopped, has its state, or waits for the test to say that it is ready.
-    pub fn has_arrived(&self) -> bool {
+    /// The reply to a request, if it is among the unread events.
+    pub fn answer(&self, asked: RequestId) -> Option<Result<C::Reply, RequestError>> {
+        let answer = self.client.unread_events().rev().find_map(|event| match event {
+            Event::Reply { request, result } if *request == asked => Some(result.clone()),
+            _ => None,
+        });
+        Some(answer?.and_then(|reply| reply.get().map_err(RequestError::Incompatible)))
+    }
+}
+
+impl<C: Contract> Peer for TestClient<C> {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn disconnected(&mut self, now: Duration) {
+        self.client.disconnected("the connection was cut", now);
+    }
+
+    fn has_arrived(&self) -> bool {
         match self.client.status() {
             Status::Connected => self.client.is_complete() || !self.client.is_ready(),
             status => matches!(status, Status::Closed(_)),
         }
     }
 
-    pub fn draw(&mut self, now: Duration) {
+    fn draw(&mut self, now: Duration) {
         if self.frozen_until <= now {
             self.client.update(now);
             self.bot.iter_mut().for_each(|drive| drive(&mut self.client, now));
         }
     }
 
-    pub fn transmit(&mut self, wire: usize, network: &mut Network) {
+    fn transmit(&mut self, wire: usize, network: &mut Network) {
         while let Some(action) = self.client.poll_action() {
             match action {
                 Action::Connect(_) if network.wires[wire].offline_until > network.now => {
@@ -86,7 +116,7 @@ impl<C: Contract> TestClient<C> {
         }
     }
 
-    pub fn receive(&mut self, parcel: Parcel, now: Duration) {
+    fn receive(&mut self, parcel: Parcel, now: Duration) {
         match parcel {
             Parcel::Hello(message) | Parcel::Message(message) => {
                 self.client.receive(&message, now);

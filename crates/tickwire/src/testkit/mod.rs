@@ -1,4 +1,4 @@
-//! One room and its clients in one thread, on a virtual clock.
+//! One room ([`TestRoom`]) or a whole server ([`TestServer`]), and its clients, in one thread and on a virtual clock.
 //!
 //! ```
 //! use tickwire::prelude::*;
@@ -38,7 +38,13 @@ mod builder;
 mod client;
 mod comparison;
 mod network;
+mod node;
+mod outside;
+mod running_room;
+mod simulation;
+mod store;
 mod test_room;
+mod test_server;
 mod vectors;
 
 use std::time::Duration;
@@ -50,6 +56,7 @@ pub use tickwire_room::host::{Checkpoint, Status as RoomStatus};
 pub use self::builder::Builder;
 pub use self::network::Link;
 pub use self::test_room::TestRoom;
+pub use self::test_server::{TestPlayer, TestServer};
 pub use self::vectors::{StepVectors, check_file};
 
 pub fn seconds(seconds: f64) -> Duration {

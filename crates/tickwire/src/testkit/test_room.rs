@@ -1,23 +1,24 @@
 //! A room, its clients and the network between them, on a virtual clock.
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tickwire_client::internals::ClientInternals;
 use tickwire_client::{Client, Event, Join, RequestError, Status};
 use tickwire_protocol::{Close, Contract, PlayerId};
 use tickwire_room::host::{
-    Arrival, Blueprint, Checkpoint, ConnectionId, Effect, FieldTraffic, Listing, LoadError, Machine, Restore,
-    Setup, Stats, WorkOutput,
+    Blueprint, Checkpoint, FieldTraffic, Listing, LoadError, Machine, Restore, Setup, Stats,
 };
 use tickwire_room::{Game, Identity, Rng, Room};
 
-use super::client::TestClient;
-use super::network::{Direction, Link, Network, Parcel, Wire};
+use super::client::{Peer, TestClient};
+use super::network::{Direction, Link, Network, Parcel};
+use super::node::TestNode;
+use super::running_room::RunningRoom;
+use super::simulation::{PATIENCE, Simulation};
+use super::store::{Records, TestStore};
 use super::{Builder, RoomStatus, millis};
 use crate::bots::{ACT_EVERY, Bot};
 
@@ -25,19 +26,14 @@ use crate::bots::{ACT_EVERY, Bot};
 ///
 /// The [module's page](super) has an example.
 pub struct TestRoom<G: Game, C: Contract = G> {
-    blueprint: Blueprint,
-    machine: Machine,
+    simulation: Simulation<TestClient<C>>,
     rules: Rules,
-    network: Network,
-    /// In the order of the network's wires.
-    peers: Vec<TestClient<C>>,
-    work: Vec<(u64, Work)>,
+    /// The store as it was at each `save` of a game that uses it, since the two go back together.
+    saves: RefCell<Vec<(Vec<u8>, Records)>>,
     /// Two to a tick.
     frames: u64,
     game: PhantomData<G>,
 }
-
-type Work = Pin<Box<dyn Future<Output = WorkOutput> + Send>>;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Rules {
@@ -45,9 +41,6 @@ pub(super) struct Rules {
     pub allow_failure: bool,
     pub check_every_tick: bool,
 }
-
-/// The room time after which a condition is taken never to hold.
-const PATIENCE: Duration = Duration::from_secs(600);
 
 impl<G: Game> TestRoom<G> {
     pub fn new() -> Self
@@ -71,18 +64,43 @@ impl<G: Game + Default> Default for TestRoom<G> {
 
 impl<G: Game, C: Contract> TestRoom<G, C> {
     pub(super) fn start(blueprint: Blueprint, setup: Setup, rules: Rules) -> Self {
-        let network = Network::new(!setup.seed);
+        let mut simulation =
+            Simulation::new(TestNode::new(TestStore::new(Vec::new(), setup.seed)), !setup.seed);
         let machine = blueprint.create(setup).expect("the game panicked while its room was made");
-        Self {
-            blueprint,
-            machine,
-            rules,
-            network,
-            peers: Vec::new(),
-            work: Vec::new(),
-            frames: 0,
-            game: PhantomData,
-        }
+        simulation.node.run_only(blueprint, machine);
+        Self { simulation, rules, saves: RefCell::default(), frames: 0, game: PhantomData }
+    }
+
+    fn running(&self) -> &RunningRoom {
+        self.simulation.node.rooms().values().next().expect("a test room is never removed")
+    }
+
+    fn machine(&self) -> &Machine {
+        &self.running().machine
+    }
+
+    /// With the machine's outbox.
+    fn machine_mut(&mut self) -> (&mut Machine, &mut Network) {
+        let (_, room) = self.simulation.node.rooms_mut().next().expect("a test room is never removed");
+        (&mut room.machine, &mut self.simulation.network)
+    }
+
+    /// Stores a profile for a user who has yet to join.
+    #[track_caller]
+    pub fn set_profile(&mut self, user: &str, profile: &G::Profile) {
+        self.simulation.node.store().set_profile(user, profile);
+    }
+
+    /// A user's profile as the store has it, whether or not they have left.
+    #[track_caller]
+    pub fn stored_profile(&self, user: &str) -> Option<G::Profile> {
+        self.simulation.node.store().profile(user)
+    }
+
+    /// Every effect that has been stored, oldest first. A server would give each to its handler.
+    #[track_caller]
+    pub fn effects(&self) -> Vec<G::Effect> {
+        self.simulation.node.store().effects()
     }
 
     /// Joins a player, and runs until its client has its first state.
@@ -98,18 +116,16 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// The game and room that `join` names are ignored. With `manual_ready` it returns at the welcome.
     pub fn try_join(&mut self, join: Join) -> Result<PlayerId, Close> {
-        let user = format!("guest-{}", self.peers.len() + 1);
+        let user = format!("guest-{}", self.simulation.peers.len() + 1);
         self.try_join_as(Identity { user, guest: true, ..Identity::default() }, join)
     }
 
     /// As [`try_join`](Self::try_join), with what an authentication hook would give.
     pub fn try_join_as(&mut self, identity: Identity, join: Join) -> Result<PlayerId, Close> {
-        let peer = self.peers.len();
-        self.network.wires.push(Wire::default());
-        self.network.wires[peer].link = self.rules.link;
-        self.peers.push(TestClient::new(join, identity, self.now()));
-        self.run_until(|test| test.peers[peer].has_arrived());
-        match (self.peers[peer].client.status(), self.peers[peer].player) {
+        let peer =
+            self.simulation.add(Box::new(TestClient::new(join, identity, self.now())), self.rules.link);
+        self.run_until(|test| test.simulation.peers[peer].has_arrived());
+        match (self.simulation.peers[peer].client.status(), self.simulation.peers[peer].player) {
             (Status::Closed(close), _) => Err(close.clone()),
             (_, player) => Ok(player.expect("a client that has arrived has a seat")),
         }
@@ -118,9 +134,9 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     /// Joins a player that a bot drives. The bot takes the client's events.
     #[track_caller]
     pub fn add_bot<B: Bot<Game = C>>(&mut self) -> PlayerId {
-        let (mut bot, options) = B::new(self.peers.len());
+        let (mut bot, options) = B::new(self.simulation.peers.len());
         let player = self.join(options);
-        let (mut rng, mut next) = (Rng::new(self.network.rng.range(0..u64::MAX)), self.now());
+        let (mut rng, mut next) = (Rng::new(self.simulation.network.rng.range(0..u64::MAX)), self.now());
         let drive = move |client: &mut Client<C>, now| {
             while let Some(event) = client.poll_event() {
                 bot.event(client, event);
@@ -131,7 +147,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
             }
         };
         let peer = self.peer(player);
-        self.peers[peer].bot = Some(Box::new(drive));
+        self.simulation.peers[peer].bot = Some(Box::new(drive));
         player
     }
 
@@ -139,7 +155,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     fn peer(&self, player: PlayerId) -> usize {
         let running = |peer: &TestClient<C>| !matches!(peer.client.status(), Status::Closed(_));
-        let seated = self.peers.iter().enumerate().filter(|(_, peer)| peer.player == Some(player));
+        let seated = self.simulation.peers.iter().enumerate().filter(|(_, peer)| peer.player == Some(player));
         let Some((index, _)) = seated.max_by_key(|(_, peer)| running(peer)) else {
             panic!("no client has player {player}'s seat");
         };
@@ -148,38 +164,47 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// Every client that has tried to join, oldest first. One that lost its seat has joined again as another player.
     pub fn clients(&self) -> impl Iterator<Item = &Client<C>> {
-        self.peers.iter().map(|peer| &peer.client)
+        self.simulation.peers.iter().map(|peer| &peer.client)
     }
 
     pub fn game(&self) -> &G {
-        self.machine.game::<G>().expect("the room is of this game").0
+        self.machine().game::<G>().expect("the room is of this game").0
     }
 
     pub fn room(&self) -> &Room<G> {
-        self.machine.game::<G>().expect("the room is of this game").1
+        self.machine().game::<G>().expect("the room is of this game").1
     }
 
     /// Changes the game or its room between ticks, as a hook would.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut G, &mut Room<G>) -> T) -> T {
-        self.machine.edit(change).expect("the room is of this game")
+        let output = self.machine_mut().0.edit(change).expect("the room is of this game");
+        self.store_profiles();
+        output
+    }
+
+    /// Keeps the store level with a room that has profiles, so that it can be saved at any moment.
+    fn store_profiles(&mut self) {
+        if self.running().blueprint().profile_name().is_some() {
+            self.simulation.node.store_only_room(self.now(), &mut self.simulation.network);
+        }
     }
 
     pub fn status(&self) -> RoomStatus {
-        self.machine.status()
+        self.machine().status()
     }
 
     pub fn stats(&self) -> &Stats {
-        self.machine.stats()
+        self.machine().stats()
     }
 
     /// What the bytes sent to clients were spent on, as the dashboard shows it.
     pub fn traffic(&self) -> Vec<FieldTraffic> {
-        self.machine.inspect_traffic()
+        self.machine().inspect_traffic()
     }
 
     /// What matchmaking would know of the room.
     pub fn listing(&self) -> Listing {
-        self.machine.listing()
+        self.machine().listing()
     }
 
     /// Takes the client's events, and returns the calls among them.
@@ -194,37 +219,33 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub fn ask(&mut self, player: PlayerId, request: C::Request) -> Result<C::Reply, RequestError> {
         let (peer, asked) =
             (self.peer(player), self[player].request(request).expect("the request was not sent"));
-        loop {
-            self.run_frame();
-            let answer = self.peers[peer].client.unread_events().rev().find_map(|event| match event {
-                Event::Reply { request, result } if *request == asked => Some(result.clone()),
-                _ => None,
-            });
-            if let Some(answer) = answer {
-                return answer.and_then(|reply| reply.get().map_err(RequestError::Incompatible));
-            }
-        }
+        self.run_until(|test| test.simulation.peers[peer].answer(asked).is_some());
+        self.simulation.peers[peer].answer(asked).expect("it has just been seen")
     }
 
     /// Every message that the player's client has received.
     #[track_caller]
     pub fn received(&self, player: PlayerId) -> &[Vec<u8>] {
-        &self.peers[self.peer(player)].received
+        &self.simulation.peers[self.peer(player)].received
     }
 
     /// Sends bytes on the player's connection as one packet.
     #[track_caller]
     pub fn send_raw(&mut self, player: PlayerId, packet: &[u8]) {
-        self.network.post(self.peer(player), Direction::ToServer, Parcel::Message(packet.to_vec()));
+        self.simulation.network.post(
+            self.peer(player),
+            Direction::ToServer,
+            Parcel::Message(packet.to_vec()),
+        );
     }
 
     /// Virtual time since the start.
     pub fn now(&self) -> Duration {
-        self.network.now
+        self.simulation.network.now
     }
 
     fn frame_length(&self) -> Duration {
-        self.blueprint.settings().tick / 2
+        self.running().blueprint().settings().tick / 2
     }
 
     pub fn run(&mut self, duration: Duration) {
@@ -253,7 +274,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub fn settle(&mut self) {
         for _ in 0..2 {
             self.run_until(|test| {
-                test.peers.iter().zip(&test.network.wires).all(|(peer, wire)| {
+                test.simulation.peers.iter().zip(&test.simulation.network.wires).all(|(peer, wire)| {
                     // The server confirms a few commands only with its heartbeat, so they are not waited for.
                     let sent =
                         peer.client.unapplied_commands() < 16 || *peer.client.status() != Status::Connected;
@@ -261,7 +282,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
                     wire.stalled_until <= test.now() && (settled || wire.offline_until > test.now())
                 })
             });
-            self.run(self.network.longest_round_trip());
+            self.run(self.simulation.network.longest_round_trip());
             self.run_ticks(2);
         }
         self.run(self.clients().map(|client| client.interpolation_delay()).max().unwrap_or_default());
@@ -269,23 +290,20 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// Runs for half a tick, to the clients' next drawing.
     pub fn run_frame(&mut self) {
-        (0..self.peers.len()).for_each(|peer| self.peers[peer].transmit(peer, &mut self.network));
-        let now = self.now() + self.frame_length();
-        self.deliver(now);
-        self.network.now = now;
+        self.simulation.advance(self.frame_length());
+        let now = self.now();
         self.frames += 1;
         if self.frames.is_multiple_of(2) {
             self.tick();
-            self.deliver(now);
+            self.simulation.deliver(now);
         }
-        for index in 0..self.peers.len() {
-            self.peers[index].draw(now);
-            self.peers[index].transmit(index, &mut self.network);
-        }
+        self.simulation.draw();
         if self.status() == RoomStatus::Failed {
-            self.machine.abandon(&mut self.network);
+            let (machine, network) = self.machine_mut();
+            machine.abandon(network);
         }
-        self.deliver(now);
+        self.simulation.deliver(now);
+        self.store_profiles();
         assert!(
             self.rules.allow_failure || self.status() != RoomStatus::Failed,
             "game code panicked, which ended the room"
@@ -293,67 +311,26 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     }
 
     fn tick(&mut self) {
-        self.machine.tick(self.network.now, &mut self.network);
+        let (machine, network) = self.machine_mut();
+        machine.tick(network.now, network);
         if self.rules.check_every_tick {
             self.post_checks();
         }
         // The test room's store takes no time, and a panic is left for the test to see.
-        if self.status() != RoomStatus::Failed {
-            self.machine.stored(self.machine.mark());
-        }
-        while let Some(effect) = self.machine.poll_effect() {
-            match effect {
-                Effect::Work(work) => self.work.push((work.id, work.future)),
-                Effect::Announce { topic, payload } => self.machine.deliver(&topic, &payload),
-                Effect::ListingChanged | Effect::SeatChanged(_) => {}
-            }
-        }
-        self.work.retain_mut(|(id, future)| {
-            let poll = || future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-            match catch_unwind(AssertUnwindSafe(poll)) {
-                Ok(Poll::Pending) => return true,
-                Ok(Poll::Ready(output)) => self.machine.finish_work(*id, Some(output)),
-                Err(_) => self.machine.finish_work(*id, None),
-            }
-            false
-        });
-    }
-
-    fn deliver(&mut self, until: Duration) {
-        while let Some((peer, direction, connection, parcel)) = self.network.next(until) {
-            if direction == Direction::ToServer {
-                self.reach_server(peer, connection, parcel);
-            } else if self.network.wires[peer].connection == Some(connection) {
-                self.peers[peer].receive(parcel, self.network.now);
-                self.peers[peer].transmit(peer, &mut self.network);
-            }
-        }
-    }
-
-    fn reach_server(&mut self, peer: usize, connection: ConnectionId, parcel: Parcel) {
-        match parcel {
-            Parcel::Hello(hello) => {
-                let hello = serde_json::from_slice(&hello).expect("a client's hello is well formed");
-                let secret = self.network.rng.range(0..u64::MAX).into();
-                let arrival = Arrival { hello: &hello, identity: self.peers[peer].identity.clone(), secret };
-                self.machine.connect(connection, arrival, &mut self.network);
-            }
-            Parcel::Message(packet) => {
-                self.machine.receive(connection, &packet, self.network.now, &mut self.network)
-            }
-            Parcel::HangUp | Parcel::Check(_) => self.machine.disconnect(connection),
-        }
+        self.simulation.node.store_only_room(self.now(), &mut self.simulation.network);
+        self.simulation.node.run_effects();
     }
 
     /// Sends after each client's frames what it should then hold. Returns the number of clients that are not keeping up.
     fn post_checks(&mut self) -> usize {
-        let (reports, mut behind) = (self.machine.inspect_players(), 0);
-        for (index, peer) in self.peers.iter().enumerate() {
+        let (reports, mut behind) = (self.machine().inspect_players(), 0);
+        for (index, peer) in self.simulation.peers.iter().enumerate() {
             let Some(player) = peer.player.filter(|_| *peer.client.status() == Status::Connected) else {
                 continue;
             };
             if reports.iter().any(|report| report.id == player.0 && report.live) {
-                self.network.post(index, Direction::ToClient, Parcel::Check(self.machine.visible_to(player)));
+                let check = Parcel::Check(self.machine().visible_to(player));
+                self.simulation.network.post(index, Direction::ToClient, check);
             } else {
                 behind += usize::from(peer.client.is_ready());
             }
@@ -374,30 +351,30 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
             }
             assert!(self.now() < deadline, "a client never caught up");
         }
-        let arrived = self.now() + self.network.longest_round_trip();
+        let arrived = self.now() + self.simulation.network.longest_round_trip();
         self.run_until(|test| {
-            test.now() > arrived || !test.network.wires.iter().any(|wire| wire.awaits_check())
+            test.now() > arrived || !test.simulation.network.wires.iter().any(|wire| wire.awaits_check())
         });
     }
 
     #[track_caller]
     pub fn set_link(&mut self, player: PlayerId, link: Link) {
         let peer = self.peer(player);
-        self.network.wires[peer].link = link;
+        self.simulation.network.wires[peer].link = link;
     }
 
     /// From now, nothing passes either way for this long, and then all of it does.
     #[track_caller]
     pub fn stall(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.network.wires[peer].stalled_until = self.now() + duration;
+        self.simulation.network.wires[peer].stalled_until = self.now() + duration;
     }
 
     /// From now, the client gets messages but draws no frames for this long, as in a hidden tab.
     #[track_caller]
     pub fn freeze(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.peers[peer].frozen_until = self.now() + duration;
+        self.simulation.peers[peer].frozen_until = self.now() + duration;
     }
 
     /// Drops the connection with whatever is in flight. The client resumes by itself.
@@ -410,40 +387,48 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn cut_for(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.network.wires[peer].offline_until = self.now() + duration;
-        self.sever(peer);
-    }
-
-    fn sever(&mut self, peer: usize) {
-        self.network.wires[peer].cut().into_iter().for_each(|connection| self.machine.disconnect(connection));
-        self.peers[peer].client.disconnected("the connection was cut", self.network.now);
+        self.simulation.network.wires[peer].offline_until = self.now() + duration;
+        self.simulation.sever(peer);
     }
 
     /// Replaces the client with one that has only the seat, as a page reload does, and runs until it has its state.
     #[track_caller]
     pub fn reload(&mut self, player: PlayerId) {
         let peer = self.peer(player);
-        self.sever(peer);
-        self.peers[peer].reload(self.network.now);
-        self.run_until(|test| test.peers[peer].has_arrived());
+        self.simulation.sever(peer);
+        self.simulation.peers[peer].reload(self.simulation.network.now);
+        self.run_until(|test| test.simulation.peers[peer].has_arrived());
     }
 
     /// The room as a checkpoint.
     #[track_caller]
     pub fn save(&self) -> Vec<u8> {
-        self.machine.save().expect("the room has ended")
+        let saved = self.machine().save().expect("the room has ended");
+        let game = self.running().blueprint();
+        if game.profile_name().or(game.effect_name()).is_some() {
+            self.saves
+                .borrow_mut()
+                .push((saved.clone(), self.simulation.node.store().records.borrow().clone()));
+        }
+        saved
     }
 
     /// What a server would store now: in a large room, mostly an increment on the whole checkpoint of an earlier call.
     #[track_caller]
     pub fn checkpoint(&mut self) -> Checkpoint {
-        self.machine.checkpoint().expect("the room has ended")
+        self.machine_mut().0.checkpoint().expect("the room has ended")
     }
 
     /// Replaces the room with a saved one, which may be a real server's. To any clients that is a crash. After an error nothing has changed.
     pub fn load(&mut self, saved: &[u8]) -> Result<(), LoadError> {
-        self.restore(&self.blueprint.claim(saved)?, !self.peers.is_empty())?;
-        (0..self.peers.len()).for_each(|peer| self.sever(peer));
+        let blueprint = self.running().blueprint().clone();
+        let machine =
+            self.load_into(&blueprint, &blueprint.claim(saved)?, !self.simulation.peers.is_empty())?;
+        if let Some((_, records)) = self.saves.borrow().iter().rfind(|(bytes, _)| bytes == saved) {
+            self.simulation.node.store().records.replace(records.clone());
+        }
+        self.simulation.node.run_only(blueprint, machine);
+        self.simulation.sever_all();
         Ok(())
     }
 
@@ -453,17 +438,23 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         self.load(saved).expect("the checkpoint does not load");
     }
 
-    fn restore(&mut self, saved: &[u8], crashed: bool) -> Result<(), LoadError> {
-        self.machine = self.blueprint.load(saved, Restore { epoch: self.machine.epoch() + 1, crashed })?;
-        self.work.clear();
+    fn load_into(&self, blueprint: &Blueprint, saved: &[u8], crashed: bool) -> Result<Machine, LoadError> {
+        blueprint.load(saved, Restore { epoch: self.machine().epoch() + 1, crashed })
+    }
+
+    fn move_to(&mut self, blueprint: Blueprint) -> Result<(), LoadError> {
+        let (machine, network) = self.machine_mut();
+        machine.release(network);
+        self.simulation.node.store_only_room(self.now(), &mut self.simulation.network);
+        let machine = self.load_into(&blueprint, &self.save(), false)?;
+        self.simulation.node.run_only(blueprint, machine);
         Ok(())
     }
 
     /// Moves the room, as a deploy does: it is saved and loaded, and its clients are told to resume.
     #[track_caller]
     pub fn restart(&mut self) {
-        self.machine.release(&mut self.network);
-        self.restore(&self.save(), false).expect("the room does not load from its own save");
+        self.move_to(self.running().blueprint().clone()).expect("the room does not load from its own save");
     }
 
     /// As [`restart`](Self::restart), into another version of the game. The clients stay as they are.
@@ -471,11 +462,9 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         mut self,
         make: impl Fn() -> N + Send + Sync + 'static,
     ) -> Result<TestRoom<N, C>, LoadError> {
-        self.machine.release(&mut self.network);
-        self.blueprint = Blueprint::new(self.blueprint.name(), make);
-        self.restore(&self.save(), false)?;
-        let Self { blueprint, machine, rules, network, peers, work, frames, game: _ } = self;
-        Ok(TestRoom { blueprint, machine, rules, network, peers, work, frames, game: PhantomData })
+        self.move_to(Blueprint::new(self.running().blueprint().name(), make))?;
+        let Self { simulation, rules, saves, frames, game: _ } = self;
+        Ok(TestRoom { simulation, rules, saves, frames, game: PhantomData })
     }
 }
 
@@ -484,7 +473,7 @@ impl<G: Game, C: Contract> Index<PlayerId> for TestRoom<G, C> {
 
     #[track_caller]
     fn index(&self, player: PlayerId) -> &Client<C> {
-        &self.peers[self.peer(player)].client
+        &self.simulation.peers[self.peer(player)].client
     }
 }
 
@@ -492,6 +481,6 @@ impl<G: Game, C: Contract> IndexMut<PlayerId> for TestRoom<G, C> {
     #[track_caller]
     fn index_mut(&mut self, player: PlayerId) -> &mut Client<C> {
         let peer = self.peer(player);
-        &mut self.peers[peer].client
+        &mut self.simulation.peers[peer].client
     }
 }

@@ -11,6 +11,7 @@ mod fuzz;
 mod increments;
 mod interest;
 mod labels;
+mod lasting;
 mod limits;
 mod messages;
 mod netcode;

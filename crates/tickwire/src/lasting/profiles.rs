@@ -1,0 +1,145 @@
+//! Reading and changing a profile from outside, whether its user is offline or in a room on any node.
+
+use tickwire_protocol::{Data, json};
+use tickwire_room::host::{UNWRITTEN, read_profile};
+
+use super::leases::{ask_holder, holder, unchanged, vacate};
+use super::{Access, Order, Outcome, Stamp};
+use crate::error::HandleError;
+use crate::store::{self, Expect, Op, RecordKey};
+
+pub(crate) const COLLECTION_PREFIX: &str = "profile:";
+/// The longest key of an edit, in bytes.
+const MAX_EDIT_KEY: usize = 256;
+
+pub(crate) fn key(name: &str, user: &str) -> RecordKey {
+    RecordKey::new(format!("{COLLECTION_PREFIX}{name}"), user)
+}
+
+/// A profile's JSON, as no crash can take it back.
+pub(crate) async fn read(access: &impl Access, key: &RecordKey) -> store::Result<Option<String>> {
+    loop {
+        let Some(record) = access.read_one(key).await? else { return Ok(None) };
+        let Some(room) = holder(&record) else {
+            return Ok((*record.value != *UNWRITTEN).then(|| record.value.to_string()));
+        };
+        let order = Order::ReadProfile { stamp: record.stamp.clone(), when_stored: true };
+        if let Outcome::Profile { json, .. } = ask_holder(access, (key, &record), &room, order).await? {
+            return Ok(Some(json));
+        }
+    }
+}
+
+/// Returns whether there was one. Its seat ends first.
+#[allow(dead_code)]
+pub(crate) async fn delete(access: &impl Access, key: &RecordKey) -> store::Result<bool> {
+    loop {
+        let Some(record) = vacate(access, std::slice::from_ref(key)).await?.pop().flatten() else {
+            return Ok(false);
+        };
+        if access.commit(vec![Op::Delete { key: key.clone(), expect: unchanged(Some(&record)) }]).await? {
+            return Ok(true);
+        }
+    }
+}
+
+/// The op that stores a profile which no room holds.
+pub(crate) fn put(access: &impl Access, key: RecordKey, expect: Expect, json: &str) -> Op {
+    let stamp = Stamp::Free { id: access.unique_id() }.to_string();
+    Op::Put { key, expect, stamp, value: Some(json.into()), due: None }
+}
+
+/// Changes a profile in one transaction with `once`. Returns `false` if what `once` expects no longer holds, since the change
+/// has been made before. `limit` is the most bytes that the profile may take.
+pub(super) async fn edit(
+    access: &impl Access,
+    (key, limit): (&RecordKey, usize),
+    once: &Op,
+    mut change: impl FnMut(&str) -> Result<String, String>,
+) -> Result<bool, HandleError> {
+    loop {
+        let record = access.read_one(key).await?;
+        let held = record.as_ref().and_then(|record| Some((record, holder(record)?)));
+        let (from, epoch) = match &held {
+            None => (record.as_ref().map_or(UNWRITTEN, |record| &record.value).to_owned(), 0),
+            Some((record, room)) => {
+                let order = Order::ReadProfile { stamp: record.stamp.clone(), when_stored: false };
+                let Outcome::Profile { json, epoch } = ask_holder(access, (key, record), room, order).await?
+                else {
+                    continue;
+                };
+                (json, epoch)
+            }
+        };
+        // Read second: if the change is made after this, the room that gave `epoch` remembers it, or the stamp has changed.
+        if let Op::Put { key, expect, .. } | Op::Delete { key, expect } = once
+            && unchanged(access.read_one(key).await?.as_ref()) != *expect
+        {
+            return Ok(false);
+        }
+        let to = change(&from).map_err(HandleError::Invalid)?;
+        if to.len() > limit {
+            let size = to.len();
+            return Err(HandleError::Invalid(format!(
+                "the profile would take {size} bytes, and the limit is {limit}"
+            )));
+        }
+        let Some((record, room)) = held else {
+            if access
+                .commit(vec![put(access, key.clone(), unchanged(record.as_ref()), &to), once.clone()])
+                .await?
+            {
+                return Ok(true);
+            }
+            continue;
+        };
+        let order = Order::EditProfile { stamp: record.stamp.clone(), epoch, from, to, once: once.clone() };
+        match ask_holder(access, (key, record), &room, order).await? {
+            Outcome::Done => return Ok(true),
+            Outcome::Repeated => return Ok(false),
+            Outcome::Refused { reason } => return Err(HandleError::Invalid(reason)),
+            _ => {}
+        }
+    }
+}
+
+/// The key of a user's profile of this type, and the most bytes that every game which has the type allows it.
+fn locate<P: Data>(access: &impl Access, user: &str) -> Result<(RecordKey, usize), HandleError> {
+    let name = json::stored_name::<P>();
+    match access.profile_limit(&name) {
+        None => Err(HandleError::Invalid(format!("no game of this server has `type Profile = {name}`"))),
+        Some(_) if user.is_empty() => Err(HandleError::Invalid("the user is empty".to_owned())),
+        Some(limit) => Ok((key(&name, user), limit)),
+    }
+}
+
+fn decode<P: Data>(json: &str) -> Result<P, String> {
+    read_profile(json).map_err(|error| format!("this build cannot read the profile: {error}"))
+}
+
+pub(crate) async fn read_as<P: Data>(access: &impl Access, user: &str) -> Result<Option<P>, HandleError> {
+    let json = read(access, &locate::<P>(access, user)?.0).await?;
+    json.map(|json| decode(&json).map_err(HandleError::Invalid)).transpose()
+}
+
+/// Makes a change once for each user, type and `edit_key`.
+pub(crate) async fn edit_as<P: Data>(
+    access: &impl Access,
+    user: &str,
+    edit_key: &str,
+    mut change: impl FnMut(&mut P),
+) -> Result<bool, HandleError> {
+    let (key, limit) = locate::<P>(access, user)?;
+    if !(1..=MAX_EDIT_KEY).contains(&edit_key.len()) {
+        return Err(HandleError::Invalid(format!("an edit's key has 1 to {MAX_EDIT_KEY} bytes")));
+    }
+    let once = RecordKey::new("edit", store::json(&(json::stored_name::<P>(), user, edit_key)));
+    let once =
+        Op::Put { key: once, expect: Expect::Absent, stamp: "done".to_owned(), value: None, due: None };
+    let change = |json: &str| {
+        let mut profile = decode(json)?;
+        change(&mut profile);
+        Ok(json::to_stored(&profile))
+    };
+    edit(access, (&key, limit), &once, change).await
+}
