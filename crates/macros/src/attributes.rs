@@ -1,11 +1,14 @@
 //! A type's fields, with their `#[net(...)]` attributes read and checked.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
-use syn::{Attribute, DeriveInput, Error, Expr, Fields, Ident, LitInt, LitStr, Member, Result, Token, Type};
+use syn::{
+    Attribute, DeriveInput, Error, Expr, ExprLit, ExprPath, Fields, Ident, Lit, LitInt, LitStr, Member,
+    Result, Token, Type,
+};
 
 /// Enough for a heading to look smooth across a screen: under a tenth of a degree.
 const DEFAULT_ANGLE_BITS: u8 = 12;
@@ -21,6 +24,14 @@ enum Rounding {
     Step(Expr),
     DefaultStep(Expr),
     Angle(u8),
+}
+
+/// How a field is saved.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Saving {
+    AsData,
+    ThroughSerde,
+    Not,
 }
 
 /// Attributes without a value. All but `server_only` are for `Replicate` alone.
@@ -77,6 +88,9 @@ pub struct Field {
     /// A local variable to bind it to in a pattern.
     pub binding: Ident,
     pub ty: Type,
+    pub saving: Saving,
+    /// Its value where stored data has none.
+    pub default: Option<TokenStream>,
     rounding: Option<Rounding>,
     bounds: Vec<TokenStream>,
     has_range: bool,
@@ -99,6 +113,8 @@ impl Field {
                 member,
                 binding,
                 ty: field.ty.clone(),
+                saving: Saving::AsData,
+                default: None,
                 rounding: None,
                 bounds: vec![],
                 has_range: false,
@@ -109,6 +125,17 @@ impl Field {
             }
             if parsed.has_range && matches!(parsed.rounding, Some(Rounding::Angle(_))) {
                 return Err(parsed.error("an `angle` covers the whole turn; use `step` with `min` and `max`"));
+            }
+            if parsed.saving != Saving::AsData {
+                let is_sent = parsed.rounding.is_some()
+                    || !parsed.bounds.is_empty()
+                    || parsed.markers.iter().any(|marker| *marker != Marker::ServerOnly);
+                if is_sent {
+                    return Err(parsed.error(
+                        "a `serde` or `unsaved` field is never sent, so it takes only `default` and `was`",
+                    ));
+                }
+                parsed.markers.push(Marker::ServerOnly);
             }
             match CONFLICTS.iter().find(|(a, b, _)| parsed.is(*a) && parsed.is(*b)) {
                 Some((_, _, message)) => Err(parsed.error(message)),
@@ -134,15 +161,34 @@ impl Field {
                 return value().map(|value| self.bounds.push(quote!(#key = Some((#value) as f64))));
             }
             "was" => return meta.value()?.parse().map(|name| self.was.push(name)),
+            "default" => {
+                self.default = Some(match value()? {
+                    text @ Expr::Lit(ExprLit { lit: Lit::Str(_), .. }) => {
+                        quote!(::core::convert::Into::into(#text))
+                    }
+                    other => quote!(#other),
+                });
+                return Ok(());
+            }
+            "serde" | "unsaved" if self.saving != Saving::AsData => {
+                return Err(meta.error("choose one of `serde` and `unsaved`"));
+            }
+            "serde" | "unsaved" => {
+                self.saving = if key == "serde" { Saving::ThroughSerde } else { Saving::Not };
+                return Ok(());
+            }
             "dropped" => {
                 return Err(meta.error("`dropped` goes on the struct or the variant that lost the field"));
+            }
+            "migrate" => {
+                return Err(meta.error("`migrate` goes on the struct or the variant that has the field"));
             }
             "limit" => return value().map(|value| self.bounds.push(quote!(#key = (#value) as u64))),
             name => {
                 let Some(&(_, marker)) = MARKERS.iter().find(|(known, _)| *known == name) else {
                     let markers = MARKERS.map(|(name, _)| name).join(", ");
                     return Err(meta.error(format!(
-                        "unknown attribute; use step, angle, min, max, limit, was, {markers}"
+                        "unknown attribute; use step, angle, min, max, limit, was, default, serde, unsaved, {markers}"
                     )));
                 };
                 if marker != Marker::ServerOnly && derive == Derive::Data {
@@ -168,6 +214,18 @@ impl Field {
         Error::new(self.member.span(), message)
     }
 
+    /// Its value in a type that has no `Default`.
+    pub fn blank(&self) -> TokenStream {
+        let ty = &self.ty;
+        match (&self.default, self.saving) {
+            (Some(default), _) => default.clone(),
+            (None, Saving::AsData) => quote!(<#ty as __p::Data>::blank()),
+            (None, _) => {
+                quote_spanned!(ty.span()=> <#ty as __p::derive_support::FieldDefault>::field_default())
+            }
+        }
+    }
+
     /// The field's `Form`, given that of what holds it.
     pub fn form(&self, outer: &TokenStream) -> TokenStream {
         let step = |step: &Expr| {
@@ -185,6 +243,9 @@ impl Field {
 
     /// The field's `Type`, given the `TypeSpec` of what holds it.
     pub fn wire_type(&self, outer: &TokenStream) -> TokenStream {
+        if self.saving == Saving::ThroughSerde {
+            return quote!(__p::Type::serde());
+        }
         let Self { ty, bounds, name, .. } = self;
         let form = self.form(&quote!(spec.form));
         quote!({
@@ -211,6 +272,9 @@ impl Field {
 pub struct ItemAttributes {
     pub was: Vec<LitStr>,
     pub dropped: Vec<LitStr>,
+    /// Each `migrate` step, after its number.
+    pub steps: Vec<(u32, ExprPath)>,
+    pub stored_as: Option<LitStr>,
     pub in_step: bool,
     pub unknown: bool,
 }
@@ -224,11 +288,14 @@ impl ItemAttributes {
                 match allowed.iter().copied().find(|name| meta.path.is_ident(name)) {
                     Some("was") => outer.was.push(meta.value()?.parse()?),
                     Some("dropped") => outer.dropped.push(meta.value()?.parse()?),
+                    Some("migrate") => outer.read_steps(&meta)?,
+                    Some("stored_as") => outer.stored_as = Some(meta.value()?.parse()?),
                     Some("in_step") => outer.in_step = true,
                     Some("unknown") => outer.unknown = true,
                     _ if meta.path.is_ident("was") => {
                         return Err(
-                            meta.error("this type's name is not matched, so it can change without `was`")
+                            meta.error("this type's name is not matched, so it can change without `was`; a profile or an effect keeps \
+                             its stored name with `stored_as`")
                         );
                     }
                     _ => {
@@ -244,10 +311,37 @@ impl ItemAttributes {
         Ok(outer)
     }
 
+    fn read_steps(&mut self, meta: &ParseNestedMeta<'_>) -> Result<()> {
+        if !meta.input.peek(syn::token::Paren) {
+            return Err(meta.error("steps are numbered, as in `migrate(1 = first_step, 2 = second_step)`"));
+        }
+        let steps;
+        syn::parenthesized!(steps in meta.input);
+        while !steps.is_empty() {
+            let (literal, _, step): (LitInt, Token![=], _) = (steps.parse()?, steps.parse()?, steps.parse()?);
+            let number: u32 = literal.base10_parse()?;
+            if number == 0 || self.steps.last().is_some_and(|(last, _)| number - 1 != *last) {
+                return Err(Error::new(
+                    literal.span(),
+                    "steps are numbered from 1, in order and without gaps",
+                ));
+            }
+            self.steps.push((number, step));
+            if !steps.is_empty() {
+                steps.parse::<Token![,]>()?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn of_type(input: &DeriveInput, derive: Derive) -> Result<Self> {
         match derive {
-            Derive::Data => Self::read(&input.attrs, "a type", &["dropped", "in_step"]),
-            Derive::Replicate => Self::read(&input.attrs, "a kind", &["was", "dropped", "in_step"]),
+            Derive::Data => {
+                Self::read(&input.attrs, "a type", &["dropped", "migrate", "stored_as", "in_step"])
+            }
+            Derive::Replicate => {
+                Self::read(&input.attrs, "a kind", &["was", "dropped", "migrate", "stored_as", "in_step"])
+            }
         }
     }
 

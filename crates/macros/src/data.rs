@@ -1,10 +1,11 @@
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DataEnum, DeriveInput, Error, Fields, Result, parse_quote};
 
 use crate::attributes::{Derive, Field, ItemAttributes, Marker, names, scoped};
+use crate::record::Record;
 
 /// The bodies of `Data`'s methods.
 struct Bodies {
@@ -19,12 +20,15 @@ struct Bodies {
 pub fn expand(input: &DeriveInput, derive: Derive) -> Result<TokenStream> {
     let ident = &input.ident;
     let name = ident.unraw().to_string();
-    let mut key = false;
+    let (mut key, mut has_fields) = (false, false);
     let outer = ItemAttributes::of_type(input, derive)?;
     let Bodies { ty, zeroed, encode, decode, decode_over, capture } = match &input.data {
         syn::Data::Struct(data) => match (&data.fields, &Field::all(&data.fields, derive)?[..]) {
             (Fields::Unnamed(_), [field]) if !field.is(Marker::ServerOnly) => newtype_bodies(field, &outer)?,
-            (_, fields) => struct_bodies(&name, fields, &outer)?,
+            (_, fields) => {
+                has_fields = true;
+                struct_bodies(&name, &Record::new(quote!(Self), fields, &outer)?)
+            }
         },
         syn::Data::Enum(data) => {
             key = data.variants.iter().all(|variant| variant.fields.is_empty());
@@ -39,9 +43,13 @@ pub fn expand(input: &DeriveInput, derive: Derive) -> Result<TokenStream> {
     // `for<'a>` delays the check of the bound until a use as a key, so an enum without `Ord` still compiles.
     let key = (key && input.generics.params.is_empty())
         .then(|| quote!(impl __p::Key for #ident where for<'a> #ident: Ord {}));
+    let step_fields = has_fields
+        .then(|| quote!(impl #parameters __p::derive_support::StepFields for #ident #arguments #bounds {}));
+    let stored_as = outer.stored_as.iter();
     Ok(scoped(quote! {
         impl #parameters __p::Data for #ident #arguments #bounds {
             const IN_STEP: bool = #in_step;
+            #(const STORED_AS: Option<&'static str> = Some(#stored_as);)*
 
             fn ty(spec: __p::TypeSpec) -> __p::Type {
                 let spec = spec.inside(#name);
@@ -67,6 +75,7 @@ pub fn expand(input: &DeriveInput, derive: Derive) -> Result<TokenStream> {
             }
         }
         #key
+        #step_fields
     }))
 }
 
@@ -76,6 +85,11 @@ fn newtype_bodies(field: &Field, outer: &ItemAttributes) -> Result<Bodies> {
         let message = "a struct with one unnamed field is stored as that field, so `was` and `dropped` would do nothing \
                        here; put them on the type inside, or give the field a name";
         return Err(Error::new(name.span(), message));
+    }
+    if !outer.steps.is_empty() || field.default.is_some() {
+        let message = "a struct with one unnamed field is stored as that field, so `migrate` and `default` would do \
+                       nothing here; put them where the struct is used, or give the field a name";
+        return Err(field.error(message));
     }
     let form = field.form(&quote!(form));
     Ok(Bodies {
@@ -88,27 +102,27 @@ fn newtype_bodies(field: &Field, outer: &ItemAttributes) -> Result<Bodies> {
     })
 }
 
-fn struct_bodies(name: &str, fields: &[Field], outer: &ItemAttributes) -> Result<Bodies> {
-    outer.check_names(fields.iter().map(|field| (&*field.name, &*field.was)))?;
-    let (types, dropped) = (field_types(fields), names(&outer.dropped));
-    let pattern = pattern(&quote!(Self), fields);
-    let (encode, capture) = (each_field(fields, &quote!(encode)), each_field(fields, &quote!(capture)));
-    let read = read_over_field(fields);
-    Ok(Bodies {
+fn struct_bodies(name: &str, record: &Record<'_>) -> Bodies {
+    let (types, dropped, pattern) = (record.field_types(), record.dropped(), record.pattern());
+    let (encode, capture) = (record.each_field(&quote!(encode)), record.each_field(&quote!(capture)));
+    let read = record.read_over(&quote!(__p::derive_support::struct_fields(ty)?));
+    Bodies {
         ty: quote!(__p::Type::Struct { name: #name.to_owned(), fields: #types, dropped: #dropped }),
-        zeroed: zeroed(&quote!(Self), fields),
+        zeroed: record.zeroed(),
         encode: quote!(let #pattern = self; #encode),
         decode: quote!(__p::derive_support::decode_over_blank(ty, reader)),
-        decode_over: quote! {
-            let #pattern = self;
-            let fields = __p::derive_support::struct_fields(ty)?;
-            __p::derive_support::read_fields(fields, reader, |name, ty, reader| #read)
-        },
+        decode_over: quote!(let #pattern = self; #read),
         capture: quote!(let #pattern = self; #capture),
-    })
+    }
 }
 
 fn enum_bodies(name: &str, data: &DataEnum, outer: &ItemAttributes) -> Result<Bodies> {
+    if let Some((_, step)) = outer.steps.first() {
+        return Err(Error::new(
+            step.span(),
+            "`migrate` goes on a variant, or on the struct that holds the enum",
+        ));
+    }
     let (mut types, mut blanks, mut encodes, mut decodes) = (vec![], vec![], vec![], vec![]);
     let (mut members, mut fallback) = (vec![], None);
     for (index, variant) in (0u64..).zip(&data.variants) {
@@ -118,17 +132,17 @@ fn enum_bodies(name: &str, data: &DataEnum, outer: &ItemAttributes) -> Result<Bo
                 field.error("clients keep the variant's name in `type`, so a field cannot have that name")
             );
         }
-        let own = ItemAttributes::read(&variant.attrs, "a variant", &["was", "dropped", "unknown"])?;
-        own.check_names(fields.iter().map(|field| (&*field.name, &*field.was)))?;
+        let own =
+            ItemAttributes::read(&variant.attrs, "a variant", &["was", "dropped", "migrate", "unknown"])?;
         let ident = &variant.ident;
         let (variant_name, path) = (ident.unraw().to_string(), quote!(Self::#ident));
-        let (field_types, pattern, zeroed) =
-            (field_types(&fields), pattern(&path, &fields), zeroed(&path, &fields));
+        let record = Record::new(path.clone(), &fields, &own)?;
+        let (field_types, pattern, zeroed) = (record.field_types(), record.pattern(), record.zeroed());
         if own.unknown && fallback.replace(zeroed.clone()).is_some() {
             return Err(Error::new(ident.span(), "an enum has one `unknown` variant"));
         }
-        let (encode, read) = (each_field(&fields, &quote!(encode)), read_over_field(&fields));
-        let (was, dropped) = (names(&own.was), names(&own.dropped));
+        let (encode, read) = (record.each_field(&quote!(encode)), record.read_over(&quote!(&variant.fields)));
+        let (was, dropped) = (names(&own.was), record.dropped());
         types.push(quote!(__p::Variant { name: #variant_name.to_owned(), fields: #field_types, was: #was, dropped: #dropped }));
         encodes.push(quote!(#pattern => { __p::Put::put_uint(out, #index); #encode }));
         decodes.push(quote!(#variant_name => {
@@ -136,8 +150,8 @@ fn enum_bodies(name: &str, data: &DataEnum, outer: &ItemAttributes) -> Result<Bo
                 *self = #zeroed;
             }
             if let #pattern = self {
-                __p::derive_support::read_fields(&variant.fields, reader, |name, ty, reader| #read)
-                    .map_err(|error| error.within(#variant_name))?;
+                let read = #read;
+                read.map_err(|error| error.within(#variant_name))?;
             }
             Ok(())
         }));
@@ -162,43 +176,6 @@ fn enum_bodies(name: &str, data: &DataEnum, outer: &ItemAttributes) -> Result<Bo
         },
         capture: quote!(__p::Data::encode(self, form, &mut out.plain)),
     })
-}
-
-fn pattern(path: &TokenStream, fields: &[Field]) -> TokenStream {
-    let bound = fields.iter().map(|Field { member, binding, .. }| quote!(#member: #binding));
-    quote!(#path { #(#bound),* })
-}
-
-fn zeroed(path: &TokenStream, fields: &[Field]) -> TokenStream {
-    let blanks = fields.iter().map(|Field { member, ty, .. }| quote!(#member: <#ty as __p::Data>::blank()));
-    quote!(#path { #(#blanks),* })
-}
-
-fn field_types(fields: &[Field]) -> TokenStream {
-    let pushes = fields.iter().map(|field| {
-        let (name, was, ty) = (&field.name, &field.was, field.wire_type(&quote!(spec)));
-        let described = quote!(__p::derive_support::renamed_field(#name, &[#(#was),*], #ty));
-        field.if_included(&quote!(spec.form), quote!(fields.push(#described);))
-    });
-    quote!({ let mut fields = Vec::new(); #(#pushes)* fields })
-}
-
-/// Calls `encode` or `capture` on each bound field.
-fn each_field(fields: &[Field], method: &TokenStream) -> TokenStream {
-    let call = |field @ Field { binding, ty, .. }: &Field| {
-        let form = field.form(&quote!(form));
-        let method = quote_spanned!(ty.span()=> <#ty as __p::Data>::#method);
-        field.if_included(&quote!(form), quote!(#method(#binding, #form, out);))
-    };
-    fields.iter().map(call).collect()
-}
-
-/// Reads over the bound field called `name`.
-fn read_over_field(fields: &[Field]) -> TokenStream {
-    let arms = fields.iter().map(|Field { name, binding, ty: field_type, .. }| {
-        quote!(#name => <#field_type as __p::Data>::decode_over(#binding, ty, reader),)
-    });
-    quote!(match name { #(#arms)* _ => ty.skip(reader) })
 }
 
 #[cfg(test)]

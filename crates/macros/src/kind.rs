@@ -3,7 +3,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{DataStruct, DeriveInput, Error, Fields, Result};
 
-use crate::attributes::{Derive, Field, ItemAttributes, Marker, names, scoped};
+use crate::attributes::{Derive, Field, ItemAttributes, Marker, Saving, names, scoped};
 use crate::data;
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
@@ -35,7 +35,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     });
     let rewinds = rewind.is_some();
     let was = names(&ItemAttributes::of_type(input, Derive::Replicate)?.was);
-    let reads = fields.iter().map(|Field { name, member, ty: field_type, .. }| {
+    let unsaved = fields.iter().filter(|field| field.saving == Saving::Not).map(|field| &field.member);
+    let reads = fields.iter().filter(|field| field.saving == Saving::AsData).map(|Field { name, member, ty: field_type, .. }| {
         quote!(#name => <#field_type as __p::Data>::decode(ty, reader).map(|value| self.#member = value),)
     });
     let kind = scoped(quote! {
@@ -62,6 +63,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
             fn encode_writes(&self, out: &mut Vec<u8>) {
                 #(#writes)*
+            }
+            fn swap_unsaved(&mut self, other: &mut Self) {
+                #(::core::mem::swap(&mut self.#unsaved, &mut other.#unsaved);)*
             }
             fn decode_field(
                 &mut self,

@@ -4,6 +4,7 @@ mod attributes;
 mod data;
 mod game;
 mod kind;
+mod record;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, Error, ItemImpl, parse_macro_input};
@@ -16,6 +17,11 @@ use syn::{DeriveInput, Error, ItemImpl, parse_macro_input};
 /// `#[net(was = "old")]` gives a field's or a variant's former name. `#[net(dropped = "old")]`, on a type or a variant, lets
 /// the stored values of a member that it no longer has be lost. `#[net(unknown)]` marks the variant that a Rust client reads in
 /// place of one that it lacks.
+///
+/// `#[net(default = 5)]` is a field's value where stored data has none. `#[net(migrate(1 = step))]`, on a struct or a variant,
+/// converts the fields of older builds. `#[net(stored_as = "Old")]` keeps a renamed profile or effect under its old name.
+///
+/// A field that is not `Data` is `#[net(serde)]`, saved through serde, or `#[net(unsaved)]`. Neither is sent.
 #[proc_macro_derive(Data, attributes(net))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);

@@ -25,6 +25,10 @@ pub trait Kind: Data {
     /// Writes the owner-writes fields, in schema order.
     fn encode_writes(&self, out: &mut Vec<u8>);
 
+    /// Exchanges the `#[net(unsaved)]` fields of two values.
+    #[doc(hidden)]
+    fn swap_unsaved(&mut self, _other: &mut Self) {}
+
     /// Reads into the field called `name`, or passes over the value if there is none.
     fn decode_field(&mut self, name: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError>;
 }

@@ -52,4 +52,4 @@ pub use schema::{Flags, KindField, KindSchema, Layout, Leaf, Part, Schema};
 pub use tickwire_macros::{Data, Replicate, game};
 pub use transfer::Transfer;
 pub use transform::{Transform2, Transform3};
-pub use types::{Field, Range, Type, Variant};
+pub use types::{Field, Range, Step, Type, Variant};

@@ -30,6 +30,9 @@ pub fn read(ty: &Type, reader: &mut Reader<'_>) -> Result<Value, DecodeError> {
         Type::Map { key, value, .. } => {
             reader.list(|reader| Ok(json!([read(key, reader)?, read(value, reader)?])))?.into()
         }
+        Type::Struct { .. } if ty.is_serde() => {
+            format!("{} bytes saved through serde", reader.bytes()?.len()).into()
+        }
         Type::Struct { fields, .. } => read_fields(fields, reader)?.into(),
         Type::Enum { variants, .. } => {
             let variant = Variant::read(variants, reader)?;
@@ -44,7 +47,8 @@ pub fn read(ty: &Type, reader: &mut Reader<'_>) -> Result<Value, DecodeError> {
 }
 
 fn read_fields(fields: &[Field], reader: &mut Reader<'_>) -> Result<Map<String, Value>, DecodeError> {
-    fields.iter().map(|field| Ok((field.name.clone(), read(&field.ty, reader)?))).collect()
+    let fields = fields.iter().filter(|field| !field.is_marker());
+    fields.map(|field| Ok((field.name.clone(), read(&field.ty, reader)?))).collect()
 }
 
 /// Writes `json` as a value of type `ty`. Null, and so a missing field, is the blank value; unknown fields are ignored.

@@ -21,6 +21,8 @@ const ANNOUNCEMENTS: usize = 1024;
 #[derive(Clone, Copy)]
 pub(crate) enum Hook {
     Create,
+    /// It runs only if the game has yet to hear that the room was loaded.
+    Loaded,
     Leave(PlayerId),
     Connection(PlayerId, bool),
     Ready(PlayerId),
@@ -144,6 +146,7 @@ impl<G: Game> DynGame for GameRoom<G> {
                 room.core.world.spawn(0, G::State::blank());
                 game.create(room);
             }
+            Hook::Loaded => room.core.loaded.take().into_iter().for_each(|why| game.loaded(room, why)),
             Hook::Leave(player) => game.leave(room, player),
             Hook::Connection(player, connected) => game.connection(room, player, connected),
             Hook::Ready(player) => game.ready(room, player),

@@ -11,6 +11,7 @@ use crate::calls::{Message, Outgoing, Recipients};
 use crate::definition::Definition;
 use crate::effects::{Effect, Effects};
 use crate::lasting::{Lasting, Output, Parting};
+use crate::loaded::Loaded;
 use crate::replication::{self, Pages};
 use crate::rng::Rng;
 use crate::seat::{
@@ -63,6 +64,8 @@ pub(crate) struct RoomCore {
     pub stats: Stats,
     pages: Pages,
     epoch: u64,
+    /// Why the room was loaded, until the game has been told.
+    pub loaded: Option<Loaded>,
     /// Ticks that the host has given up since the room was made or loaded.
     skipped: u64,
     /// Since the last frames.
@@ -82,6 +85,7 @@ impl RoomCore {
             lasting: Lasting::default(),
             stats: Stats::default(),
             epoch,
+            loaded: None,
             skipped: 0,
             scene_changed: false,
         }

@@ -82,8 +82,8 @@ pub use tickwire_protocol::{
     Trigger, Vec2, Vec3, game,
 };
 pub use tickwire_room::{
-    Audience, Destination, EntityMut, Identity, Limits, Notice, Rng, Sample, Shape, Ticket, Timer, To, View,
-    Visibility, What, Write,
+    Audience, Destination, EntityMut, Identity, Limits, Loaded, Notice, Rng, Sample, Shape, Ticket, Timer,
+    To, View, Visibility, What, Write,
 };
 
 // The examples for these are here because they run on the test kit, which their own crates lie below.
@@ -251,8 +251,8 @@ pub mod prelude {
     pub use std::time::Duration;
 
     pub use crate::{
-        Animator, Audience, Data, Destination, EntityId, Game, Id, Identity, Limits, Login, Notice, PlayerId,
-        Quat, Replicate, Rng, Room, Server, Settings, Shape, Site, Tick, Ticket, Timer, To, Transform2,
-        Transform3, Trigger, Vec2, Vec3, View, Visibility, What, Write, game,
+        Animator, Audience, Data, Destination, EntityId, Game, Id, Identity, Limits, Loaded, Login, Notice,
+        PlayerId, Quat, Replicate, Rng, Room, Server, Settings, Shape, Site, Tick, Ticket, Timer, To,
+        Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility, What, Write, game,
     };
 }

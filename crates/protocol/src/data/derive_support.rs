@@ -1,8 +1,11 @@
 //! What the derives call, kept out of the code that they generate.
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Data, DecodeError, Field, Member, Reader, Type, Variant};
+pub use super::through_serde::{decode_serde, encode_serde};
+use crate::types::Reading;
+use crate::{Data, DecodeError, Field, Form, Member, Reader, Type, TypeSpec, Variant};
 
 pub fn field(name: &str, ty: Type) -> Field {
     Field::new(name, ty)
@@ -76,11 +79,63 @@ pub fn read_fields(
     mut read: impl FnMut(&str, &Type, &mut Reader<'_>) -> Result<(), DecodeError>,
 ) -> Result<(), DecodeError> {
     fields.iter().try_for_each(|field| {
-        let read = match &field.refusal {
-            None => read(&field.name, &field.ty, reader),
-            Some(refusal) => Err(DecodeError::new(refusal)),
-        };
-        read.map_err(|error| if field.guarded { error.into_refusal() } else { error }.within(&field.name))
+        if !matches!(field.reading, Reading::Plain) && !has_value(field, reader)? {
+            return Ok(());
+        }
+        read(&field.name, &field.ty, reader)
+            .map_err(|error| if field.guarded { error.into_refusal() } else { error }.within(&field.name))
+    })
+}
+
+/// Whether there is a value to read for a field that is not plain.
+#[inline(never)]
+fn has_value(field: &Field, reader: &mut Reader<'_>) -> Result<bool, DecodeError> {
+    match &field.reading {
+        Reading::IfPresent => reader.bool(),
+        Reading::Refused(refusal) if field.is_marker() => Err(DecodeError::cured(&**refusal)),
+        Reading::Refused(refusal) => Err(DecodeError::cured(&**refusal).within(&field.name)),
+        Reading::Plain | Reading::Steps(_) | Reading::Migrated(_) => Ok(true),
+    }
+}
+
+/// As [`read_fields`], for a record that has `migrate` steps.
+pub fn read_migrated_fields(
+    fields: &[Field],
+    reader: &mut Reader<'_>,
+    read: impl FnMut(&str, &Type, &mut Reader<'_>) -> Result<(), DecodeError>,
+) -> Result<(), DecodeError> {
+    let Some(Field { reading: Reading::Migrated(migration), .. }) = fields.first() else {
+        return read_fields(fields, reader, read);
+    };
+    // Steps see ticks as they were stored, so that each is retimed once, here.
+    let migrated = migration.apply(fields, reader)?;
+    read_fields(&migration.fields, &mut Reader::retimed(&migrated, reader.retiming()), read)
+}
+
+/// What a `migrate` step can take or give.
+#[diagnostic::on_unimplemented(
+    message = "a `migrate` step cannot take or give `{Self}`",
+    note = "it takes a `#[derive(Data)]` struct with the old fields that it needs, and gives one with the fields that it sets"
+)]
+pub trait StepFields: Data {}
+
+impl StepFields for () {}
+
+pub fn step_types<Old: StepFields, New: StepFields>(_: fn(Old) -> New) -> [Type; 2] {
+    [Old::ty(TypeSpec::SAVED), New::ty(TypeSpec::SAVED)]
+}
+
+pub fn run_step<Old: StepFields, New: StepFields>(
+    (name, step): (&str, fn(Old) -> New),
+    ty: &Type,
+    reader: &mut Reader<'_>,
+    out: &mut Vec<u8>,
+) -> Result<(), DecodeError> {
+    let old = Old::decode(ty, reader)?;
+    catch_unwind(AssertUnwindSafe(|| step(old).encode(Form::Saved, out))).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let problem = format!("the `migrate` step `{name}` panicked: {}", message.unwrap_or_default());
+        DecodeError::with_cure(problem, "make it handle this value")
     })
 }
 
@@ -108,10 +163,24 @@ pub fn unknown_variant<T>(
             read_fields(&variant.fields, reader, |_, ty, reader| ty.skip(reader)).map(|()| fallback)
         }
         None if reader.tolerates_unknown => Err(DecodeError::unknown_variant(problem)),
-        None if dropped => Err(DecodeError::unknown_variant(format!(
-            "{problem}, and here it cannot be dropped alone; name it in #[net(was)] on the variant that should take its values"
-        ))),
+        None if reader.must_be_lossless() => Err(DecodeError::lost_variant(of, &variant.name, dropped)),
         None => Err(DecodeError::new(problem)),
+    }
+}
+
+/// Gives a `serde` or `unsaved` field a value before anything has been read.
+#[diagnostic::on_unimplemented(
+    message = "a `serde` or `unsaved` field needs a value to start from, and `{Self}` has no `Default`",
+    note = "add `#[net(default = ...)]`, or put the value in an `Option`"
+)]
+pub trait FieldDefault {
+    fn field_default() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> FieldDefault for T {
+    fn field_default() -> Self {
+        Self::default()
     }
 }
 

@@ -5,6 +5,7 @@ pub mod derive_support;
 mod ids;
 mod math;
 mod scalars;
+mod through_serde;
 
 use crate::types::MAX_DEPTH;
 use crate::{DecodeError, LaneType, Range, Reader, Type};
@@ -21,6 +22,9 @@ use crate::{DecodeError, LaneType, Range, Reader, Type};
 pub trait Data: Sized + Send + 'static {
     /// Whether clients show changes to such a field at render time.
     const IN_STEP: bool = false;
+
+    /// The name under which profiles or effects of the type are stored, if it is not the type's own.
+    const STORED_AS: Option<&'static str> = None;
 
     fn ty(spec: TypeSpec) -> Type;
 

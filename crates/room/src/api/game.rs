@@ -5,6 +5,7 @@ use tickwire_protocol::{Contract, Data, EntityId, Kind, PlayerId};
 use super::Room;
 use crate::calls::Ticket;
 use crate::definition::Settings;
+use crate::loaded::Loaded;
 use crate::topics::Notice;
 
 /// The rules of a game. Put `#[game]` above the `impl`, and write only the types and hooks that you need.
@@ -19,6 +20,10 @@ pub trait Game: Contract + Data {
 
     /// The room was made. It does not run again when the room is loaded.
     fn create(&mut self, room: &mut Room<Self>) {}
+
+    /// The room came back from a checkpoint, and no other hook has run since. Rebuild `#[net(unsaved)]` fields here. A panic
+    /// leaves the checkpoint as it is stored, and the room unloaded.
+    fn loaded(&mut self, room: &mut Room<Self>, why: Loaded) {}
 
     /// A player or a spectator took a seat. Kick them here to refuse.
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, options: Self::Options) {}

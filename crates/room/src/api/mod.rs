@@ -1,5 +1,6 @@
 //! What a game's hooks can do to their room.
 
+mod app;
 mod entities;
 mod game;
 mod lasting;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tickwire_protocol::derive_support::{field, struct_fields};
-use tickwire_protocol::{Data, DecodeError, Field, Loss, Put, Reader, Type, TypeSpec, history};
+use tickwire_protocol::{Data, DecodeError, Loss, Put, Reader, Type, TypeSpec, history};
 
 use crate::definition::Definition;
 
@@ -19,7 +19,8 @@ pub(super) struct Header {
 
 impl Header {
     /// The tick length and the history go in the room's first two fields, which a build that knows of neither passes over.
-    pub fn write(definition: &Definition, fields: Vec<Field>, out: &mut Vec<u8>) {
+    pub fn write(definition: &Definition, out: &mut Vec<u8>) {
+        let fields = struct_fields(&definition.saved).unwrap_or_default().iter().cloned();
         let constants =
             [field("tick_nanos", Type::U64), field("history", Vec::<(u64, String)>::ty(TypeSpec::SAVED))];
         let room = Type::record("", constants.into_iter().chain(fields).collect());
@@ -47,23 +48,20 @@ impl Header {
     /// Puts the stored types into this build's names, and marks what must not be lost.
     ///
     /// Only the game's own types are guarded. The framework's come and go with its versions, and their blanks are sound.
-    pub fn adopt(&mut self, own: &Self, definition: &Definition) {
+    pub fn adopt(&mut self, definition: &Definition) {
+        let (own, schema) = (&definition.saved, &definition.schema);
         let loss = if definition.settings.persistent { Loss::Refused } else { Loss::UnlessRenamed };
         let roots = [&["game"][..], &["params"], &["pending", "timers", "alarms", "event"]]
-            .map(|path| own.type_at(path));
+            .map(|path| type_at(own, path));
         let guarded: Vec<_> =
             roots.into_iter().flatten().chain(definition.kinds.iter().map(|kind| &kind.saved)).collect();
-        self.room.adopt_guarding(&own.room, &guarded, loss);
-        self.call.adopt(&own.call, Loss::Allowed);
-        self.reply.adopt(&own.reply, Loss::Allowed);
+        self.room.adopt_guarding(own, &guarded, loss);
+        self.call.adopt(&schema.call, Loss::Allowed);
+        self.reply.adopt(&schema.reply, Loss::Allowed);
     }
 
-    /// The type that these fields' names lead to from the room. A map stands for its values.
     pub fn type_at(&self, path: &[&str]) -> Option<&Type> {
-        path.iter().try_fold(&self.room, |ty, name| {
-            let holder = if let Type::Map { value, .. } = ty { value } else { ty };
-            struct_fields(holder).ok()?.iter().find(|field| field.name == *name).map(|field| &field.ty)
-        })
+        type_at(&self.room, path)
     }
 
     /// Reads one field of the `room` that this header describes, as a `T` that need have only some of its fields.
@@ -85,4 +83,12 @@ impl Header {
             _ => &[],
         }
     }
+}
+
+/// The type that these fields' names lead to from a room. A map stands for its values.
+fn type_at<'a>(room: &'a Type, path: &[&str]) -> Option<&'a Type> {
+    path.iter().try_fold(room, |ty, name| {
+        let holder = if let Type::Map { value, .. } = ty { value } else { ty };
+        struct_fields(holder).ok()?.iter().find(|field| field.name == *name).map(|field| &field.ty)
+    })
 }

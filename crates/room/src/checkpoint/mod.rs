@@ -26,7 +26,7 @@ mod saver;
 
 use tickwire_protocol::derive_support::{field, read_fields, struct_fields};
 use tickwire_protocol::{
-    Close, Data, DecodeError, Field, Member, PlayerId, Put, Reader, Retiming, Tick, TypeSpec,
+    Close, Data, DecodeError, Field, Member, PlayerId, Put, Reader, Retiming, Tick, Type, TypeSpec,
 };
 
 use self::envelope::{Unreadable, VERSION, body};
@@ -37,6 +37,7 @@ pub(crate) use self::saver::{Saver, save};
 use crate::calls::CallLog;
 use crate::definition::Definition;
 use crate::dyn_game::DynGame;
+use crate::loaded::Loaded;
 use crate::rng::Rng;
 use crate::room_core::RoomRecord;
 use crate::seat::{EndedSeat, SeatRecord, Secret, Token};
@@ -75,7 +76,7 @@ impl From<Unreadable> for LoadError {
     }
 }
 
-pub(crate) fn header(definition: &Definition, game_fields: impl IntoIterator<Item = Field>) -> Vec<u8> {
+pub(crate) fn saved_type(definition: &Definition, game_fields: impl IntoIterator<Item = Field>) -> Type {
     let mut fields = vec![
         field("room", RoomRecord::ty(TypeSpec::SAVED)),
         field("rng", u64::ty(TypeSpec::SAVED)),
@@ -84,8 +85,12 @@ pub(crate) fn header(definition: &Definition, game_fields: impl IntoIterator<Ite
         field("witnesses", SavedObservers::ty(TypeSpec::SAVED)),
     ];
     fields.extend(game_fields);
+    Type::record("", fields)
+}
+
+pub(crate) fn header(definition: &Definition) -> Vec<u8> {
     let mut out = Vec::new();
-    Header::write(definition, fields, &mut out);
+    Header::write(definition, &mut out);
     // Found now, when the game starts, and not when its first checkpoint is needed.
     let readable = Header::read(&mut Reader::new(&out));
     readable.unwrap_or_else(|error| panic!("`{}` cannot be saved: {error}", definition.name));
@@ -147,9 +152,11 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
     if header.game != definition.name {
         return Err(LoadError::OtherGame(header.game));
     }
-    if !body.starts_with(&definition.checkpoint_header) {
-        header.adopt(&Header::read(&mut Reader::new(&definition.checkpoint_header))?, &definition);
+    let upgraded = !body.starts_with(&definition.checkpoint_header);
+    if upgraded {
+        header.adopt(&definition);
     }
+    game.core_mut().loaded = Some(Loaded::new(restore.crashed, upgraded));
     let retiming = retiming(&header, reader.rest(), &definition)?;
     let reader = &mut Reader::retimed(reader.rest(), retiming.as_ref());
     let Header { call, reply, room, .. } = &header;
@@ -165,7 +172,8 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
         }
         "witnesses" => Data::decode(ty, reader).map(|saved| observers = saved),
         _ => game.load_field(name, ty, reader),
-    })?;
+    })
+    .map_err(DecodeError::or_migrate)?;
     reader.finish()?;
     let translate = game.translate();
     let core = game.core_mut();

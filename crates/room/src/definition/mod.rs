@@ -1,5 +1,6 @@
 //! What all rooms of one game share, worked out once.
 
+mod app;
 mod settings;
 
 use std::any::{TypeId, type_name};
@@ -11,6 +12,7 @@ use tickwire_protocol::{
     Contract, Data, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Type, TypeSpec, json,
 };
 
+pub use self::app::AppState;
 pub use self::settings::{Limits, Settings};
 
 pub(crate) struct Definition {
@@ -24,6 +26,9 @@ pub(crate) struct Definition {
     pub effect: Option<String>,
     /// The name under which each type of game is served beside this one. A room that is tested alone has none.
     pub neighbours: OnceLock<Vec<(TypeId, String)>>,
+    app: OnceLock<AppState>,
+    /// The type of a checkpoint's room. Unlike the header, it has the `migrate` steps.
+    pub saved: Type,
     /// The start of every checkpoint's body, which describes the rest. It is made from the other fields.
     pub checkpoint_header: Vec<u8>,
 }
@@ -43,6 +48,8 @@ impl Definition {
             .into(),
             intervals: Intervals::new(&settings),
             settings,
+            app: OnceLock::new(),
+            saved: Type::Unit,
             kinds: kinds.0,
             profile: stored_name::<G::Profile>(),
             effect: stored_name::<G::Effect>(),
@@ -65,6 +72,15 @@ impl Definition {
     #[inline]
     pub fn kind(&self, kind: u16) -> &KindDefinition {
         &self.kinds[usize::from(kind)]
+    }
+
+    pub fn app(&self) -> &AppState {
+        self.app.get_or_init(AppState::default)
+    }
+
+    /// It does nothing once the state has been set or read.
+    pub fn set_app(&self, app: &AppState) {
+        self.app.get_or_init(|| app.clone());
     }
 }
 
@@ -143,9 +159,19 @@ impl KindVisitor for Kinds {
     }
 }
 
-/// A write replaces a whole field, so an owner could wipe anything server-only inside it.
+/// A write replaces a whole field, so an owner could wipe anything server-only inside it. It is tried on a copy that is made
+/// through the saved form, and only the kind's own unsaved fields can be carried over to that.
 fn check_writes<K: Kind>(schema: &KindSchema) {
     let (sent, saved) = (K::ty(TypeSpec::EXACT), K::ty(TypeSpec::SAVED));
+    let holder = struct_fields(&saved).unwrap_or_default().iter().find(|field| field.ty.holds_unsaved());
+    if let Some(field) = holder.filter(|_| schema.owner_writes().next().is_some()) {
+        panic!(
+            "`{0}.{1}` holds an `unsaved` field, which an owner's write would reset; move that field to `{0}` itself",
+            K::NAME,
+            field.name
+        );
+    }
+    let saved = saved.without_markers();
     let [sent, saved] = [&sent, &saved].map(|ty| struct_fields(ty).unwrap_or_default());
     for field in sent.iter().filter(|field| schema.owner_writes().any(|written| written.name == field.name)) {
         assert!(

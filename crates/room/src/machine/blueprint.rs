@@ -9,9 +9,10 @@ use super::hooks::{Hooks, contain};
 use super::recovery::Recovery;
 use crate::api::Game;
 use crate::checkpoint::{self, LoadError, Restore};
-use crate::definition::{Definition, Settings, is_unit};
+use crate::definition::{AppState, Definition, Settings, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
 use crate::lasting::RoomOrder;
+use crate::loaded::Loaded;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
 use crate::seat::Identity;
@@ -58,7 +59,8 @@ impl Blueprint {
         make: impl Fn() -> G + Send + Sync + 'static,
     ) -> Self {
         let mut definition = Definition::new::<G>(name, settings);
-        definition.checkpoint_header = checkpoint::header(&definition, GameRoom::<G>::saved_fields());
+        definition.saved = checkpoint::saved_type(&definition, GameRoom::<G>::saved_fields());
+        definition.checkpoint_header = checkpoint::header(&definition);
         let factory = move |definition, epoch| -> Box<dyn DynGame> {
             Box::new(GameRoom::new(make(), RoomCore::new::<G>(definition, epoch)))
         };
@@ -74,6 +76,15 @@ impl Blueprint {
 
     pub fn name(&self) -> &str {
         &self.definition.name
+    }
+
+    /// Gives its rooms the server's shared values. It must come before the first room, and only the first call counts.
+    pub fn set_app(&self, app: &AppState) {
+        self.definition.set_app(app);
+    }
+
+    pub fn app(&self) -> &AppState {
+        self.definition.app()
     }
 
     pub fn schema(&self) -> &Schema {
@@ -147,8 +158,18 @@ impl Blueprint {
         })?
     }
 
-    /// Loads a room saved by this build or another. It loads whole or not at all, and runs no hook.
+    /// Loads a room saved by this build or another. It loads whole or not at all, and runs the `loaded` hook. If its
+    /// seats hold profiles, that waits for [`Machine::restore_profiles`].
     pub fn load(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
+        let mut machine = self.read(saved, restore)?;
+        if machine.leases().is_empty() {
+            machine.restore_profiles(|_| None)?;
+        }
+        Ok(machine)
+    }
+
+    /// Loads a room, and runs no hook.
+    fn read(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
         let loaded = contain(self.name(), || {
             let mut game = (self.factory)(self.definition.clone(), restore.epoch);
             checkpoint::load(&mut *game, saved, restore)?;
@@ -160,7 +181,12 @@ impl Blueprint {
     /// The room that takes the place of `failed`, from its newest checkpoint. `None` if that cannot be loaded.
     pub fn recover(&self, failed: &mut Machine, checkpoint: &[u8], recovery: Recovery) -> Option<Machine> {
         let restore = Restore { epoch: failed.epoch(), crashed: true };
-        failed.recover(recovery, || self.load(checkpoint, restore).ok())
+        failed.recover(recovery, || {
+            let mut machine = self.read(checkpoint, restore).ok()?;
+            let core = machine.hooks.core();
+            core.loaded = core.loaded.map(Loaded::after_panic);
+            Some(machine)
+        })
     }
 
     /// A copy of a checkpoint that belongs to this game, whatever name its own was served under.

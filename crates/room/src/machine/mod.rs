@@ -22,7 +22,7 @@ pub use self::join::{Admission, Arrival, bad_reservation};
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
 use crate::api::{Game, Room};
-use crate::checkpoint::{self, Checkpoint, Saver};
+use crate::checkpoint::{self, Checkpoint, LoadError, Saver};
 use crate::dyn_game::{GameRoom, Hook};
 use crate::effects::{Effect, Mark, Work, WorkOutput};
 use crate::lasting::{Commit, Leases};
@@ -305,11 +305,14 @@ impl Machine {
     }
 
     /// Gives a room that was just loaded its profiles, which `stored` finds by stamp. A seat whose profile has moved on ends.
-    pub fn restore_profiles(&mut self, stored: impl Fn(&str) -> Option<Arc<str>>) {
-        self.guard(&mut NoConnections, |machine, _| {
+    /// It fails if the `loaded` hook, which runs here unless it has already, panics.
+    pub fn restore_profiles(&mut self, stored: impl Fn(&str) -> Option<Arc<str>>) -> Result<(), LoadError> {
+        let told = self.guard(&mut NoConnections, |machine, _| {
             profiles::restore(&mut machine.hooks, stored);
-            machine.hooks.run_follow_ups();
+            machine.hooks.game.run(Hook::Loaded);
         });
+        self.guard(&mut NoConnections, |machine, _| machine.hooks.run_follow_ups());
+        told.ok_or(LoadError::Panicked)
     }
 
     /// The player whose seat holds a profile under this stamp.

@@ -3,6 +3,7 @@
 use tickwire_protocol::PlayerId;
 
 use super::hooks::{Hooks, failed};
+use crate::dyn_game::Hook;
 
 /// Each costs another load of the checkpoint. Past this many, `leave` is taken to panic for everyone.
 const MAX_SKIPPED_PLAYERS: usize = 4;
@@ -53,6 +54,7 @@ impl Attempts {
     }
 
     pub fn remove_players(&mut self, hooks: &mut Hooks, players: &[PlayerId]) {
+        hooks.run(Hook::Loaded);
         let (core, with_hooks) = (hooks.core(), self.start(Step::Leaves));
         for &player in players {
             core.end_seat(player, &failed());
@@ -65,6 +67,7 @@ impl Attempts {
 
     /// Has everyone leave, and then closes the room unless it is persistent.
     pub fn end_room(&mut self, hooks: &mut Hooks) {
+        hooks.run(Hook::Loaded);
         if self.start(Step::Events) {
             hooks.run_outside_events();
         }

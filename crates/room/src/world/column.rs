@@ -139,7 +139,8 @@ impl<K: Kind> AnyColumn for Column<K> {
     }
 
     fn replace(&mut self, row: Row, value: Value) {
-        if let (Row::Living(row), Ok(value)) = (row, value.downcast()) {
+        if let (Row::Living(row), Ok(mut value)) = (row, value.downcast::<K>()) {
+            value.swap_unsaved(&mut self.values[row as usize]);
             self.values[row as usize] = *value;
         }
     }

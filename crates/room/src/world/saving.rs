@@ -173,7 +173,7 @@ fn load_rows(
 ) -> Result<(), DecodeError> {
     let Type::List { item, .. } = ty else { return Err(ty.mismatch("a list")) };
     for _ in 0..reader.count()? {
-        let kind = kind.ok_or_else(|| DecodeError::new(NO_SUCH_KIND))?;
+        let kind = kind.ok_or_else(|| DecodeError::cured(NO_SUCH_KIND))?;
         let column = &mut world.columns[usize::from(kind)];
         let (row, mut id, mut traits) = (column.ids().len(), EntityId::NONE, Traits::default());
         read_fields(struct_fields(item)?, reader, |name, ty, reader| match name {

@@ -33,7 +33,11 @@ pub(super) async fn load(rooms: &Rooms, store: &dyn Store, room: RoomHandle, sto
         tell(store, &room, Change::Release(None)).await;
         return Place::Wait;
     };
-    machine.restore_profiles(|stamp| profiles.get(stamp).cloned());
+    let restore = move || machine.restore_profiles(|stamp| profiles.get(stamp).cloned()).map(|()| machine);
+    let machine = match off_runtime(restore).await {
+        Ok(machine) => machine,
+        Err(error) => return keep_unloadable(store, &room, &error).await,
+    };
     if expired && !room.game().is_persistent() {
         tracing::info!(room = %room.key(), "nobody came back to a stored room, so it is being closed");
         rooms.start(HostedRoom::new(room, machine, bytes, Start::Expired));

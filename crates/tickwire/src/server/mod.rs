@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use clap::{ArgMatches, Args, Command};
 
-use tickwire_room::host::Blueprint;
+use tickwire_room::host::{AppState, Blueprint};
 use tickwire_room::{Game, Identity};
 
 pub use self::handle::{Handle, Running};
@@ -57,6 +57,7 @@ type TaskMaker = Box<dyn FnOnce(&ArgMatches) -> Result<Task, clap::Error> + Send
 #[derive(Default)]
 pub struct Server {
     games: BTreeMap<String, Blueprint>,
+    app: AppState,
     bots: BTreeMap<String, Behaviour>,
     config_file: Option<PathBuf>,
     site: Option<Site>,
@@ -94,6 +95,17 @@ impl Server {
         );
         let taken = self.games.insert(name.to_owned(), Blueprint::new::<G>(name, make)).is_some();
         assert!(!taken, "two games are named {name:?}");
+        self
+    }
+
+    /// Shares a value, such as the game's maps or a pool of connections, with every hook: see
+    /// [`Room::app`](crate::Room::app).
+    ///
+    /// # Panics
+    /// If a value of this type has been given already.
+    #[track_caller]
+    pub fn app<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.app.add(value);
         self
     }
 
@@ -144,6 +156,7 @@ impl Server {
     fn start_with(mut self, options: Options, matches: &ArgMatches) -> Result<Running, ServerError> {
         let tasks: Result<Vec<Task>, _> = self.tasks.drain(..).map(|make| make(matches)).collect();
         let tasks = tasks.map_err(|error| ServerError(error.to_string()))?;
+        self.share_app();
         let (started, handle) = mpsc::channel();
         // A thread of its own, so that the caller may be inside another runtime.
         let thread = thread::Builder::new().name("tickwire".into()).spawn(move || {
@@ -161,7 +174,13 @@ impl Server {
     }
 
     pub(crate) fn into_games(self) -> Vec<Blueprint> {
+        self.share_app();
         self.games.into_values().collect()
+    }
+
+    /// Gives the games the app state, once the builder is complete.
+    fn share_app(&self) {
+        self.games.values().for_each(|game| game.set_app(&self.app));
     }
 
     fn add_task_options(&self, command: Command) -> Command {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use tickwire_protocol::Contract;
-use tickwire_room::host::{Blueprint, Setup};
+use tickwire_room::host::{AppState, Blueprint, Setup};
 use tickwire_room::{Game, Settings};
 
 use super::Link;
@@ -14,12 +14,19 @@ pub struct Builder<G> {
     settings: Settings,
     setup: Setup,
     rules: Rules,
+    app: AppState,
 }
 
 impl<G: Game> Builder<G> {
     pub(super) fn new(make: impl Fn() -> G + Send + Sync + 'static) -> Self {
         let setup = Setup { id: "test".to_owned(), seed: 1, epoch: 1, ..Setup::default() };
-        Self { make: Arc::new(make), settings: G::settings(), setup, rules: Rules::default() }
+        Self {
+            make: Arc::new(make),
+            settings: G::settings(),
+            setup,
+            rules: Rules::default(),
+            app: AppState::default(),
+        }
     }
 
     pub fn id(mut self, id: &str) -> Self {
@@ -41,6 +48,13 @@ impl<G: Game> Builder<G> {
     /// Changes the game's own settings.
     pub fn settings(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(&mut self.settings);
+        self
+    }
+
+    /// As [`Server::app`](crate::Server::app).
+    #[track_caller]
+    pub fn app<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.app.add(value);
         self
     }
 
@@ -69,6 +83,7 @@ impl<G: Game> Builder<G> {
     /// With clients of another version of the game.
     pub fn build_for<C: Contract>(self) -> TestRoom<G, C> {
         let blueprint = Blueprint::with_settings("test", self.settings, move || (self.make)());
+        blueprint.set_app(&self.app);
         TestRoom::start(blueprint, self.setup, self.rules)
     }
 }

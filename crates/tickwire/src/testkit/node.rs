@@ -275,7 +275,7 @@ impl TestNode {
         let (keys, records) =
             (leases::keys_held(game.profile_name(), &machine.leases()), self.store.records.borrow());
         let profiles = leases::by_stamp(keys.iter().map(|key| records.get(key)).collect());
-        machine.restore_profiles(|stamp| profiles.get(stamp).cloned());
+        machine.restore_profiles(|stamp| profiles.get(stamp).cloned()).expect("a stored room does not load");
     }
 
     fn machine_of(&mut self, connection: ConnectionId) -> Option<&mut Machine> {

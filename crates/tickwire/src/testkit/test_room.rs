@@ -462,7 +462,9 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         mut self,
         make: impl Fn() -> N + Send + Sync + 'static,
     ) -> Result<TestRoom<N, C>, LoadError> {
-        self.move_to(Blueprint::new(self.running().blueprint().name(), make))?;
+        let blueprint = Blueprint::new(self.running().blueprint().name(), make);
+        blueprint.set_app(self.running().blueprint().app());
+        self.move_to(blueprint)?;
         let Self { simulation, rules, saves, frames, game: _ } = self;
         Ok(TestRoom { simulation, rules, saves, frames, game: PhantomData })
     }

@@ -23,4 +23,5 @@ mod seats;
 mod secrecy;
 mod session;
 mod traffic;
+mod unsaved;
 mod versions;

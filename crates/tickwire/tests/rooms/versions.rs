@@ -1,6 +1,7 @@
 //! Two builds of one game: the newer loads the older's saves, and serves the older's clients.
 
 mod declarations;
+mod migrations;
 mod random;
 mod stored;
 mod time;
@@ -184,7 +185,9 @@ fn a_save_that_would_lose_data_is_refused_with_the_name_of_what_does_not_fit() {
         test.edit(change);
         test.upgrade(old::Castle::default).err().unwrap().to_string()
     };
-    assert!(refusal(|game, _| game.gold = 1 << 20).ends_with("game.gold: 1048576 does not fit in u16"));
+    assert!(
+        refusal(|game, _| game.gold = 1 << 20).contains("game.gold: 1048576 does not fit in u16; convert it")
+    );
     assert!(
         refusal(|_, room| _ = room.spawn(new::Dragon { fire: 0.0 }))
             .contains("Dragon: this build has no such kind")

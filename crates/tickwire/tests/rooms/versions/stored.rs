@@ -32,7 +32,7 @@ fn ordinary<New: Data + Clone + Sync>(stored: impl Data) -> Result<New, String> 
     deploy::<false, _, _>(stored, New::blank())
 }
 
-fn persistent<New: Data + Clone + Sync>(stored: impl Data) -> Result<New, String> {
+pub fn persistent<New: Data + Clone + Sync>(stored: impl Data) -> Result<New, String> {
     deploy::<true, _, _>(stored, New::blank())
 }
 
@@ -241,10 +241,10 @@ fn a_dropped_variant_never_takes_the_values_around_it() {
 
 #[test]
 fn a_value_that_its_new_type_would_change_is_refused() {
-    assert!(ordinary::<f32>(16_777_217u32).unwrap_err().ends_with("16777217 does not fit in f32"));
-    assert!(ordinary::<f32>(1e300f64).unwrap_err().ends_with("1e300 does not fit in f32"));
+    assert!(ordinary::<f32>(16_777_217u32).unwrap_err().contains("16777217 does not fit in f32; convert it"));
+    assert!(ordinary::<f32>(1e300f64).unwrap_err().contains("1e300 does not fit in f32; convert it"));
     assert!(ordinary::<BTreeSet<u8>>(vec![1u8, 1]).unwrap_err().contains("the same key"));
-    assert!(ordinary::<Quat>(Vec3::X).unwrap_err().ends_with("this build has a rotation"));
+    assert!(ordinary::<Quat>(Vec3::X).unwrap_err().contains("this build has a rotation; convert it"));
 }
 
 #[test]

@@ -1,7 +1,10 @@
-//! Values as JSON, for join options, tools, and passing a value between two builds' types.
+//! Values as JSON, for join options, stores, tools, and passing a value between two builds' types.
+
+mod stored;
 
 use serde_json::Value;
 
+pub use self::stored::{from_stored, is_stored_as, stored_name, to_stored};
 use crate::transcode::field_value;
 pub use crate::transcode::{read, write};
 use crate::{Data, DecodeError, Form, Reader, Type, TypeSpec};
@@ -39,24 +42,4 @@ fn merge(ty: &Type, mut default: Value, given: &Value) -> Value {
         }
         _ => given.clone(),
     }
-}
-
-/// A value as a store keeps it: exact, and with its server-only fields.
-pub fn to_stored<T: Data>(value: &T) -> String {
-    let mut bytes = Vec::new();
-    value.encode(Form::Saved, &mut bytes);
-    let json = read(&T::ty(TypeSpec::SAVED), &mut Reader::new(&bytes));
-    json.expect("a value decodes by its own type").to_string()
-}
-
-pub fn from_stored<T: Data>(text: &str) -> Result<T, DecodeError> {
-    let json = serde_json::from_str(text).map_err(|error| DecodeError::new(error.to_string()))?;
-    let (ty, mut bytes) = (T::ty(TypeSpec::SAVED), Vec::new());
-    write(&ty, &json, &mut bytes)?;
-    T::decode(&ty, &mut Reader::new(&bytes))
-}
-
-/// The name under which values of a type are stored.
-pub fn stored_name<T: Data>() -> String {
-    std::any::type_name::<T>().rsplit(':').next().unwrap_or_default().to_owned()
 }

@@ -3,6 +3,11 @@
 //! Decoders go by a member's present name alone. So the other build's description of its bytes is first put into this build's
 //! names, once, and a field whose values must not be passed over is marked with the reason.
 
+mod fit;
+mod steps;
+
+pub(crate) use self::steps::Values;
+use crate::types::Reading;
 use crate::{Field, KindField, KindSchema, Schema, Type, Variant};
 
 /// A field, a variant or a kind.
@@ -94,6 +99,7 @@ impl Type {
         }
         match (self, own) {
             (theirs, Self::Unit) => adoption.loss == Loss::Refused && !theirs.is_empty(),
+            _ if own.is_serde() => false,
             (Self::Option(item), Self::Option(own))
             | (
                 Self::List { item, .. } | Self::Set { item, .. },
@@ -180,6 +186,16 @@ impl Field {
     fn may_have_moved_to(&self, new: &Self) -> bool {
         new.is_or_holds(&self.name) || self.is_or_holds(&new.name)
     }
+
+    /// How the source says that `record` has lost the field called `name` on purpose.
+    pub(crate) fn how_to_drop(record: &str, name: &str) -> String {
+        if FOREIGN.contains(&record) {
+            "go back to the old type, or to let the whole value go, give the field that holds it a new name and list the \
+             old one in #[net(dropped)]".to_owned()
+        } else {
+            format!("put #[net(dropped = \"{name}\")] on `{record}` to let the values go")
+        }
+    }
 }
 
 /// Gives a member this build's name. Every other name that it has had in either build becomes a former name,
@@ -201,20 +217,31 @@ struct OwnFields<'a> {
 const FOREIGN: [&str; 6] = ["", "Vec2", "Vec3", "Vec4", "Transform2", "Transform3"];
 
 impl<'a> OwnFields<'a> {
-    fn adopt(&self, theirs: &mut [Field], adoption: &mut Adoption<'a>) {
+    fn adopt(&self, theirs: &mut Vec<Field>, adoption: &mut Adoption<'a>) {
+        if !self.adopt_version(theirs, adoption) {
+            self.adopt_names(theirs, adoption);
+        }
+    }
+
+    fn adopt_names(&self, theirs: &mut [Field], adoption: &mut Adoption<'a>) {
         let pairs = pair(theirs, self.fields);
         let is_new = |own: &&Field| pairs.iter().flatten().all(|paired| paired.name != own.name);
-        let new: Vec<_> = self.fields.iter().filter(is_new).collect();
+        let new: Vec<_> = self.fields.iter().filter(|own| !own.is_marker()).filter(is_new).collect();
         adoption.gained.extend(new.iter().map(|&field| (self.name, field)));
         for (field, own) in theirs.iter_mut().zip(&pairs) {
             field.guarded = adoption.loss != Loss::Allowed;
             let Some(own) = own else {
-                field.refusal = self.refusal(field, &new, adoption);
+                let refusal = self.refusal(field, &new, adoption);
+                field.reading = refusal.map_or(Reading::Plain, |refusal| Reading::Refused(refusal.into()));
                 continue;
             };
             rename(&mut field.name, &mut field.was, &own.name, &own.was);
-            if field.ty.adopt_by(&own.ty, adoption) {
-                field.refusal = Some("this build has `()` where the room has a value".to_owned());
+            if field.ty.is_serde() && !own.ty.is_serde() {
+                let refusal = field.ty.mismatch(own.ty.describe()).or_migrate();
+                field.reading = Reading::Refused(refusal.to_string().into());
+            } else if field.ty.adopt_by(&own.ty, adoption) {
+                let refusal = "this build has `()` where the room has a value; give it back its type";
+                field.reading = Reading::Refused(refusal.into());
             }
         }
     }
@@ -231,7 +258,7 @@ impl<'a> OwnFields<'a> {
         if let Some(renamed) = lost.find_in(self.fields) {
             return Some(format!("the room has both this and the field that is now `{}`", renamed.name));
         }
-        let all_are_new = new.len() == self.fields.len();
+        let all_are_new = new.len() == self.fields.iter().filter(|own| !own.is_marker()).count();
         let renamed = new.iter().find(|new| lost.ty.resembles(&new.ty) && !lost.may_have_moved_to(new));
         let moved = adoption.gained.iter().find(|(_, new)| lost.may_have_moved_to(new));
         let (problem, keep) = match (renamed, moved) {
@@ -239,7 +266,7 @@ impl<'a> OwnFields<'a> {
                 let record = if record.is_empty() { "a tuple".to_owned() } else { format!("`{record}`") };
                 let problem =
                     format!("it seems to have moved to `{}` in {record}, and values cannot follow", new.name);
-                (problem, "move it back, or ".to_owned())
+                (problem, "move it back, move them in a #[net(migrate)] step, or ".to_owned())
             }
             _ if let Some(new) = renamed.or(new.first().filter(|_| all_are_new)) => (
                 format!("this build has no such field, and has a new `{}`", new.name),
@@ -250,13 +277,8 @@ impl<'a> OwnFields<'a> {
             }
             _ => return None,
         };
-        let cure = if FOREIGN.contains(&self.name) {
-            "go back to the old type, or to let the whole value go, give the field that holds it a new name and list the \
-             old one in #[net(dropped)]".to_owned()
-        } else {
-            format!("{keep}put #[net(dropped = \"{name}\")] on `{}` to let the values go", self.name)
-        };
-        Some(format!("{problem}; {cure}"))
+        let keep = if FOREIGN.contains(&self.name) { "" } else { &keep };
+        Some(format!("{problem}; {keep}{}", Field::how_to_drop(self.name, name)))
     }
 }
 

@@ -1,3 +1,7 @@
+mod stored;
+
+pub use self::stored::Step;
+pub(crate) use self::stored::{BoundStep, Migration, Reading};
 use crate::{DecodeError, LaneType, Put, Reader};
 
 /// How deep types may nest. It bounds the recursion of every decoder.
@@ -16,15 +20,14 @@ pub struct Field {
     pub ty: Type,
     /// Its former names.
     pub was: Vec<String>,
-    /// Set by [`Type::adopt`] if a value of this field must fail to decode.
-    pub(crate) refusal: Option<String>,
+    pub(crate) reading: Reading,
     /// Set by [`Type::adopt`] if the record may not be left out for the sake of a dropped variant in this field.
     pub(crate) guarded: bool,
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty, was: Vec::new(), refusal: None, guarded: false }
+        Self { name: name.into(), ty, was: Vec::new(), reading: Reading::Plain, guarded: false }
     }
 }
 
@@ -102,6 +105,7 @@ impl Type {
             Self::List { .. } => (15, "a list"),
             Self::Set { .. } => (16, "a set"),
             Self::Map { .. } => (17, "a map"),
+            Self::Struct { .. } if self.is_serde() => (18, "a value saved through serde"),
             Self::Struct { .. } => (18, "a struct"),
             Self::Enum { .. } => (19, "an enum"),
         }
