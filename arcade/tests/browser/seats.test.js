@@ -158,3 +158,22 @@ test("a spectator is not counted as playing", async () => {
   await arcade.play("cells", { name: "Bob" });
   await (await arcade.open("/")).getByRole("link", { name: "Cells" }).getByText("1 playing").waitFor();
 });
+
+test("each window of a browser is a guest of its own, even a duplicated one, and stays that guest when it comes back", async () => {
+  const ann = await arcade.play("balls", { name: "Ann" });
+  const second = await ann.context().newPage();
+  await second.goto(ann.url());
+  // Like a duplicated tab, a window that a page opens starts with a copy of its sessionStorage.
+  const [copy] = await Promise.all([ann.waitForEvent("popup"), ann.evaluate(() => void open(location.href))]);
+  const pages = [ann, await arcade.enter(second, "Bob"), await arcade.enter(copy, "Cy")];
+  const users = await Promise.all(
+    pages.map((page) => until(page, () => room.all("Ball").length === 3 && room.user)),
+  );
+  assert.equal(new Set(users).size, 3);
+
+  await ann.reload();
+  await press(ann, "Leave");
+  await ann.getByRole("link", { name: "Play in another room" }).click();
+  await arcade.enter(ann, "Ann");
+  assert.equal(await until(ann, () => room.user), users[0]);
+});

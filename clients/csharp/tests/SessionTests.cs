@@ -37,6 +37,35 @@ public static class SessionTests
                     && room.Id == open.Id);
     }
 
+    public static void a_room_list_follows_the_rooms_that_match_its_filter()
+    {
+        var filter = new Dictionary<string, string> { ["map"] = RoomName };
+        var list = Own(new RoomList(Connect(), FixtureRoom.Game, filter));
+        Until(list.Poll);
+        Equal(list.Rooms.Count, 0);
+        var room = Join(how: new() { Filter = filter });
+        Until(() => list.Poll() && list.Rooms is [{ Players: 1 }]);
+        Equal((list.Rooms[0].Id, list.CloseReason?.Message), (room.Id, null));
+    }
+
+    public static void a_reservation_is_tried_again_when_its_seat_is_gone_and_then_forgotten()
+    {
+        var (tape, welcome) = (new Tape(), Tape.Record(_ => { }).First(message => message is [0, 1, ..]));
+        static byte[] Close(ErrorCode code) => [0, 2, (byte)((int)code % 128 + 128), (byte)((int)code / 128), 0];
+        var room = FixtureRoom.Join(tape.Client, new Entry(), new() { Reserved = new Transfer("fixture", "r", "kept") });
+        (bool Resumes, bool Reserves) After(params byte[][] messages)
+        {
+            foreach (byte[] message in messages) tape.Play(room, message);
+            room.Poll();
+            return (tape.Hello.Contains("resume"), tape.Hello.Contains("kept"));
+        }
+        Equal(After(), (false, true));
+        Equal(After(welcome, Close(ErrorCode.Moving)), (true, false));
+        Equal(After(Close(ErrorCode.SeatGone)), (false, true));
+        Equal(After(Close(ErrorCode.BadReservation)), (false, false));
+        Check(room.CloseReason == null && tape.Hello.Contains(room.Id));
+    }
+
     public static void a_queue_reports_the_wait_and_seats_a_group_together()
     {
         int waiting = 0;

@@ -20,7 +20,8 @@ const INTERNAL = `
   rotation row rows run sample sampler scenes schema seat seated sent session setDouble setMoving setSchema
   settle show shown shows skip slots slotsById snaps sources start steady step store string sweep sync tag
   teleports tickMs touched touchWatched translate turns uint unapplied unbound unheard urls vacate view
-  waiting wanted was wasSent forget watch watched welcome withdraw withdrawn world wrap writes written zeros`;
+  waiting wanted was wasSent forget watch watched welcome withdraw withdrawn world wrap writes written zeros
+  fetchJson guests listed planFor`;
 
 /** One module of the client and all that it imports, with short names for internal members. */
 export function bundleClient(entry, options) {

@@ -8,7 +8,7 @@ import { realTime } from "./platform/time.ts";
 import { type WebSocketClass, webSocketTransport } from "./platform/websocket.ts";
 import { Room, type Stop } from "./room.ts";
 import { RoomCore } from "./room-core.ts";
-import type { Session } from "./session.ts";
+import type { Session, SessionPlan } from "./session.ts";
 import type { Host, Transport } from "./transport.ts";
 import type { Value } from "./value.ts";
 
@@ -41,7 +41,7 @@ type JoinArguments<Options> = null extends Options
 /** How to join a game's rooms when a transfer leads there. Options default to those of the last join of that game. */
 type Arriving<Options> = Pick<JoinSettings, "loadScene"> & { options?: Given<Options> };
 
-const LIST_TIMEOUT_MS = 5000;
+const FETCH_TIMEOUT_MS = 5000;
 
 /** Knows where the servers are, and joins their rooms. */
 export class Client {
@@ -149,27 +149,12 @@ export class Client {
   ): Promise<Room<Value>> {
     const loadScene = asked.loadScene ?? this.#games.get(game.name)?.[1].loadScene;
     const how = { ...asked, loadScene, room: asked.reserved?.room ?? asked.room };
-    const { auth, retryFor = 300_000, host = realTime, transport, WebSocket } = this.#settings;
+
     const { signal } = how;
     return new Promise((resolve, reject) => {
       const aborted = new TickwireError("aborted", "The join was cancelled.");
       if (signal?.aborted) throw aborted;
-      const core = new RoomCore(
-        {
-          urls: this.#urls,
-          game: game.name,
-          options,
-          how,
-          auth: async () => (typeof auth === "function" ? auth() : auth),
-          retryFor,
-          transport: transport ?? webSocketTransport(WebSocket),
-          host,
-          store: this.#store(game.name, how),
-          guests: this.#guests,
-          after,
-        },
-        game.described,
-      );
+      const core = new RoomCore({ ...this.planFor(game, options, how), after }, game.described);
       const abort = (): void => {
         core.leave(aborted);
         reject(aborted);
@@ -204,19 +189,47 @@ export class Client {
   }
 
   /** A game's public rooms. */
-  async rooms(game: Game<Value>): Promise<RoomListing[]> {
+  rooms(game: Game<Value>): Promise<RoomListing[]> {
+    return this.fetchJson(`api/rooms?game=${encodeURIComponent(game.name)}`);
+  }
+
+  /** @internal Asks each server in turn, until one answers or finds fault with the question. */
+  async fetchJson(path: string): Promise<Value> {
     let cause: unknown;
     for (const socket of this.#urls) {
-      const url = new URL(`api/rooms?game=${encodeURIComponent(game.name)}`, socket.replace("ws", "http"));
+      const url = new URL(path, socket.replace("ws", "http"));
+      let refusal: TickwireError | undefined;
       try {
-        const response = await fetch(url, { signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
-        if (response.ok) return await response.json();
-        cause = `status ${response.status}`;
+        const response = await fetch(url, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
+        const { ok, status } = response;
+        if (ok) return await response.json();
+        cause = `status ${status}`;
+        const { error } = await response.json().catch(() => ({}));
+        if (error && status < 500)
+          refusal = new TickwireError(status === 404 ? "not_found" : "bad_value", error);
       } catch (error) {
         cause = error;
       }
+      if (refusal) throw refusal;
     }
     throw new TickwireError("unreachable", `No server answered: ${cause}`, cause);
+  }
+
+  /** @internal */
+  planFor(game: Game<Value>, options: Value, how: JoinSettings): SessionPlan {
+    const { auth, retryFor = 300_000, host = realTime, transport, WebSocket } = this.#settings;
+    return {
+      urls: this.#urls,
+      game: game.name,
+      options,
+      how,
+      auth: async () => (typeof auth === "function" ? auth() : auth),
+      retryFor,
+      transport: transport ?? webSocketTransport(WebSocket),
+      host,
+      store: this.#store(game.name, how),
+      guests: this.#guests,
+    };
   }
 
   #store(game: string, how: JoinSettings): SeatStore {

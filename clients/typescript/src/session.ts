@@ -15,6 +15,7 @@ enum Control {
   Redirect,
   Waiting,
   Guest,
+  Rooms,
 }
 
 enum Close {
@@ -74,10 +75,12 @@ export interface SessionPlan {
   retryFor: number;
   transport: Transport;
   host: Host;
-  store: SeatStore;
+  store: Pick<SeatStore, "peek" | "add" | "remove">;
   guests: GuestStore;
   /** The session whose transfer this one follows. */
   after?: Session;
+  /** Makes it a session with no seat, which hears the room list as JSON. */
+  listed?: (json: string) => void;
 }
 
 export interface SessionEvents {
@@ -248,6 +251,7 @@ export class Session {
       options: options ?? undefined,
       resume: this.seat && { token: this.seat.token, timeline: this.seat.timeline, calls: this.seat.calls },
       redirected: redirectedTo && true,
+      watch_rooms: this.#plan.listed && true,
     };
     return encoder.encode(JSON.stringify(hello, toJson));
   }
@@ -309,6 +313,11 @@ export class Session {
       case Control.Guest:
         this.guest = reader.string() || undefined;
         this.#plan.guests.set(this.guest);
+        break;
+      case Control.Rooms:
+        (this.#plan.listed ?? malformed("a room list"))(reader.string());
+        this.#retries.answered(true);
+        this.complete();
         break;
       default:
         malformed("an unknown control message");

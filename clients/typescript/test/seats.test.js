@@ -4,9 +4,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { describe, test } from "node:test";
 import { WebSocket } from "ws";
-import { connect } from "../dist/index.js";
+import { connect, watchRooms } from "../dist/index.js";
 import { fixture, startServer, until, useServer } from "./server.js";
 import { Stage } from "./stage.js";
+import { openTab } from "./tab.js";
 import { Page, schema, welcome } from "./wire.js";
 
 describe("with a real server", () => {
@@ -53,6 +54,34 @@ describe("with a real server", () => {
     const rooms = await connect(tools.server.url).rooms(fixture);
     assert.deepEqual(rooms.find(({ id }) => id === ann.id).metadata, { mode: "duel" });
     assert.ok(!rooms.some(({ id }) => id === bob.id));
+  });
+
+  test("a watched list follows the rooms that match its filter, and a bad one says why", async (t) => {
+    const client = connect(tools.server.url, { WebSocket });
+    const filter = { mode: "watched" };
+    let [list, failure] = [];
+    t.after(
+      watchRooms(
+        client,
+        fixture,
+        (rooms) => {
+          list = rooms;
+        },
+        { filter },
+      ),
+    );
+    await until(() => list?.length === 0);
+    const ann = await join("Ann", { filter });
+    await until(() => list[0]?.id === ann.id && list[0].players === 1);
+    await join("Bob");
+    await until(() => list[0].players === 2);
+    watchRooms(client, { name: "chess" }, assert.fail, {
+      onError: (error) => {
+        failure = error;
+      },
+    });
+    assert.equal((await until(() => failure)).code, "not_found");
+    await assert.rejects(client.rooms({ name: "chess" }), { code: "not_found", message: /fixture/ });
   });
 
   test("a queue puts its group in one room", async () => {
@@ -191,24 +220,6 @@ describe("with a real server", () => {
     assert.equal((await join("Ann", { url: [gone.url, tools.server.url] })).status, "playing");
     assert.ok((await connect([gone.url, tools.server.url]).rooms(fixture)).length);
   });
-
-  /** Stands in for a tab's events and storage. */
-  function openTab(t) {
-    const page = new EventTarget();
-    const stored = new Map();
-    const browser = {
-      addEventListener: page.addEventListener.bind(page),
-      removeEventListener: page.removeEventListener.bind(page),
-      sessionStorage: {
-        getItem: (key) => stored.get(key) ?? null,
-        setItem: (key, value) => stored.set(key, value),
-        removeItem: (key) => stored.delete(key),
-      },
-    };
-    Object.assign(globalThis, browser);
-    t.after(() => Object.keys(browser).map((name) => delete globalThis[name]));
-    return { page, stored };
-  }
 
   test("a page in several rooms of one game gets each seat back, in any order", async (t) => {
     const { page, stored } = openTab(t);

@@ -54,6 +54,8 @@ export function welcome(schema, facts = {}) {
 export const close = (code, reason = "") => bytes(0, 2, uint(code), string(reason));
 export const redirect = (url, room) => bytes(0, 3, string(url), string(room));
 export const waiting = (players) => bytes(0, 4, uint(players));
+export const guest = (token) => bytes(0, 5, string(token));
+export const rooms = (list) => bytes(0, 6, string(JSON.stringify(list)));
 
 const record = (tag, argument, ...body) => [uint(argument * 16 + tag), body];
 const sized = (...body) => [uint(bytes(body).length), body];

@@ -3,17 +3,15 @@
 use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
-use std::sync::LazyLock;
 use std::task::{Context, Poll, Waker};
-use std::thread;
 
 use tickwire_protocol::{Close, Contract, Transfer};
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::Handle;
 use tokio::time::{Instant, Sleep};
 
 use crate::events::Event;
 use crate::join::Join;
-use crate::platform::WebSocket;
+use crate::platform::{WebSocket, runtime};
 use crate::room::{Client, ClientInternals};
 use crate::room_core::Action;
 use crate::session::Status;
@@ -21,15 +19,6 @@ use crate::transport::Transport;
 
 /// The most messages handled in one go, so that a fast server cannot keep a frame from being drawn.
 const BATCH: usize = 256;
-
-/// Watches sockets and timers for connections made outside async code. Their bytes are read on the caller's own thread.
-static REACTOR: LazyLock<Handle> = LazyLock::new(|| {
-    let runtime =
-        Builder::new_current_thread().enable_all().build().expect("the system has no room for a poller");
-    let handle = runtime.handle().clone();
-    thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
-    handle
-});
 
 /// A [`Client`] with a transport and a clock. It dereferences to the client, and resumes by itself.
 ///
@@ -88,7 +77,7 @@ impl<G: Contract> Connection<G> {
     }
 
     fn start(transport: Box<dyn Transport>, url: &str, join: Join) -> Self {
-        let runtime = Handle::try_current().unwrap_or_else(|_| REACTOR.clone());
+        let runtime = runtime();
         let _inside = runtime.enter();
         let started = Instant::now();
         let alarm = Box::pin(tokio::time::sleep_until(started));

@@ -29,3 +29,14 @@ pub enum SendError {
     #[error("too many commands are waiting to be sent")]
     Full,
 }
+
+/// Why a question over HTTP has no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum FetchError {
+    /// The question is at fault, as when there is no such board.
+    #[error("{0}")]
+    Refused(String),
+    /// It may pass by itself.
+    #[error("{0}")]
+    Unreachable(String),
+}

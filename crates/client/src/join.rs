@@ -148,6 +148,12 @@ impl Join {
         Self { hello, patience, ..self.clone() }
     }
 
+    /// Makes it ask for the list of the rooms that it could lead to, and for no seat.
+    pub(crate) fn watch_rooms(self) -> Self {
+        let Hello { game, filter, .. } = self.hello;
+        Self { hello: Hello { filter, watch_rooms: true, ..Hello::new(game) }, ..self }
+    }
+
     /// Makes it the join of `guest`, unless it names one.
     pub(crate) fn or_guest(mut self, guest: Option<&str>) -> Self {
         self.hello.guest = self.hello.guest.or(guest.map(str::to_owned));

@@ -285,6 +285,10 @@ impl<G: Contract> Client<G> {
         std::iter::from_fn(|| self.poll_event()).collect()
     }
 
+    pub(crate) fn take_rooms(&mut self) -> Option<String> {
+        self.core.take_rooms()
+    }
+
     /// A blank in place of an unknown variant would pass for a known one, and a game cannot do without its state.
     fn close_if_state_is_unreadable(&mut self) {
         match self.core.world().entity(EntityId::ROOM).map(|state| state.try_read::<G::State>(None)) {

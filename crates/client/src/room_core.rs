@@ -108,6 +108,10 @@ impl RoomCore {
         &self.session
     }
 
+    pub fn take_rooms(&mut self) -> Option<String> {
+        self.session.take_rooms()
+    }
+
     pub fn sent_schema(&self) -> Option<&Schema> {
         self.sent_schema.as_deref()
     }
@@ -260,6 +264,7 @@ impl RoomCore {
                 self.world.emit(Event::Waiting(players));
             }
             (Some(Control::Guest { token }), _) => self.session.set_guest(token),
+            (Some(Control::Rooms { json }), _) if self.session.watches_rooms() => self.session.listed(json),
             _ => return Err(DecodeError::new("a message came out of turn")),
         }
         Ok(())

@@ -50,6 +50,8 @@ pub(crate) struct Session {
     lost_seat: bool,
     epoch: u64,
     user: Option<String>,
+    /// The room list, as JSON, until it is taken.
+    rooms: Option<String>,
     decode_failures: u8,
     phase: Phase,
     retry: Retry,
@@ -73,6 +75,7 @@ impl Session {
             lost_seat: false,
             epoch: 0,
             user: None,
+            rooms: None,
             decode_failures: 0,
             phase: Phase::Pausing(Duration::ZERO),
             retry,
@@ -249,6 +252,21 @@ impl Session {
         self.user = Some(welcome.user.clone());
         self.retry.answered(true);
         true
+    }
+
+    pub fn watches_rooms(&self) -> bool {
+        self.hello.watch_rooms
+    }
+
+    /// A list is to a watcher what a complete state is to a player.
+    pub fn listed(&mut self, json: String) {
+        self.rooms = Some(json);
+        self.retry.answered(true);
+        self.complete();
+    }
+
+    pub fn take_rooms(&mut self) -> Option<String> {
+        self.rooms.take()
     }
 
     /// The server has the client wait in a queue.

@@ -38,6 +38,9 @@ pub struct Hello {
     pub resume: Option<Resume>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub redirected: bool,
+    /// Asks for the room list, and for no seat.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub watch_rooms: bool,
 }
 
 impl Hello {
@@ -192,6 +195,10 @@ pub enum Control {
     Guest {
         token: String,
     },
+    /// The whole room list, for a hello with `watch_rooms`.
+    Rooms {
+        json: String,
+    },
 }
 
 impl Control {
@@ -233,6 +240,10 @@ impl Control {
                 out.push(5);
                 out.put_str(token);
             }
+            Self::Rooms { json } => {
+                out.push(6);
+                out.put_str(json);
+            }
         }
         out
     }
@@ -269,6 +280,7 @@ impl Control {
             3 => Self::Redirect { url: reader.str()?.to_owned(), room: reader.str()?.to_owned() },
             4 => Self::Waiting { players: reader.uint()? },
             5 => Self::Guest { token: reader.str()?.to_owned() },
+            6 => Self::Rooms { json: reader.str()?.to_owned() },
             other => return Err(DecodeError::new(format!("{other} is not a control message"))),
         }))
     }

@@ -62,6 +62,8 @@ internal sealed class Tape : ITransport
     public Client Client { get; }
     public double Now { get; set; }
     public List<Uri> Dialled { get; } = new();
+    /// <summary>The first message of the last connection.</summary>
+    public string Hello { get; private set; }
     public List<Exception> Errors { get; } = new();
     public TransportState State => TransportState.Open;
     public string Failure => null;
@@ -95,13 +97,14 @@ internal sealed class Tape : ITransport
         return Interlocked.Exchange(ref _next, null) != null;
     }
 
-    public void Send(ReadOnlySpan<byte> message) { }
+    public void Send(ReadOnlySpan<byte> message) => Hello ??= Encoding.UTF8.GetString(message);
 
     public void Dispose() { }
 
     private ITransport Dial(Uri url)
     {
         Dialled.Add(url);
+        Hello = null;
         return this;
     }
 }

@@ -20,7 +20,7 @@ type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 const READ_BUFFER: usize = 4096;
 
 /// Trusts the system's roots, or those in `SSL_CERT_FILE`.
-static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
+pub(super) static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     #[allow(deprecated, reason = "the other provider needs cmake to build")]

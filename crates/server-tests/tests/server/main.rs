@@ -19,6 +19,7 @@ mod panics;
 mod partitions;
 mod persistent;
 mod rig;
+mod room_list;
 mod rooms;
 mod routes;
 #[cfg(unix)]

@@ -4,6 +4,7 @@ mod random;
 mod report;
 mod swarm;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -21,7 +22,8 @@ pub(crate) const ACT_EVERY: Duration = Duration::from_millis(100);
 pub trait Bot: Sized + Send + 'static {
     type Game: Contract;
 
-    /// The bot with this number, and its join options.
+    /// The bot with this number, and its join options. One that is transferred goes on as a new bot of the game that it is sent
+    /// to, and as the same user.
     fn new(number: usize) -> (Self, <Self::Game as Contract>::Options);
 
     /// Runs ten times a second while the bot is in a room.
@@ -75,12 +77,13 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 /// Runs the `bots` command. It fails if no bot got in.
-pub(crate) fn run(options: &Options, behaviour: Behaviour) -> io::Result<ExitCode> {
+pub(crate) fn run(options: &Options, behaviours: BTreeMap<String, Behaviour>) -> io::Result<ExitCode> {
     // Each bot takes a descriptor. If the limit cannot be raised, the bots past it say why they failed.
     rlimit::increase_nofile_limit(u64::MAX).ok();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let interrupted = async { tokio::signal::ctrl_c().await.unwrap_or_default() };
-    let report = runtime.block_on(measure(options, behaviour, report::progress_printer(), interrupted));
+    let report =
+        runtime.block_on(swarm::measure_across(options, behaviours, report::progress_printer(), interrupted));
     let json = if options.json { serde_json::to_string(&report)? + "\n" } else { String::new() };
     io::stdout().write_all(format!("{report}{json}").as_bytes())?;
     match report.problems.keys().next() {

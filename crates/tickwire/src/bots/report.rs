@@ -18,6 +18,8 @@ pub struct Report {
     pub lost: u64,
     /// Times that a bot got its seat back.
     pub resumed: u64,
+    /// Times that a bot was sent on to another room.
+    pub transfers: u64,
     pub decode_errors: u64,
     /// Per client, as is the next, counted from when the last bot joined.
     pub updates_per_second: f64,

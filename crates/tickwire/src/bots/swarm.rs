@@ -1,13 +1,13 @@
 //! Runs the bots, a task each.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tickwire_client::{Connection, Event, Join, Stats, Status};
+use tickwire_client::{Connection, Event, Join, Stats, Status, Transfer};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, interval_at, sleep, timeout};
@@ -24,18 +24,21 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
 const LEAVE_DEADLINE: Duration = Duration::from_secs(5);
 /// The pause before a bot that lost its seat joins again.
 const REJOIN_PAUSE: Duration = Duration::from_secs(1);
+/// A bot on its way between rooms waits out an outage for as long as one in a room does.
+const TRANSFER_PATIENCE: Duration = Duration::from_secs(300);
 /// More distinct problems than this are counted together.
 const MAX_PROBLEMS: usize = 20;
 
-type BotTask = Pin<Box<dyn Future<Output = ()> + Send>>;
+/// A stay in one room. It ends with the run, with a transfer, or with a problem.
+type Stay<'a> = Pin<Box<dyn Future<Output = Result<Option<Transfer>, String>> + Send + 'a>>;
 
 /// A kind of [`Bot`], whatever its game. The default sends random values that fit the server's schema.
 #[derive(Clone, Copy)]
-pub struct Behaviour(fn(RunningBot) -> BotTask);
+pub struct Behaviour(fn(&mut RunningBot, Option<Transfer>) -> Stay<'_>);
 
 impl Behaviour {
     pub fn of<B: Bot>() -> Self {
-        Self(|bot| Box::pin(bot.live::<B>()))
+        Self(|bot, transfer| Box::pin(bot.play::<B>(transfer)))
     }
 }
 
@@ -48,6 +51,8 @@ impl Default for Behaviour {
 /// What all the bots share.
 struct Swarm {
     options: Options,
+    /// By game.
+    behaviours: BTreeMap<String, Behaviour>,
     started: Instant,
     stopping: AtomicBool,
     /// The counts that change rarely.
@@ -104,11 +109,22 @@ impl Swarm {
 pub async fn measure(
     options: &Options,
     behaviour: Behaviour,
+    progress: impl FnMut(&Report),
+    stop: impl Future<Output = ()>,
+) -> Report {
+    measure_across(options, [(options.game.clone(), behaviour)].into(), progress, stop).await
+}
+
+/// As [`measure`], with a behaviour for each game that bots may be sent to.
+pub(super) async fn measure_across(
+    options: &Options,
+    behaviours: BTreeMap<String, Behaviour>,
     mut progress: impl FnMut(&Report),
     stop: impl Future<Output = ()>,
 ) -> Report {
     let swarm = Arc::new(Swarm {
         options: options.clone(),
+        behaviours,
         started: Instant::now(),
         stopping: AtomicBool::new(false),
         report: Mutex::default(),
@@ -126,9 +142,17 @@ pub async fn measure(
             if swarm.give_up(number) {
                 break;
             }
-            let bot =
-                RunningBot { swarm: swarm.clone(), number, joining, lost: false, rooms: BTreeSet::new() };
-            bots.spawn(behaviour.0(bot));
+            let bot = RunningBot {
+                swarm: swarm.clone(),
+                number,
+                joining,
+                lost: false,
+                rooms: BTreeSet::new(),
+                rng: Rng::new(number as u64),
+                heard: None,
+                guest: None,
+            };
+            bots.spawn(bot.live());
         }
         drop(turns.acquire_many(JOINING).await);
         from = swarm.totals();
@@ -164,19 +188,35 @@ struct RunningBot {
     joining: Option<OwnedSemaphorePermit>,
     lost: bool,
     rooms: BTreeSet<String>,
+    rng: Rng,
+    /// When it last had an update.
+    heard: Option<Instant>,
+    guest: Option<String>,
 }
 
 impl RunningBot {
-    async fn live<B: Bot>(mut self) {
-        let mut rng = Rng::new(self.number as u64);
-        let mut heard = None;
+    async fn live(mut self) {
         while !self.swarm.stopping.load(Relaxed) {
-            let Err(problem) = self.play::<B>(&mut rng, &mut heard).await else { break };
+            let Err(problem) = self.travel().await else { break };
             self.suffer(problem);
             if self.joining.is_some() {
                 return;
             }
             sleep(REJOIN_PAUSE).await;
+        }
+    }
+
+    /// Joins the run's game, and goes wherever it is sent from there.
+    async fn travel(&mut self) -> Result<(), String> {
+        let mut transfer: Option<Transfer> = None;
+        loop {
+            let game = transfer.as_ref().map_or(&self.swarm.options.game, |transfer| &transfer.game);
+            let behaviour = self.swarm.behaviours.get(game).copied().unwrap_or_default();
+            transfer = behaviour.0(self, transfer).await?;
+            if transfer.is_none() {
+                return Ok(());
+            }
+            self.swarm.report.lock().transfers += 1;
         }
     }
 
@@ -190,19 +230,26 @@ impl RunningBot {
         *report.problems.entry(if listed { problem } else { "other".to_owned() }).or_default() += 1;
     }
 
-    fn dial<B: Bot>(&self) -> (B, Connection<B::Game>) {
+    fn dial<B: Bot>(&self, transfer: Option<Transfer>) -> (B, Connection<B::Game>) {
         let (Options { urls, game, room, auth, .. }, (bot, options)) =
             (&self.swarm.options, B::new(self.number));
         let mut urls = urls.iter().cycle().skip(self.number % urls.len().max(1)).take(urls.len());
         let first = urls.next().map_or("", String::as_str);
-        let join = urls.fold(Join::new(game).options(&options).unsmoothed(), Join::or_url);
-        (bot, Connection::open(first, auth.iter().fold(room.iter().fold(join, Join::room), Join::auth)))
+        let join = match transfer {
+            Some(transfer) => Join::reserved(transfer).patience(TRANSFER_PATIENCE),
+            None => room.iter().fold(Join::new(game), Join::room),
+        };
+        let join = urls.fold(join.options(&options).unsmoothed(), Join::or_url);
+        (
+            bot,
+            Connection::open(first, auth.iter().fold(self.guest.iter().fold(join, Join::guest), Join::auth)),
+        )
     }
 
-    /// Plays in one room until the run ends, or returns why it could not. `heard` is when it last had an update.
-    async fn play<B: Bot>(&mut self, rng: &mut Rng, heard: &mut Option<Instant>) -> Result<(), String> {
+    /// Plays in one room until the run ends or the bot is sent on, or returns why it could not.
+    async fn play<B: Bot>(&mut self, transfer: Option<Transfer>) -> Result<Option<Transfer>, String> {
         let (swarm, dialled) = (self.swarm.clone(), Instant::now());
-        let (mut bot, mut room) = self.dial::<B>();
+        let (mut bot, mut room) = self.dial::<B>(transfer);
         let (mut counted, mut seated) = (Stats::default(), false);
         let mut acts = pin!(interval(ACT_EVERY));
         acts.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -215,7 +262,7 @@ impl RunningBot {
             };
             let (now, stats) = (Instant::now(), room.stats());
             if stats.frames > counted.frames {
-                heard.replace(now).into_iter().for_each(|last| swarm.gaps.record(now - last));
+                self.heard.replace(now).into_iter().for_each(|last| swarm.gaps.record(now - last));
             }
             self.count(std::mem::replace(&mut counted, stats), stats);
             while let Some(event) = room.poll_event() {
@@ -224,7 +271,10 @@ impl RunningBot {
                         self.suffer("the seat was gone when the bot came back".to_owned());
                     }
                     Event::Complete => self.arrive(room.room_id().unwrap_or_default(), now - dialled),
-                    Event::Closed(close) => return Err(close.to_string()),
+                    Event::Closed(close) => {
+                        self.guest = room.guest().map(str::to_owned);
+                        return Transfer::from_close(close).map(Some).ok_or_else(|| close.to_string());
+                    }
                     _ => {}
                 }
                 bot.event(&mut room, event);
@@ -238,11 +288,11 @@ impl RunningBot {
             } else if swarm.stopping.load(Relaxed)
                 && (connected || now - *stopped.get_or_insert(now) > LEAVE_DEADLINE)
             {
-                heard.iter().for_each(|&last| swarm.gaps.raise_max(now - last));
+                self.heard.iter().for_each(|&last| swarm.gaps.raise_max(now - last));
                 timeout(LEAVE_DEADLINE, room.close()).await.ok();
-                return if connected { Ok(()) } else { Err("still not connected at the end".to_owned()) };
+                return if connected { Ok(None) } else { Err("still not connected at the end".to_owned()) };
             } else if connected && room.is_complete() {
-                bot.act(&mut room, rng);
+                bot.act(&mut room, &mut self.rng);
             }
         }
     }

@@ -13,9 +13,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::cluster::Members;
+use crate::join::describe_rooms;
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::runtime::Rooms;
-use crate::store::{ListedRoom, ListingPage, Store};
+use crate::store::{ListingPage, Store};
 
 const MAX_LISTED: usize = 1000;
 /// Players choose rooms' metadata, and an answer is held until it has been read.
@@ -129,19 +130,5 @@ async fn rooms(
             json!({ "error": "the server cannot reach its store" }),
         );
     };
-    let rooms = page.rooms.into_iter().map(
-        |ListedRoom { id, players, capacity, spectators, locked, metadata, .. }| {
-            json!({
-                "id": id, "game": game, "players": players, "capacity": capacity,
-                "spectators": spectators, "locked": locked, "metadata": metadata,
-            })
-        },
-    );
-    let mut bytes = 0;
-    let rooms = rooms.take_while(|room| {
-        let has_space = bytes < MAX_LISTED_BYTES;
-        bytes += room.to_string().len();
-        has_space
-    });
-    public(StatusCode::OK, rooms.collect())
+    public(StatusCode::OK, describe_rooms(&game, page.rooms, MAX_LISTED_BYTES))
 }

@@ -7,12 +7,13 @@ mod hello;
 mod pending_join;
 mod redirect;
 mod relay;
+mod room_list;
 mod routing;
 
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use tickwire_protocol::Control;
+use tickwire_protocol::{Control, Hello};
 
 pub use self::auth::Login;
 use self::auth::SignIn;
@@ -22,6 +23,7 @@ use self::hello::{read_hello, receive_hello};
 use self::pending_join::PendingJoin;
 pub(crate) use self::pending_join::Via;
 pub(crate) use self::redirect::{origin_pass, socket_url};
+pub(crate) use self::room_list::{RoomLists, describe_rooms};
 pub(crate) use self::routing::JoinRouter;
 use crate::limits::ConnectionLimits;
 use crate::runtime::Rooms;
@@ -43,6 +45,7 @@ pub(crate) struct Joins {
     limits: Arc<ConnectionLimits>,
     rooms: Arc<Rooms>,
     router: Arc<JoinRouter>,
+    room_lists: Arc<RoomLists>,
 }
 
 impl Joins {
@@ -52,8 +55,9 @@ impl Joins {
         limits: Arc<ConnectionLimits>,
         rooms: Arc<Rooms>,
         router: Arc<JoinRouter>,
+        room_lists: Arc<RoomLists>,
     ) -> Self {
-        Self { auth, lag, limits, rooms, router }
+        Self { auth, lag, limits, rooms, router, room_lists }
     }
 
     pub async fn accept(self: Arc<Self>, mut connection: Connection, client: ClientInfo) {
@@ -66,7 +70,16 @@ impl Joins {
             Err(close) => return turn_away(connection, &Ended::Fault(close)),
         }
         let mut connection = self.lag.apply(connection);
-        match self.identify(&mut connection, message, client).await {
+        let hello = match read_hello(&self.rooms, &message) {
+            Ok(hello) => hello,
+            Err(close) => return turn_away(connection, &Ended::Fault(close)),
+        };
+        drop(message);
+        if hello.watch_rooms {
+            let Hello { game, filter, .. } = { hello };
+            return self.room_lists.serve(connection, (game, filter)).await;
+        }
+        match self.identify(&mut connection, hello, client).await {
             Ok(join) => self.router.seat(connection, join, None).await,
             Err(ended) => turn_away(connection, &ended),
         }
@@ -75,11 +88,9 @@ impl Joins {
     async fn identify(
         &self,
         connection: &mut Connection,
-        message: Vec<u8>,
+        mut hello: Hello,
         client: ClientInfo,
     ) -> Result<PendingJoin, Ended> {
-        let mut hello = read_hello(&self.rooms, &message).map_err(Ended::Fault)?;
-        drop(message);
         let options = hello.options.take().to_string();
         let signing_in =
             self.auth.sign_in(hello.game.clone(), hello.auth.take(), hello.guest.take(), client.address);

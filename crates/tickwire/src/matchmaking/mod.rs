@@ -23,7 +23,7 @@ pub(crate) fn matches(filter: &Metadata, metadata: &Metadata) -> bool {
     filter.iter().all(|(key, value)| metadata.get(key) == Some(value))
 }
 
-fn terms_of_pairs(metadata: &Metadata) -> Vec<Term> {
+pub(crate) fn terms_of_pairs(metadata: &Metadata) -> Vec<Term> {
     metadata.iter().map(|pair| Term::of(&pair)).collect()
 }
 

@@ -15,7 +15,7 @@ use crate::cluster::{self, Members, Orders, Placement};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
 use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
-use crate::join::{AdminToken, Auth, Guests, JoinRouter, Joins, Provider};
+use crate::join::{AdminToken, Auth, Guests, JoinRouter, Joins, Provider, RoomLists};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::{ConnectionLimits, PendingSockets};
 use crate::options::Options;
@@ -93,7 +93,9 @@ pub(super) async fn run_node(
     lifecycle.spawn_vital("keeps the guests' key", guests.clone().keep_keys_stored());
     let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, &options));
     let lag = Lag { delay: options.lag, jitter: options.jitter };
-    let joins = Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone()));
+    let room_lists = RoomLists::new(store.clone(), lifecycle.clone());
+    let joins =
+        Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone(), room_lists));
     let services = Arc::new(Services { orders: orders.clone(), joins: joins.clone() });
     let handle = Handle::new(&services, lifecycle.clone(), reachable(listener.address(), None), &options);
     let inspector =

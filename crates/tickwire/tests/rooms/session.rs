@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tickwire::client::Connection;
 use tickwire::client::internals::{Action, ClientInternals};
 use tickwire_protocol::packet::Item;
-use tickwire_protocol::{Control, Reader};
+use tickwire_protocol::{Control, Reader, Transfer};
 
 use crate::sandbox::*;
 
@@ -63,6 +63,44 @@ impl Puppeteer {
     fn story(&mut self) -> Vec<String> {
         self.client.events().iter().map(summary).collect()
     }
+}
+
+fn transfer() -> Transfer {
+    Transfer { game: "raid".into(), room: "r".into(), reservation: "kept".into() }
+}
+
+#[test]
+fn a_transfer_leads_to_a_join_as_the_same_user_with_the_newest_guest_token() {
+    let mut server = Puppeteer::new(Join::new("g").auth("account").guest("old").filter("mode", "duel"));
+    server.seat();
+    server.say(Control::Guest { token: "renewed".into() });
+    server.story();
+    server.say(Control::Close(transfer().to_close()));
+    let [Event::Transferred(sent), Event::Closed(_)] = &server.client.events()[..] else {
+        panic!("no transfer")
+    };
+    assert_eq!(
+        Puppeteer::new(server.client.join_for(sent.clone())).dial().1,
+        json!({ "protocol": 2, "game": "raid", "room": "r", "reservation": "kept", "auth": "account", "guest": "renewed" })
+    );
+}
+
+#[test]
+fn a_reservation_is_tried_again_when_its_seat_is_gone_and_then_forgotten() {
+    let mut server = Puppeteer::new(Join::reserved(transfer()));
+    server.seat();
+    let mut server = Puppeteer::new(Join::new("raid").resume(server.client.seat().unwrap()));
+    let asked = |hello: Value| (hello["resume"].is_object(), hello["reservation"].is_string());
+    assert_eq!(asked(server.dial().1), (true, false));
+    server.say(Control::Close(Close::new(CloseCode::SeatGone, "")));
+    assert_eq!(asked(server.dial().1), (false, true));
+    server.say(Control::Close(Close::new(CloseCode::BadReservation, "")));
+    assert_eq!(asked(server.dial().1), (false, false));
+
+    let mut server = Puppeteer::new(Join::reserved(transfer()));
+    server.dial();
+    server.say(Control::Close(Close::new(CloseCode::BadReservation, "")));
+    assert_eq!(server.story(), ["closed bad_reservation"]);
 }
 
 #[test]

@@ -4,7 +4,6 @@ using System.Diagnostics;
 using System.Linq;
 using System.Net.Http;
 using System.Threading.Tasks;
-using JsonObject = System.Collections.Generic.Dictionary<string, object?>;
 
 namespace Tickwire
 {
@@ -46,7 +45,7 @@ namespace Tickwire
 
         public Func<Uri, ITransport> Transport { get; set; } = url => new WebSocketTransport(url);
 
-        /// <summary>Makes the HTTP request for <see cref="Rooms"/>.</summary>
+        /// <summary>Makes the HTTP requests for <see cref="Rooms"/> and <see cref="Leaderboard"/>.</summary>
         public Func<Uri, Task<string>> Fetch { get; set; } = url => Http.Value.GetStringAsync(url);
 
         /// <summary>A monotonic clock, in seconds.</summary>
@@ -58,7 +57,11 @@ namespace Tickwire
         internal Uri[] Urls { get; }
 
         /// <summary>Lists a game's public rooms.</summary>
-        public async Task<IReadOnlyList<RoomListing>> Rooms(Game game)
+        public Task<IReadOnlyList<RoomListing>> Rooms(Game game) =>
+            Get<IReadOnlyList<RoomListing>>($"api/rooms?game={Uri.EscapeDataString(game.Name)}", RoomList.Parse);
+
+        /// <summary>Asks each server in turn.</summary>
+        internal async Task<T> Get<T>(string path, Func<string, T> parse)
         {
             Exception? failure = null;
             foreach (var url in Urls)
@@ -66,15 +69,14 @@ namespace Tickwire
                 var site = new UriBuilder(url) { Scheme = url.Scheme == "wss" ? "https" : "http" }.Uri;
                 try
                 {
-                    string json = await Fetch(new Uri(site, $"api/rooms?game={Uri.EscapeDataString(game.Name)}"));
-                    return ((List<object?>)Json.Parse(json)!).Select(room => new RoomListing((JsonObject)room!)).ToArray();
+                    return parse(await Fetch(new Uri(site, path)));
                 }
                 catch (Exception error)
                 {
                     failure = error;
                 }
             }
-            throw new TickwireException(ErrorCode.Unreachable, $"No server listed its rooms: {failure?.Message}", failure);
+            throw new TickwireException(ErrorCode.Unreachable, $"No server answered {path}: {failure?.Message}", failure);
         }
 
         internal static Uri? SocketUrl(string text)

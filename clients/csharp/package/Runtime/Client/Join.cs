@@ -44,6 +44,9 @@ namespace Tickwire
 
         /// <summary>The session whose transfer this join follows.</summary>
         internal Session? After { get; set; }
+
+        /// <summary>Makes it a session with no seat, which hears the room list as JSON.</summary>
+        internal Action<string>? OnRooms { get; set; }
     }
 
     /// <summary>A seat that is kept for one user in a room. The reservation works once.</summary>

@@ -79,6 +79,7 @@ namespace Tickwire
                 ["private"] = how.Private,
                 ["spectate"] = how.Spectate,
             };
+            if (how.OnRooms != null) _hello["watch_rooms"] = true;
             if (how.Filter != null) _hello["filter"] = how.Filter.ToDictionary(entry => entry.Key, entry => (object?)entry.Value);
             if (how.Seat?.Split(new[] { ' ' }, 4) is { Length: 4 } seat && long.TryParse(seat[1], out long timeline)
                 && long.TryParse(seat[2], out long calls))
@@ -146,7 +147,7 @@ namespace Tickwire
             (_phase, _heardAt) = (Phase.Authorizing, now);
             try
             {
-                _auth = _client.Auth?.Invoke();
+                if (_how.OnRooms == null) _auth = _client.Auth?.Invoke();
             }
             catch (Exception error)
             {
@@ -230,6 +231,11 @@ namespace Tickwire
                 case 5:
                     _client.Guest = _guest = reader.String() is { Length: > 0 } token ? token : null;
                     if (_client.OnGuest != null) _room.Guard(_client.OnGuest, _guest);
+                    break;
+                case 6 when _how.OnRooms != null:
+                    _room.Guard(_how.OnRooms, reader.String());
+                    _retry.Answered(welcomed: true);
+                    Complete();
                     break;
                 default:
                     throw TickwireException.BadFrame("a control message is of no known sort");

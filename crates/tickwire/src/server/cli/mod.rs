@@ -100,8 +100,8 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         }
         Some(("bots", matches)) => {
             let options = bots::Options::from_arg_matches(matches)?;
-            let behaviour = server.bots.get(&options.game).copied().unwrap_or_default();
-            return Ok(bots::run(&options, behaviour).map_err(ServerError::from)?);
+
+            return Ok(bots::run(&options, server.bots).map_err(ServerError::from)?);
         }
         Some(("cluster", matches)) => {
             cluster::run(&server, &cluster::ClusterOptions::from_arg_matches(matches)?)?

@@ -68,6 +68,7 @@ impl Transcript {
                 json!({ "control": { "type": "redirect", "url": url, "room": room } })
             }
             Some(Control::Guest { token }) => json!({ "control": { "type": "guest", "token": token } }),
+            Some(Control::Rooms { .. }) => return Err(DecodeError::new("no room list was asked for")),
             Some(Control::Waiting { players }) => {
                 json!({ "control": { "type": "waiting", "players": players } })
             }
