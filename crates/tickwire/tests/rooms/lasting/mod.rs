@@ -1,5 +1,6 @@
 //! Profiles, effects, transfers and made rooms, in a town and its mines. Gold is only ever moved.
 
+mod model;
 mod profiles;
 mod transfers;
 
