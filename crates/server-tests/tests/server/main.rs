@@ -18,6 +18,7 @@ mod overload;
 mod panics;
 mod partitions;
 mod persistent;
+mod profiles;
 mod rig;
 mod room_list;
 mod rooms;

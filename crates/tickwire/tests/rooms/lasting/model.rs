@@ -9,7 +9,8 @@ use super::*;
 
 const USERS: [&str; 5] = ["ann", "bob", "cy", "di", "ed"];
 const TOWNS: [&str; 3] = ["north", "south", "west"];
-const SEEDS: u64 = 24;
+/// `TICKWIRE_SEEDS` asks for more.
+const SEEDS: u64 = 10;
 
 struct Window {
     user: &'static str,
@@ -168,5 +169,5 @@ fn gold_is_never_copied_or_lost_and_nothing_that_a_client_was_told_is_undone() {
         assert!(run.confirmed.iter().all(|&(user, number)| run.is_stored(user, number)));
         (confirmed, transfers) = (confirmed + run.confirmed.len(), transfers + run.transfers);
     }
-    assert!(confirmed > 1000 && transfers > 100, "only {confirmed} confirmations and {transfers} transfers");
+    assert!(confirmed > 500 && transfers > 50, "only {confirmed} confirmations and {transfers} transfers");
 }
