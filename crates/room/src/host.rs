@@ -1,6 +1,6 @@
 //! What drives a room. The server and the test kit use this and nothing else.
 
-pub use crate::checkpoint::{Checkpoint, LoadError, Restore, refusal_of_token};
+pub use crate::checkpoint::{LoadError, Restore, refusal_of_token};
 pub use crate::definition::AppState;
 pub use crate::effects::{Effect, Mark, Work, WorkOutput};
 pub use crate::lasting::{
@@ -13,4 +13,5 @@ pub use crate::machine::{
 pub use crate::replication::FieldTraffic;
 pub use crate::seat::{ConnectionId, Outbox, reservation_of_token};
 pub use crate::stats::Stats;
+pub use crate::stored_room::Checkpoint;
 pub use crate::stored_values::read_profile;

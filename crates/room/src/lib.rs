@@ -7,6 +7,7 @@
 extern crate tickwire_protocol as tickwire;
 
 mod api;
+pub mod boards;
 mod buffers;
 mod calls;
 mod checkpoint;
@@ -24,6 +25,7 @@ mod rng;
 mod room_core;
 mod seat;
 mod stats;
+mod stored_room;
 mod stored_values;
 mod topics;
 mod world;

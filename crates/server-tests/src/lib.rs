@@ -165,3 +165,7 @@ async fn ponder(text: String) -> String {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/leaderboards.md")]
+struct Leaderboards;

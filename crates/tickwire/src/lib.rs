@@ -43,6 +43,7 @@
 // The derives name this crate, here as in a game.
 extern crate self as tickwire;
 
+mod boards;
 pub mod bots;
 mod cluster;
 mod codegen;
@@ -81,6 +82,7 @@ pub use tickwire_protocol::{
     Animator, Close, CloseCode, EntityId, Has, Id, Kind, PlayerId, Quat, Tick, Transform2, Transform3,
     Trigger, Vec2, Vec3, game,
 };
+pub use tickwire_room::boards::{Board, Period, Query as BoardQuery, Rank, Rule as BoardRule};
 pub use tickwire_room::{
     Audience, Destination, EntityMut, Identity, Limits, Loaded, Notice, Rng, Sample, Shape, Ticket, Timer,
     To, View, Visibility, What, Write,

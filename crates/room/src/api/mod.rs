@@ -1,6 +1,7 @@
 //! What a game's hooks can do to their room.
 
 mod app;
+mod boards;
 mod entities;
 mod game;
 mod lasting;

@@ -8,6 +8,10 @@ use crate::seat::{Identity, Presence, Seat};
 
 const LABEL_CHARS: usize = 64;
 
+pub(super) fn as_label(text: &str) -> String {
+    text.trim().chars().take(LABEL_CHARS).collect()
+}
+
 impl<G: Contract> Room<G> {
     pub(super) fn seated(&self, wanted: impl Fn(&Seat) -> bool) -> Vec<PlayerId> {
         let seats = self.core.seats.iter().filter(|seat| seat.is_seated() && wanted(seat));
@@ -53,11 +57,11 @@ impl<G: Contract> Room<G> {
         self.core.seats.get(player).map(|seat| &seat.record.identity)
     }
 
-    /// Names a player for operators: the dashboard shows the label and finds the player by it. It is saved with the seat and
-    /// sent to no client. Space around it is dropped, and only the first 64 characters are kept.
+    /// Names a player: the dashboard shows the label and finds the player by it, and a leaderboard shows it beside their score.
+    /// It is saved with the seat. Space around it is dropped, and only the first 64 characters are kept.
     pub fn set_label(&mut self, player: PlayerId, text: impl AsRef<str>) {
         if let Some(seat) = self.core.seats.get_mut(player) {
-            seat.record.label = text.as_ref().trim().chars().take(LABEL_CHARS).collect();
+            seat.record.label = as_label(text.as_ref());
         }
     }
 

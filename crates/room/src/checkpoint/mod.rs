@@ -32,7 +32,7 @@ use tickwire_protocol::{
 use self::envelope::{Unreadable, VERSION, body};
 use self::header::Header;
 use self::observers::SavedObservers;
-pub use self::saver::Checkpoint;
+
 pub(crate) use self::saver::{Saver, save};
 use crate::calls::CallLog;
 use crate::definition::Definition;

@@ -9,6 +9,7 @@ use super::envelope::{self, BODY};
 use super::observers::SavedObservers;
 use crate::delta::Delta;
 use crate::dyn_game::DynGame;
+use crate::stored_room::Checkpoint;
 use crate::world::saving::{self, Offsets};
 
 /// A store writes a checkpoint below this size about as fast as it would an increment.
@@ -19,21 +20,6 @@ const LARGE_INCREMENT: usize = 4;
 /// or once all of them together have been this many times its size. Whole ones are then a ninth of the bytes at most,
 /// and rare among the checkpoints that replies wait for.
 const INCREMENTS_PER_WHOLE: usize = 8;
-
-/// A room as its host stores it.
-#[derive(Clone)]
-pub struct Checkpoint {
-    pub whole: Arc<[u8]>,
-    /// All that has changed since `whole`, which an earlier checkpoint had too. `None` if `whole` is new.
-    pub increment: Option<Arc<[u8]>>,
-}
-
-impl Checkpoint {
-    /// The two end to end, which is what a room is loaded from.
-    pub fn to_vec(&self) -> Vec<u8> {
-        [&self.whole, self.increment.as_deref().unwrap_or_default()].concat()
-    }
-}
 
 /// The whole checkpoint that increments are made on.
 struct Base {
@@ -65,11 +51,17 @@ impl Saver {
     fn take_whole(&mut self, game: &mut dyn DynGame) -> Checkpoint {
         let (bytes, world) = write_whole(game, &mut self.offsets);
         let whole: Arc<[u8]> = bytes.into();
-        if whole.len() >= MIN_BASE_BYTES {
-            saving::mark_saved(&mut game.core_mut().world);
-            self.base = Some(Base { bytes: whole.clone(), world, spent: 0 });
+        if whole.len() < MIN_BASE_BYTES {
+            return Checkpoint { whole, increment: None };
         }
-        Checkpoint { whole, increment: None }
+        saving::mark_saved(&mut game.core_mut().world);
+        self.base = Some(Base { bytes: whole.clone(), world, spent: 0 });
+        Checkpoint { whole, increment: Some(Arc::default()) }
+    }
+
+    /// Makes the next checkpoint a whole one.
+    pub fn restart(&mut self) {
+        self.base = None;
     }
 }
 

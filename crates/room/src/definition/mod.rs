@@ -14,6 +14,7 @@ use tickwire_protocol::{
 
 pub use self::app::AppState;
 pub use self::settings::{Limits, Settings};
+use crate::boards::ReadRanks;
 
 pub(crate) struct Definition {
     pub name: String,
@@ -29,6 +30,8 @@ pub(crate) struct Definition {
     app: OnceLock<AppState>,
     /// The type of a checkpoint's room. Unlike the header, it has the `migrate` steps.
     pub saved: Type,
+    /// How its host reads leaderboards.
+    pub read_ranks: OnceLock<Arc<ReadRanks>>,
     /// The start of every checkpoint's body, which describes the rest. It is made from the other fields.
     pub checkpoint_header: Vec<u8>,
 }
@@ -54,6 +57,7 @@ impl Definition {
             profile: stored_name::<G::Profile>(),
             effect: stored_name::<G::Effect>(),
             neighbours: OnceLock::new(),
+            read_ranks: OnceLock::new(),
             checkpoint_header: Vec::new(),
         }
     }

@@ -12,6 +12,7 @@ pub(crate) use self::profiles::Profiles;
 pub use self::profiles::UNWRITTEN;
 use crate::effects::Mark;
 use crate::seat::ConnectionId;
+use crate::stored_room::Checkpoint;
 
 /// A record that the store keeps for one seat alone, as long as its stamp is this one.
 #[derive(Debug, Clone)]
@@ -42,7 +43,7 @@ pub struct Commit {
     /// For [`Machine::stored`](crate::host::Machine::stored).
     pub mark: Mark,
     /// `None` if the room has closed.
-    pub checkpoint: Option<Vec<u8>>,
+    pub checkpoint: Option<Checkpoint>,
     pub outputs: Vec<Output>,
     /// To be sent once it is stored, and otherwise never.
     pub partings: Vec<Parting>,
@@ -58,6 +59,8 @@ pub(crate) struct Lasting {
     pub partings: Vec<Parting>,
     /// The checkpoint that holds the latest transfer.
     pub last_transfer: Mark,
+    /// Likewise, the latest score.
+    pub last_score: Mark,
     /// Whether the running hook has read or changed anything lasting.
     is_touched: Cell<bool>,
     /// Those whose requests the running hook was given, or has answered.

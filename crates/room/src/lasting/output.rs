@@ -2,6 +2,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::boards::Scored;
+
 /// A change to the store that a room has caused. Values are JSON.
 #[derive(Debug, Clone)]
 pub enum Output {
@@ -25,6 +27,7 @@ pub enum Output {
         is_taken: bool,
     },
     Room(RoomOrder),
+    Score(Scored),
 }
 
 #[derive(Debug, Clone)]

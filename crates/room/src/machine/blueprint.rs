@@ -8,6 +8,7 @@ use super::Machine;
 use super::hooks::{Hooks, contain};
 use super::recovery::Recovery;
 use crate::api::Game;
+use crate::boards::ReadRanks;
 use crate::checkpoint::{self, LoadError, Restore};
 use crate::definition::{AppState, Definition, Settings, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
@@ -72,6 +73,11 @@ impl Blueprint {
             put_away,
             factory: Arc::new(factory),
         }
+    }
+
+    /// Says how its rooms read leaderboards. Only the first call counts.
+    pub fn read_ranks_with(&self, reader: Arc<ReadRanks>) {
+        self.definition.read_ranks.get_or_init(|| reader);
     }
 
     pub fn name(&self) -> &str {

@@ -22,7 +22,7 @@ pub use self::join::{Admission, Arrival, bad_reservation};
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
 use crate::api::{Game, Room};
-use crate::checkpoint::{self, Checkpoint, LoadError, Saver};
+use crate::checkpoint::{self, LoadError, Saver};
 use crate::dyn_game::{GameRoom, Hook};
 use crate::effects::{Effect, Mark, Work, WorkOutput};
 use crate::lasting::{Commit, Leases};
@@ -30,6 +30,7 @@ use crate::replication::FieldTraffic;
 use crate::room_core::RoomCore;
 use crate::seat::{ConnectionId, Identity, Outbox};
 use crate::stats::Stats;
+use crate::stored_room::Checkpoint;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -277,12 +278,17 @@ impl Machine {
         self.core().effects.is_awaited()
     }
 
+    /// Whether the next commit has more than a checkpoint and profiles, even if nothing waits for it.
+    pub fn has_outputs(&self) -> bool {
+        !self.core().lasting.outputs.is_empty()
+    }
+
     /// A checkpoint, and all that must be stored with it. The host stores each, or else none after it. It fails if the room has.
     pub fn commit(&mut self, out: &mut dyn Outbox) -> Result<Commit, Close> {
         // The first removes the seats that have left, whose profiles are then not saved twice.
         self.guard(out, |_, _| ());
         self.guard(out, |machine, _| profiles::save_changed(&mut machine.hooks));
-        let checkpoint = if self.status == Status::Closed { None } else { Some(self.save()?) };
+        let checkpoint = if self.status == Status::Closed { None } else { Some(self.checkpoint()?) };
         let RoomCore { lasting, effects, .. } = self.hooks.core();
         let (outputs, partings) =
             (std::mem::take(&mut lasting.outputs), std::mem::take(&mut lasting.partings));
@@ -388,7 +394,11 @@ impl Machine {
     }
 
     /// As [`save`](Self::save), but a large room mostly gives the same whole checkpoint as last time, and what has changed since.
+    /// A room that is dormant or released gives a whole one, which is all that the store then keeps.
     pub fn checkpoint(&mut self) -> Result<Checkpoint, Close> {
+        if self.status == Status::Dormant {
+            self.saver.restart();
+        }
         match self.ended() {
             Some(close) => Err(close),
             None => contain(&self.core().record.id.clone(), || self.saver.take(&mut *self.hooks.game)),
@@ -397,6 +407,7 @@ impl Machine {
 
     /// Tells every client that the room is moving, and closes their connections. Seats stay.
     pub fn release(&mut self, out: &mut dyn Outbox) {
+        self.saver.restart();
         self.guard(out, |machine, out| {
             let (core, close) = (machine.hooks.core(), Close::new(CloseCode::Moving, "the room is moving"));
             for position in 0..core.seats.len() {

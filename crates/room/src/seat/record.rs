@@ -75,7 +75,7 @@ pub(crate) struct SeatRecord {
     /// Above the room's timeline if this player alone saw something that has been lost.
     pub timeline: u64,
     pub identity: Identity,
-    /// What the game calls the player, for operators.
+    /// What the game calls the player, for operators and on leaderboards.
     pub label: String,
     /// The stamp under which it holds its user's profile, or empty.
     pub lease: String,

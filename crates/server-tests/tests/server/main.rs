@@ -3,12 +3,14 @@
 mod access;
 mod admin;
 mod balancer;
+mod boards;
 mod cluster;
 mod command_line;
 mod durability;
 mod failover;
 mod guests;
 mod http;
+mod increments;
 mod key_sets;
 mod lasting;
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! HTTP on one socket, and the paths that it leads to.
 
 pub(crate) mod admin;
+pub(crate) mod boards;
 mod caller;
 mod game_routes;
 mod proxies;

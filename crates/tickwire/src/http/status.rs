@@ -69,7 +69,7 @@ async fn readiness(State(status): State<Arc<Status>>) -> (StatusCode, &'static s
 }
 
 /// These answers are public and use no cookies, so any page may read them.
-fn public(status: StatusCode, body: Value) -> Response {
+pub(super) fn public(status: StatusCode, body: Value) -> Response {
     let headers = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"), (header::CACHE_CONTROL, "no-store")];
     (status, headers, Json(body)).into_response()
 }

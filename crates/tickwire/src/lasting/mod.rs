@@ -41,6 +41,11 @@ pub(crate) trait Catalog {
     /// 128 bits that nobody can guess, and that have never been given before.
     fn unique_bits(&self) -> u128;
 
+    /// Which day and week it is, for leaderboards.
+    fn date(&self) -> std::time::SystemTime {
+        std::time::SystemTime::now()
+    }
+
     fn unique_id(&self) -> String {
         format!("{:032x}", self.unique_bits())
     }

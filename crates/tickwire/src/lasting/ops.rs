@@ -6,6 +6,7 @@ use std::time::Duration;
 use tickwire_room::host::{Blueprint, Output, ProfileChange};
 
 use super::{Catalog, Stamp, made_rooms, profiles, reservations};
+use crate::boards;
 use crate::store::{Expect, Op, RecordKey, RoomKey, json};
 
 const EFFECTS: &str = "effect:";
@@ -61,6 +62,7 @@ pub(super) fn of_output(output: Output, room: &RoomKey, game: &Blueprint, catalo
         }
         Output::Arrival { token, stamp, .. } => reservations::disclaim(&token, stamp, Duration::ZERO),
         Output::Room(order) => made_rooms::order(&order),
+        Output::Score(scored) => boards::op(scored, catalog.date()),
     }
 }
 
@@ -68,13 +70,13 @@ pub(super) fn of_output(output: Output, room: &RoomKey, game: &Blueprint, catalo
 #[derive(Default)]
 pub(crate) struct Ops {
     list: Vec<Op>,
-    /// How many at the start of the list are known to name different records.
+    /// How many at the start of the list are known to name different records or scores.
     distinct: usize,
 }
 
 impl From<Vec<Op>> for Ops {
     fn from(list: Vec<Op>) -> Self {
-        Self { distinct: list.len(), list }
+        Self { distinct: list.iter().take_while(|op| !matches!(op, Op::Score { .. })).count(), list }
     }
 }
 
@@ -89,20 +91,21 @@ impl Ops {
         } else {
             self.list.append(&mut newer.list);
             if self.list.len() > 2 * self.distinct {
-                *self = std::mem::take(self).into_transaction().into();
+                let list = std::mem::take(self).into_transaction();
+                *self = Self { distinct: list.len(), list };
             }
         }
     }
 
-    /// With one op for each record, which expects what the first did and leaves what the last does.
+    /// With one op for each record, which expects what the first did and leaves what the last does, and likewise one for each score.
     pub fn into_transaction(self) -> Vec<Op> {
         if self.distinct == self.list.len() {
             return self.list;
         }
         let (mut merged, mut positions) = (Vec::<Op>::new(), HashMap::new());
         for mut op in self.list {
-            let position =
-                key_of(&op).map_or(merged.len(), |key| *positions.entry(key.clone()).or_insert(merged.len()));
+            let position = Target::of(&op)
+                .map_or(merged.len(), |target| *positions.entry(target).or_insert(merged.len()));
             match merged.get_mut(position) {
                 Some(older) => {
                     inherit(&mut op, older);
@@ -115,7 +118,26 @@ impl Ops {
     }
 }
 
+/// What an op changes.
+#[derive(PartialEq, Eq, Hash)]
+enum Target {
+    Record(RecordKey),
+    Score { board: String, user: String },
+}
+
+impl Target {
+    fn of(op: &Op) -> Option<Self> {
+        match op {
+            Op::Score { board, user, .. } => Some(Self::Score { board: board.clone(), user: user.clone() }),
+            _ => key_of(op).cloned().map(Self::Record),
+        }
+    }
+}
+
 fn inherit(newer: &mut Op, older: &mut Op) {
+    if let (Op::Score { value, rule, .. }, Op::Score { value: older, .. }) = (&mut *newer, &*older) {
+        *value = rule.apply(Some(*older), *value);
+    }
     if let (Op::Put { value: value @ None, .. }, Op::Put { value: older, .. }) = (&mut *newer, &mut *older) {
         *value = older.take();
     }
@@ -131,6 +153,26 @@ fn inherit(newer: &mut Op, older: &mut Op) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::ScoreRule;
+
+    #[test]
+    fn a_users_scores_on_a_board_are_stored_as_one_however_long_they_wait() {
+        let score = |board: &str, name: &str, value, rule| Op::Score {
+            board: board.into(),
+            user: "ann".into(),
+            name: name.into(),
+            value,
+            rule,
+        };
+        let tick = |name, value| {
+            vec![score("a", name, value, ScoreRule::Sum), score("b", name, value, ScoreRule::Lowest)]
+        };
+        let mut ops = Ops::from([tick("Ann", 3), tick("Ann", 1)].concat());
+        (0..100).for_each(|_| ops.append(tick("Anne", 2).into()));
+        assert!(ops.len() <= 6);
+        let expected = [score("a", "Anne", 204, ScoreRule::Sum), score("b", "Anne", 1, ScoreRule::Lowest)];
+        assert_eq!(json(&ops.into_transaction()), json(&expected));
+    }
 
     #[test]
     fn a_release_that_is_stored_with_an_earlier_change_keeps_its_value() {

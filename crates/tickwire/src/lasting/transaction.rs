@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tickwire_room::host::{Blueprint, Commit, Leases, Machine, Mark, Outbox, Parting};
+use tickwire_room::host::{Blueprint, Checkpoint, Commit, Leases, Machine, Mark, Outbox, Parting};
 use tokio::sync::oneshot;
 
 use super::ops::{key_of, of_output};
@@ -25,7 +25,7 @@ impl Waiter {
 /// All that a host is to store at once, and to do when it has.
 pub(crate) struct Transaction {
     /// `None` if the room has closed.
-    pub checkpoint: Option<Vec<u8>>,
+    pub checkpoint: Option<Checkpoint>,
     pub ops: Vec<Op>,
     /// For `Machine::stored`, if anything waits.
     pub mark: Option<Mark>,

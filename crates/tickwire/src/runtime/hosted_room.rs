@@ -77,7 +77,7 @@ impl HostedRoom {
             next_tick: None,
             checkpoints: Checkpoints::new(now),
             transaction: RoomTransaction::default(),
-            fallback: Fallback::new(checkpoint.into()),
+            fallback: Fallback::new(checkpoint),
             arrivals: 0,
 
             listing_is_stale: true,
@@ -272,12 +272,12 @@ impl HostedRoom {
     fn checkpoint(&mut self, rooms: &Arc<Rooms>, start: Instant, total_weight: f64) {
         let mut transaction = self.commit(rooms);
         let saved = transaction.as_mut().and_then(|transaction| self.saved(transaction));
-        let (end, bytes) = (Instant::now(), saved.as_ref().map_or(0, |saved| saved.bytes.len()));
+        let (end, bytes) = (Instant::now(), saved.as_ref().map_or(0, Saved::size));
         let margin = self.checkpoints.taken(end, end - start, bytes, total_weight);
         self.connections.recent_mut().checkpoints += 1;
         self.connections.recent_mut().checkpoint_time += end - start;
         let Some((transaction, saved)) = transaction.zip(saved) else { return };
-        self.fallback.update(saved.bytes.clone());
+
         let update =
             self.update(rooms, Change::Checkpoint(Saved { margin, ..saved }), transaction, Vec::new());
         rooms.store(&self.handle, update);
@@ -290,10 +290,10 @@ impl HostedRoom {
         Some(self.transaction.complete(commit, room, self.handle.game().blueprint(), rooms))
     }
 
-    fn saved(&self, transaction: &mut Transaction) -> Option<Saved> {
+    fn saved(&mut self, transaction: &mut Transaction) -> Option<Saved> {
         // A room that keeps panicking would only do so again if it were loaded unasked.
         let unfinished = self.machine.is_unfinished() && !self.fallback.has_given_up();
-        Some(Saved { unfinished, ..Saved::whole(transaction.checkpoint.take()?) })
+        Some(Saved { unfinished, ..self.fallback.update(transaction.checkpoint.take()?) })
     }
 
     /// Joins a change to what must follow it. `work` is that of a room which will not be here to start it.

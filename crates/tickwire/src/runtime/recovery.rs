@@ -1,10 +1,12 @@
 //! What a room needs to play on after a panic.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
-use tickwire_room::host::{Blueprint, Machine, Recovery};
+use tickwire_room::host::{Blueprint, Checkpoint, Machine, Recovery};
+
+use crate::store::{Increment, Saved};
 
 /// A room is given up at the panic that follows this many within the window.
 const MAX_PANICS: usize = 3;
@@ -12,17 +14,24 @@ const WINDOW: Duration = Duration::from_secs(60);
 
 pub(super) struct Fallback {
     /// The newest, stored or not. So it holds all work that has started, and needs no store to come back from.
-    checkpoint: Arc<[u8]>,
+    checkpoint: Checkpoint,
+    /// How many whole checkpoints it has been given, through all of the room's panics.
+    wholes: u64,
     panics: VecDeque<Instant>,
 }
 
 impl Fallback {
-    pub fn new(checkpoint: Arc<[u8]>) -> Self {
-        Self { checkpoint, panics: VecDeque::new() }
+    pub fn new(saved: Vec<u8>) -> Self {
+        let checkpoint = Checkpoint { whole: saved.into(), increment: None };
+        Self { checkpoint, wholes: 0, panics: VecDeque::new() }
     }
 
-    pub fn update(&mut self, checkpoint: Arc<[u8]>) {
-        self.checkpoint = checkpoint;
+    /// Keeps a new checkpoint, and gives it in the form that a store takes.
+    pub fn update(&mut self, checkpoint: Checkpoint) -> Saved {
+        self.wholes += u64::from(!checkpoint.is_increment());
+        self.checkpoint = checkpoint.clone();
+        let increment = checkpoint.increment.map(|bytes| Increment { base: self.wholes, bytes });
+        Saved { increment, ..Saved::whole(checkpoint.whole) }
     }
 
     pub fn has_given_up(&self) -> bool {
@@ -34,6 +43,6 @@ impl Fallback {
         self.panics.retain(|&panic| now - panic < WINDOW);
         self.panics.push_back(now);
         let recovery = if self.has_given_up() { Recovery::End } else { Recovery::PlayOn };
-        blueprint.recover(failed, &self.checkpoint, recovery)
+        blueprint.recover(failed, &self.checkpoint.to_vec(), recovery)
     }
 }

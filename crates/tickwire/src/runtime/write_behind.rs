@@ -227,7 +227,7 @@ impl WriteBehind {
             && let Some(mut entry) = rest.pop_if(|entry| entry.retry_at.is_some() == is_retry)
         {
             let Some((write, waiting)) = entry.take_write() else { continue };
-            bytes += write.change.saved().map_or(0, |saved| saved.bytes.len());
+            bytes += write.change.saved().map_or(0, |saved| saved.size());
             writes.push(write);
             attempts.push(Attempt { room: entry.room.clone(), waiting });
             if entry.update.is_some() {

@@ -14,11 +14,13 @@ use crate::error::{HandleError, ServerError};
 use crate::join::{ClientInfo, Joins, socket_url};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::options::Options;
+use crate::store::Store;
 use crate::transport::Connection;
 
 /// The parts of a node that a [`Handle`] reaches.
 pub(super) struct Services {
     pub joins: Arc<Joins>,
+    pub store: Arc<dyn Store>,
     pub orders: Arc<Orders>,
 }
 

@@ -1,5 +1,6 @@
 //! The server: its builder, its command line, and the wiring of its parts. Only the test kit imports it.
 
+mod boards;
 mod cli;
 mod drain;
 mod handle;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use clap::{ArgMatches, Args, Command};
 
+use tickwire_room::boards::Board;
 use tickwire_room::host::{AppState, Blueprint};
 use tickwire_room::{Game, Identity};
 
@@ -59,6 +61,7 @@ pub struct Server {
     games: BTreeMap<String, Blueprint>,
     app: AppState,
     bots: BTreeMap<String, Behaviour>,
+    boards: BTreeMap<&'static str, Board>,
     config_file: Option<PathBuf>,
     site: Option<Site>,
     hook: Option<Hook>,

@@ -11,6 +11,7 @@ use super::handle::Services;
 use super::listener::Listener;
 use super::peers::PeerService;
 use super::{BoxFuture, Handle, Server, Task, TaskResult};
+use crate::boards;
 use crate::cluster::{self, Members, Orders, Placement};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
@@ -55,6 +56,7 @@ pub(super) async fn run_node(
     let cores = options.workers.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 
     let (lifecycle, limits) = (Lifecycle::new(options.drain_timeout), ConnectionLimits::new(&options));
+    server.games.values().for_each(|game| game.read_ranks_with(boards::reader(store.clone())));
     let rooms = Arc::new(Rooms::new(server.games, cores, announced)?);
     let members = Arc::new(Members::new(own, store.clone(), rooms.clone(), lifecycle.clone()));
     store.check().await?;
@@ -73,6 +75,10 @@ pub(super) async fn run_node(
     ));
     let orders = Arc::new(Orders::new(store.clone(), rooms.clone(), members.clone(), placement.clone()));
     lifecycle.spawn_vital("stores rooms", rooms.clone().keep_storing(store.clone()));
+    lifecycle.spawn_vital(
+        "deletes old leaderboards",
+        boards::keep_sweeping(store.clone(), server.boards.values().copied().collect()),
+    );
     lifecycle.spawn_vital("loads due rooms", placement.clone().revive_due_rooms());
     let finishing =
         cluster::finish_transfers(store.clone(), rooms.clone(), orders.clone(), lifecycle.clone());
@@ -96,12 +102,13 @@ pub(super) async fn run_node(
     let room_lists = RoomLists::new(store.clone(), lifecycle.clone());
     let joins =
         Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone(), room_lists));
-    let services = Arc::new(Services { orders: orders.clone(), joins: joins.clone() });
+    let services = Arc::new(Services { store: store.clone(), orders: orders.clone(), joins: joins.clone() });
     let handle = Handle::new(&services, lifecycle.clone(), reachable(listener.address(), None), &options);
     let inspector =
         Arc::new(Inspector::new(rooms.clone(), members.clone(), limits.clone(), lifecycle.clone()));
     let pending = Arc::new(PendingSockets::new(limits.clone(), options.trusted_proxy.clone()));
     let routes = status::routes(store.clone(), rooms.clone(), members.clone(), lifecycle.clone())
+        .merge(crate::http::boards::routes(server.boards, store.clone()))
         .merge(admin::routes(inspector.clone(), admin_token));
     let upgrades =
         Upgrades::new(options.allow_origin.clone(), members.clone(), pending.clone(), joins.clone());

@@ -99,6 +99,12 @@ impl Saved {
     pub fn whole(bytes: impl Into<Arc<[u8]>>) -> Self {
         Self { bytes: bytes.into(), increment: None, unfinished: false, margin: Duration::ZERO }
     }
+
+    /// The bytes that are new since the room's last checkpoint.
+    pub fn size(&self) -> usize {
+        let increment = self.increment.as_ref().map(|increment| increment.bytes.len());
+        increment.filter(|&size| size > 0).unwrap_or(self.bytes.len())
+    }
 }
 
 /// All that has changed since a whole checkpoint. A store that holds that checkpoint already writes only this.

@@ -41,6 +41,7 @@ mod network;
 mod node;
 mod outside;
 mod running_room;
+mod scores;
 mod simulation;
 mod store;
 mod test_room;

@@ -366,7 +366,7 @@ impl TestNode {
     pub fn store_only_room(&mut self, now: Duration, out: &mut dyn Outbox) {
         self.store.now.set(now);
         if let Some((key, room)) = self.rooms.first_key_value()
-            && (room.is_awaited() || room.blueprint().profile_name().is_some())
+            && (room.is_awaited() || room.machine.has_outputs() || room.blueprint().profile_name().is_some())
         {
             self.checkpoint(&key.clone(), false, out);
         }
@@ -389,7 +389,7 @@ impl TestNode {
         let is_stored = self.store.records.borrow_mut().apply(ops, self.store.now.get());
         assert!(is_stored, "{room} wrote to a record that it did not hold");
         match checkpoint {
-            Some(bytes) => self.checkpoints.insert(room.clone(), (bytes, is_last)),
+            Some(checkpoint) => self.checkpoints.insert(room.clone(), (checkpoint.to_vec(), is_last)),
             None => self.checkpoints.remove(&room),
         };
         self.rooms.get_mut(&room).zip(mark).into_iter().for_each(|(room, mark)| room.machine.stored(mark));
@@ -453,7 +453,7 @@ impl TestNode {
                 rooms.for_each(|(_, room)| room.machine.deliver(&topic, &payload));
             }
         }
-        self.rooms.values_mut().for_each(RunningRoom::poll_work);
+        self.store.showing_scores(|| self.rooms.values_mut().for_each(RunningRoom::poll_work));
     }
 
     /// Loses all that is not stored.

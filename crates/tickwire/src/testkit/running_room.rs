@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use tickwire_room::host::{Blueprint, Effect, Machine, Outbox, Recovery, Work};
+use tickwire_room::host::{Blueprint, Checkpoint, Effect, Machine, Outbox, Recovery, Work};
 
 use super::store::TestStore;
 use crate::lasting::{RoomTransaction, Transaction};
@@ -56,7 +56,7 @@ impl RunningRoom {
 
     pub fn commit(&mut self, key: &RoomKey, store: &TestStore, out: &mut dyn Outbox) -> Option<Transaction> {
         let commit = self.machine.commit(out).ok()?;
-        self.fallback = commit.checkpoint.clone().unwrap_or_default();
+        self.fallback = commit.checkpoint.as_ref().map(Checkpoint::to_vec).unwrap_or_default();
         self.next_checkpoint = store.now.get() + CHECKPOINT_INTERVAL;
         Some(self.transaction.complete(commit, key, &self.blueprint, store))
     }

@@ -3,16 +3,20 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use tickwire_room::Rng;
+use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::{Blueprint, UNWRITTEN};
 use tokio::sync::oneshot;
 
+use super::scores::{Scores, date_after};
 use crate::lasting::leases::unchanged;
 use crate::lasting::{Access, Catalog, Order, Outcome};
-use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey};
+use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey, Score};
 
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -20,8 +24,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 pub(super) struct Records {
     records: BTreeMap<RecordKey, Record>,
     due: BTreeMap<RecordKey, Duration>,
-    /// Those that are not on records, in order.
-    other_ops: Vec<Op>,
+    pub scores: Scores,
 }
 
 impl Records {
@@ -58,7 +61,10 @@ impl Records {
                     self.due.remove(&key);
                     self.records.remove(&key);
                 }
-                op => self.other_ops.push(op),
+                Op::Score { board, user, name, value, rule } => {
+                    self.scores.count(board, Score { user, name, value }, rule)
+                }
+                op => unreachable!("no room asks for {op:?}"),
             }
         }
         true
@@ -85,6 +91,10 @@ pub(super) struct TestStore {
     /// How long each operation takes.
     pub delay: Cell<Duration>,
     pub down_until: Cell<Duration>,
+    /// How far the date is ahead of the clock.
+    skipped: Cell<Duration>,
+    /// The scores and the date as rooms read them, unless the store is down. Their work must be `Send`, and this is not.
+    shown: Arc<Mutex<Option<(Scores, SystemTime)>>>,
     orders: RefCell<VecDeque<PendingOrder>>,
     rng: RefCell<Rng>,
     last_id: Cell<u64>,
@@ -92,8 +102,9 @@ pub(super) struct TestStore {
 
 impl TestStore {
     pub fn new(games: Vec<Blueprint>, seed: u64) -> Self {
-        let (records, now, delay, down_until, orders, last_id) = Default::default();
-        Self { games, records, now, delay, down_until, orders, last_id, rng: RefCell::new(Rng::new(seed)) }
+        let (records, now, delay, down_until, orders, last_id, skipped, shown) = Default::default();
+        let rng = RefCell::new(Rng::new(seed));
+        Self { games, records, now, delay, down_until, orders, last_id, skipped, shown, rng }.serving_ranks()
     }
 
     /// The same store, under another build.
@@ -107,7 +118,36 @@ impl TestStore {
             orders: RefCell::default(),
             rng: self.rng.clone(),
             last_id: self.last_id.clone(),
+            skipped: self.skipped.clone(),
+            shown: self.shown.clone(),
         }
+        .serving_ranks()
+    }
+
+    fn serving_ranks(self) -> Self {
+        for game in &self.games {
+            let shown = self.shown.clone();
+            game.read_ranks_with(Arc::new(move |query| {
+                let ranks = shown.lock().as_ref().map(|(scores, date)| scores.ranks(&query, *date));
+                Box::pin(std::future::ready(ranks))
+            }));
+        }
+        self
+    }
+
+    /// Runs `poll`, in which rooms' work reads the scores as they are now.
+    pub fn showing_scores(&self, poll: impl FnOnce()) {
+        *self.shown.lock() = self.is_up().then(|| (self.records.borrow().scores.clone(), self.date()));
+        poll();
+        *self.shown.lock() = None;
+    }
+
+    pub fn ranks(&self, query: &Query) -> Vec<Rank> {
+        self.records.borrow().scores.ranks(query, self.date())
+    }
+
+    pub fn skip_days(&self, days: u32) {
+        self.skipped.set(self.skipped.get() + Duration::from_secs(24 * 60 * 60) * days);
     }
 
     pub fn is_up(&self) -> bool {
@@ -137,6 +177,10 @@ impl TestStore {
 impl Catalog for TestStore {
     fn blueprints(&self) -> impl Iterator<Item = &Blueprint> {
         self.games.iter()
+    }
+
+    fn date(&self) -> SystemTime {
+        date_after(self.now.get() + self.skipped.get())
     }
 
     fn unique_bits(&self) -> u128 {

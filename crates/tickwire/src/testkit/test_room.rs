@@ -8,6 +8,7 @@ use std::time::Duration;
 use tickwire_client::internals::ClientInternals;
 use tickwire_client::{Client, Event, Join, RequestError, Status};
 use tickwire_protocol::{Close, Contract, PlayerId};
+use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::{
     Blueprint, Checkpoint, FieldTraffic, Listing, LoadError, Machine, Restore, Setup, Stats,
 };
@@ -95,6 +96,16 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn stored_profile(&self, user: &str) -> Option<G::Profile> {
         self.simulation.node.store().profile(user)
+    }
+
+    /// Reads a leaderboard, as the store has it now.
+    pub fn ranks(&self, query: Query) -> Vec<Rank> {
+        self.simulation.node.store().ranks(&query)
+    }
+
+    /// Moves the date that leaderboards go by, which starts at midnight on a Monday. No room time passes.
+    pub fn skip_days(&mut self, days: u32) {
+        self.simulation.node.store().skip_days(days);
     }
 
     /// Every effect that has been stored, oldest first. A server would give each to its handler.
@@ -404,12 +415,8 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn save(&self) -> Vec<u8> {
         let saved = self.machine().save().expect("the room has ended");
-        let game = self.running().blueprint();
-        if game.profile_name().or(game.effect_name()).is_some() {
-            self.saves
-                .borrow_mut()
-                .push((saved.clone(), self.simulation.node.store().records.borrow().clone()));
-        }
+        let records = self.simulation.node.store().records.borrow().clone();
+        self.saves.borrow_mut().push((saved.clone(), records));
         saved
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tickwire_client::{Client, Join, RequestError, Status};
 use tickwire_protocol::{Close, Contract, Data, Transfer};
+use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::Blueprint;
 use tickwire_room::{Game, Identity, Room};
 
@@ -198,6 +199,16 @@ impl TestServer {
     #[track_caller]
     pub fn set_profile<P: Data>(&mut self, user: &str, profile: &P) {
         self.store().set_profile(user, profile);
+    }
+
+    /// Reads a leaderboard, as the store has it now.
+    pub fn ranks(&self, query: Query) -> Vec<Rank> {
+        self.store().ranks(&query)
+    }
+
+    /// Moves the date that leaderboards go by, which starts at midnight on a Monday. No room time passes.
+    pub fn skip_days(&mut self, days: u32) {
+        self.store().skip_days(days);
     }
 
     /// Every effect of this type that has been stored, oldest first. A server would give each to its handler.

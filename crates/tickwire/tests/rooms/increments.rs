@@ -1,5 +1,7 @@
 //! A large room is stored as a whole checkpoint and what has changed since.
 
+use std::sync::LazyLock;
+
 use tickwire_room::host::{Blueprint, refusal_of_token};
 
 use crate::convergence::{meddle, seeds};
@@ -7,7 +9,8 @@ use crate::sandbox::*;
 
 /// The whole checkpoint that a loader makes of stored bytes.
 fn assembled(stored: &[u8]) -> Option<Vec<u8>> {
-    Blueprint::new("test", Sandbox::default).claim(stored).ok()
+    static LOADER: LazyLock<Blueprint> = LazyLock::new(|| Blueprint::new("test", Sandbox::default));
+    LOADER.claim(stored).ok()
 }
 
 /// A room of units that no client is sent.
@@ -21,7 +24,9 @@ fn world_of(units: u32) -> (Test, Vec<Id<Unit>>) {
 }
 
 fn increment_size(test: &mut Test) -> usize {
-    test.checkpoint().increment.expect("the checkpoint is a whole one").len()
+    let checkpoint = test.checkpoint();
+    assert!(checkpoint.is_increment());
+    checkpoint.to_vec().len() - checkpoint.whole.len()
 }
 
 #[test]
@@ -50,7 +55,7 @@ fn a_whole_checkpoint_and_its_increment_are_exactly_what_a_whole_one_would_be() 
             if rng.chance(0.7) {
                 let checkpoint = test.checkpoint();
                 assert!(assembled(&checkpoint.to_vec()) == Some(test.save()), "seed {seed}, step {step}");
-                *if checkpoint.increment.is_some() { &mut increments } else { &mut wholes } += 1;
+                *if checkpoint.is_increment() { &mut increments } else { &mut wholes } += 1;
             }
         }
     }
@@ -95,7 +100,7 @@ fn a_small_room_is_always_written_whole_and_a_large_one_when_much_has_changed() 
     assert!((0..100).all(|_| increment_size(&mut large) < 50));
     large.edit(|_, room| room.all_mut::<Unit>().for_each(|unit| unit.diary = "a long day".repeat(5)));
     let [grown, renewed] = [(); 2].map(|()| large.checkpoint());
-    assert!(grown.whole == first && renewed.whole != first && renewed.increment.is_none());
+    assert!(grown.whole == first && renewed.whole != first && !renewed.is_increment());
     assert!(increment_size(&mut large) < 50);
 }
 

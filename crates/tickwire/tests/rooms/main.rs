@@ -1,6 +1,7 @@
 //! How rooms and clients behave together, on the test kit.
 
 mod authority;
+mod boards;
 mod bursts;
 mod connections;
 mod convergence;
