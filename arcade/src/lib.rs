@@ -11,17 +11,20 @@ pub mod presence;
 
 use tickwire::prelude::*;
 
-/// Every game with its page and its bot.
+/// Every game with its page, its bot and its leaderboard.
 pub fn server() -> Server {
     Server::new()
         .game::<cells::Cells>("cells")
         .bot::<cells::Grazer>("cells")
+        .board(cells::BOARD)
         .game::<balls::Balls>("balls")
         .bot::<balls::Roller>("balls")
         .game::<brawl::Brawl>("brawl")
         .bot::<brawl::Brawler>("brawl")
+        .board(brawl::BOARD)
         .game::<patrol::Patrol>("patrol")
         .bot::<patrol::Prowler>("patrol")
+        .board(patrol::BOARD)
         .site(site())
         .task(classic::Gateways::open)
 }

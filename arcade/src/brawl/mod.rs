@@ -19,10 +19,14 @@ pub use classic::CLASSIC_ROOM;
 pub use kinds::*;
 pub use maps::map;
 pub use rules::*;
+use tickwire::Board;
 use tickwire::prelude::*;
 pub use walking::walk;
 
 use crate::chat::{self, Chat, Join, Say};
+
+/// Each player's kills this week.
+pub const BOARD: Board = Board::sum("brawl").weekly().keep(4);
 
 #[derive(Data, Default)]
 pub struct Brawl {

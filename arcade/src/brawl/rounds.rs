@@ -3,7 +3,7 @@
 use tickwire::prelude::*;
 
 use super::maps::{self, ROTATION};
-use super::{Brawl, CLASSIC_ROOM, Fighter, Score, fighters, from_now};
+use super::{BOARD, Brawl, CLASSIC_ROOM, Fighter, Score, fighters, from_now};
 use crate::presence;
 
 pub fn begin(room: &mut Room<Brawl>) {
@@ -22,6 +22,10 @@ pub fn begin(room: &mut Room<Brawl>) {
 }
 
 pub fn count_kill(room: &mut Room<Brawl>, killer: Id<Fighter>, victim: Id<Fighter>) {
+    // Server bots have no owner, and classic clients say for themselves where they are.
+    if let Some(player) = room.owner(killer).filter(|_| room.id() != CLASSIC_ROOM) {
+        room.score(BOARD, player, 1);
+    }
     let sparring = u32::from(room[killer].is_bot() || room[victim].is_bot());
     let scores = &mut room.state_mut().scores;
     if let Some(score) = scores.get_mut(&killer) {

@@ -2,7 +2,7 @@
 
 use tickwire::prelude::*;
 
-use super::{Cell, Cells, Fate, Figures, Number, Rules, Team, Viewer, Virus};
+use super::{BOARD, Cell, Cells, Fate, Figures, Number, Rules, Team, Viewer, Virus};
 use crate::presence::Shelter;
 
 /// Red, green and blue.
@@ -33,6 +33,8 @@ pub(super) struct Contestant {
     /// Its place by mass at the last census, from 1. It is 0 until the first of a life.
     pub rank: u32,
     pub shelter: Shelter,
+    /// The mass that it must pass in this life to have news for the week's board.
+    pub posted_mass: u32,
 }
 
 pub(super) fn teams() -> Vec<Team> {
@@ -64,8 +66,17 @@ impl Contestant {
         self.figures.top_mass = self.figures.top_mass.max(mass.round() as u32);
     }
 
+    /// Puts a player's greatest mass on the week's board, if it has risen. Server bots have no place there.
+    pub fn post_mass(&mut self, room: &mut Room<Cells>) {
+        if let Some(player) = self.player.filter(|_| self.figures.top_mass > self.posted_mass) {
+            self.posted_mass = self.figures.top_mass;
+            room.score(BOARD, player, self.posted_mass.into());
+        }
+    }
+
     /// Tells a player whose last cell is gone how it ended, and turns their view to the eater.
-    pub fn die(&self, room: &mut Room<Cells>, eater: &Cell) {
+    pub fn die(&mut self, room: &mut Room<Cells>, eater: &Cell) {
+        self.post_mass(room);
         let seconds = (room.now().since(self.born) as f32 * room.delta()) as u32;
         if let Some(viewer) = self.player.and_then(|player| room.avatar_mut::<Viewer>(player)) {
             viewer.fate = Some(Fate { eaten_by: eater.name.clone(), seconds, figures: self.figures.clone() });
@@ -90,6 +101,7 @@ impl Contestant {
         (self.born, self.figures, self.aim, self.rank) = (room.now(), Figures::default(), Vec2::ZERO, 0);
         self.add_cell(room, cell);
         self.measure(room);
+        self.posted_mass = self.figures.top_mass;
     }
 }
 
@@ -115,7 +127,9 @@ impl Cells {
     }
 
     pub(super) fn dismiss(&mut self, room: &mut Room<Self>, number: Number) {
-        for cell in self.contestants.remove(&number).into_iter().flat_map(|contestant| contestant.cells) {
+        let Some(mut contestant) = self.contestants.remove(&number) else { return };
+        contestant.post_mass(room);
+        for cell in contestant.cells {
             room.despawn(cell);
         }
     }

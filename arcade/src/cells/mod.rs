@@ -14,6 +14,7 @@ mod viewing;
 
 use std::collections::{BTreeMap, VecDeque};
 
+use tickwire::Board;
 use tickwire::prelude::*;
 
 use crate::chat::{self, Chat, Join, Line, Say};
@@ -21,6 +22,9 @@ pub use bot::Grazer;
 use contestant::Contestant;
 pub use kinds::*;
 pub use rules::Rules;
+
+/// The greatest mass that each player has reached this week.
+pub const BOARD: Board = Board::highest("cells").weekly().keep(4);
 
 #[derive(Data, Default)]
 pub struct Cells {
@@ -156,6 +160,7 @@ impl Game for Cells {
     }
 
     fn event(&mut self, room: &mut Room<Self>, _census: Event) {
+        self.contestants.values_mut().for_each(|contestant| contestant.post_mass(room));
         self.remove_idlers(room);
         self.keep_quorum(room, self.rules.start_mass);
         self.rank(room);

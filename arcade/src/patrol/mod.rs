@@ -15,6 +15,7 @@ pub use guards::centre_of;
 pub use kinds::*;
 pub use rules::Rules;
 pub use sneaking::sneak;
+use tickwire::Board;
 use tickwire::prelude::*;
 
 use crate::chat::{self, Chat, Join, Say};
@@ -23,6 +24,9 @@ use crate::presence;
 
 /// The map. Its objects are the areas, in the order of their numbers.
 pub static KEEP: LazyLock<Level> = LazyLock::new(|| Level::parse(include_str!("../../web/levels/keep.json")));
+
+/// The most guards that each player has shaken off in one round this week.
+pub const BOARD: Board = Board::highest("patrol").weekly().keep(4);
 
 /// The topic on which guards tell how a chase ended.
 const OUTCOMES: &str = "outcomes";
@@ -124,13 +128,19 @@ impl Game for Patrol {
         match notice.what {
             What::Entered(thief) => guards::thief_entered(room, notice.to.of(), thief.of()),
             What::Left(thief) => guards::thief_left(room, notice.to.of(), thief.of()),
-            What::Published(Event::ShookOff { thief }) => {
-                let Some(thief) = room.get_mut(thief) else { return };
-                thief.score += 1;
-                room.state_mut().best = u32::max(thief.score, room.state().best);
-            }
+            What::Published(Event::ShookOff { thief }) => award_point(room, thief),
             What::Published(Event::Caught { thief }) => room[thief].out = true,
         }
+    }
+}
+
+fn award_point(room: &mut Room<Patrol>, id: Id<Thief>) {
+    let Some(thief) = room.get_mut(id) else { return };
+    thief.score += 1;
+    let score = thief.score;
+    room.state_mut().best = score.max(room.state().best);
+    if let Some(player) = room.owner(id) {
+        room.score(BOARD, player, score.into());
     }
 }
 

@@ -1,6 +1,9 @@
+import { showBoard } from "./boards.ts";
 import "./style.css";
 
 const REFRESH = 2000;
+/** The leaderboards are refreshed once in this many times. */
+const BOARDS_EVERY = 5;
 
 /** Shows how many are playing each game. While the server is away, the counts are blank. */
 async function count(): Promise<void> {
@@ -15,7 +18,10 @@ async function count(): Promise<void> {
   }
 }
 
-for (;;) {
-  if (!document.hidden) await count();
+for (let turn = 0; ; ) {
+  if (!document.hidden) {
+    const boards = turn++ % BOARDS_EVERY === 0 ? [...document.querySelectorAll("table")] : [];
+    await Promise.all([count(), ...boards.map(showBoard)]);
+  }
   await new Promise((resolve) => setTimeout(resolve, REFRESH));
 }

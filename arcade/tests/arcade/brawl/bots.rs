@@ -51,6 +51,9 @@ fn only_the_sparring_scores_go_when_a_rival_returns() {
     test.join(Entry::named("Bob"));
     test.settle();
     assert_eq!(figures(&test), (1, 0));
+    // The bots have killed too.
+    let board = Vec::from_iter(test.ranks(BOARD.top(10)).into_iter().map(|rank| (rank.name, rank.score)));
+    assert_eq!(board, [("Ann".into(), 1)]);
 }
 
 #[test]

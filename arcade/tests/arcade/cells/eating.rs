@@ -108,3 +108,17 @@ fn three_teams_fill_evenly_and_eat_only_each_other() {
     assert_eq!(players.map(|player| cells(&test, player).len()), [1, 0, 0, 1]);
     assert_eq!(test[players[0]].state().teams.iter().map(|team| team.mass).collect::<Vec<_>>(), [1060, 0, 0]);
 }
+
+#[test]
+fn the_weeks_board_has_the_greatest_mass_of_each_player_who_grew_and_no_server_bot() {
+    let mut test = world(Rules { quorum: 8, ..bare() });
+    player(&mut test, "Idle", -3000.0, 10.0);
+    let bob = player(&mut test, "Bob", 0.0, 50.0);
+    player(&mut test, "Ann", 0.0, 500.0);
+    test.run(seconds(3.0));
+    act(&mut test, bob, Action::Respawn);
+    place(&mut test, bob, 3000.0, 20.0);
+    test.run(seconds(3.0));
+    let board = Vec::from_iter(test.ranks(BOARD.top(10)).into_iter().map(|rank| (rank.name, rank.score)));
+    assert_eq!(board, [("Ann".into(), 550), ("Bob".into(), 50)]);
+}

@@ -39,6 +39,7 @@ fn shaking_a_guard_off_scores_one_point_and_it_goes_back_to_patrolling() {
     place(&mut test, ann, 4.0, 0.0);
     test.run(seconds(1.0));
     assert_eq!((test[ann].avatar::<Thief>().unwrap().score, test[ann].state().best), (1, 1));
+    assert!(matches!(&test.ranks(BOARD.top(10))[..], [best] if best.name == "Ann" && best.score == 1));
     assert!(matches!(guard(&test, EAST_AREA), Guard { action: Action::WalkTo { .. }, quarry: None, .. }));
 }
 
