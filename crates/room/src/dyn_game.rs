@@ -8,7 +8,7 @@ use tickwire_protocol::{
     Data, DecodeError, EntityId, Field, Form, Loss, PlayerId, Reader, Type, TypeSpec, json,
 };
 
-use crate::api::{Game, Pending, Room, Write};
+use crate::api::{Game, Matched, Pending, Room, Write};
 use crate::calls::{Message, Ticket, Translate};
 use crate::effects::WorkOutput;
 use crate::room_core::RoomCore;
@@ -52,6 +52,8 @@ pub(crate) trait DynGame: Any + Send {
     fn join(&mut self, player: PlayerId, options: &serde_json::Value) -> Result<(), DecodeError>;
     /// Runs the hook for something that a client sent, unless it is malformed or out of bounds.
     fn act(&mut self, player: PlayerId, intent: Intent, value: &[u8]) -> Result<(), DecodeError>;
+    fn matched(&mut self, found: Matched);
+    fn dequeued(&mut self, party: Vec<PlayerId>);
     /// Keeps the entities that the game's rule lets `viewer` see.
     fn keep_seen(&self, viewer: PlayerId, entities: &mut Vec<EntityId>);
 
@@ -181,6 +183,14 @@ impl<G: Game> DynGame for GameRoom<G> {
             }),
             Intent::Write(entity) => self.write(player, entity, value),
         }
+    }
+
+    fn matched(&mut self, found: Matched) {
+        self.game.matched(&mut self.room, found);
+    }
+
+    fn dequeued(&mut self, party: Vec<PlayerId>) {
+        self.game.dequeued(&mut self.room, party);
     }
 
     fn keep_seen(&self, viewer: PlayerId, entities: &mut Vec<EntityId>) {

@@ -30,6 +30,8 @@ pub enum Effect {
     ListingChanged,
     /// A seat has lost its connection, or has ended.
     SeatChanged(PlayerId),
+    /// `Machine::tickets` has changed.
+    TicketsChanged,
 }
 
 /// The number of a checkpoint, in one run of a room.

@@ -10,6 +10,9 @@ pub use crate::machine::{
     Admission, Arrival, Blueprint, EntityReport, Listing, Machine, PlayerReport, Recovery, Setup, Status,
     bad_reservation,
 };
+pub use crate::matchmaking::{
+    Candidate, Decision, Entrant, Matchmaker, Need, QueueTicket, ReadWanted, Settlement, groups,
+};
 pub use crate::replication::FieldTraffic;
 pub use crate::seat::{ConnectionId, Outbox, reservation_of_token};
 pub use crate::stats::Stats;

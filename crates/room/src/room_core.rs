@@ -12,6 +12,7 @@ use crate::definition::Definition;
 use crate::effects::{Effect, Effects};
 use crate::lasting::{Lasting, Output, Parting};
 use crate::loaded::Loaded;
+use crate::matchmaking::{Settlement, Tickets};
 use crate::replication::{self, Pages};
 use crate::rng::Rng;
 use crate::seat::{
@@ -48,6 +49,7 @@ pub(crate) struct RoomRecord {
     pub farewells: VecDeque<EndedSeat>,
     /// The users for whom a seat is kept, and until when.
     pub expected: BTreeMap<String, Tick>,
+    pub tickets: Tickets,
     /// The reason, once the game has asked to close.
     pub closing: Option<String>,
 }
@@ -61,6 +63,8 @@ pub(crate) struct RoomCore {
     pub seats: Seats,
     pub effects: Effects,
     pub lasting: Lasting,
+    /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
+    pub settlements: Vec<(String, Settlement)>,
     pub stats: Stats,
     pages: Pages,
     epoch: u64,
@@ -83,6 +87,7 @@ impl RoomCore {
             seats: Seats::default(),
             effects: Effects::default(),
             lasting: Lasting::default(),
+            settlements: Vec::new(),
             stats: Stats::default(),
             epoch,
             loaded: None,
@@ -130,6 +135,12 @@ impl RoomCore {
     /// How many are taken or kept.
     pub fn players_seats(&self) -> u32 {
         self.seats.taken(false) + self.record.expected.len() as u32
+    }
+
+    /// The players' seats that nobody is expected in, and that are free or are being left.
+    pub fn unclaimed_seats(&self) -> u32 {
+        let staying = self.seats.iter().filter(|seat| seat.is_seated() && !seat.record.spectator).count();
+        self.capacity().saturating_sub((staying + self.record.expected.len()) as u32)
     }
 
     /// Keeps a seat for each of these users, for as long as a reservation lasts.
@@ -284,8 +295,8 @@ impl RoomCore {
         }
     }
 
-    /// Finishes with a seat whose `leave` hook has run.
-    pub fn vacate(&mut self, player: PlayerId) {
+    /// Finishes with a seat whose `leave` hook has run. Returns the party that loses its place in a queue by that.
+    pub fn vacate(&mut self, player: PlayerId) -> Vec<PlayerId> {
         for id in self.world.owned(player).to_vec().into_iter().rev() {
             if self.world.entity(id).is_some_and(|entity| entity.traits.stays) {
                 self.world.set_owner(id, None, false);
@@ -294,6 +305,9 @@ impl RoomCore {
             }
         }
         self.seats.mark_left(player);
+        let Some(ticket) = self.record.tickets.take_party_of(player) else { return Vec::new() };
+        self.effects.push(Effect::TicketsChanged);
+        ticket.players
     }
 
     /// Removes the seat of a player who has left, and closes its connection.

@@ -1,5 +1,7 @@
 //! A game in which each player adds up numbers, so that a lost or repeated command shows in the sum.
 
+pub mod lobby;
+
 use tickwire::prelude::*;
 
 #[derive(Data, Debug, Clone, PartialEq)]
@@ -169,3 +171,8 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/leaderboards.md")]
 struct Leaderboards;
+
+/// Compiles the guide's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/between-rooms.md")]
+struct BetweenRooms;

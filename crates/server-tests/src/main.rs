@@ -1,5 +1,7 @@
-//! `TALLY_BUILD=next` serves a later build of the game, with one field removed and one added.
+//! `TALLY_BUILD=next` serves a later build of the game, with one field removed and one added. `TALLY_BUILD=lobby`
+//! serves a camp and its bouts instead.
 
+use tally::lobby::{Bout, Camp};
 use tally::{first, next};
 use tickwire::clap;
 use tickwire::prelude::*;
@@ -13,6 +15,7 @@ struct Motto {
 
 fn main() -> ExitCode {
     let server = match std::env::var("TALLY_BUILD").as_deref() {
+        Ok("lobby") => Server::new().game::<Camp>("camp").game::<Bout>("bout"),
         Ok("next") => Server::new().game::<next::Tally>("tally"),
         _ => Server::new().game::<first::Tally>("tally"),
     };

@@ -84,8 +84,9 @@ pub use tickwire_protocol::{
 };
 pub use tickwire_room::boards::{Board, Period, Query as BoardQuery, Rank, Rule as BoardRule};
 pub use tickwire_room::{
-    Audience, Destination, EntityMut, Identity, Limits, Loaded, Notice, Rng, Sample, Shape, Ticket, Timer,
-    To, View, Visibility, What, Write,
+    Applicant, Audience, Backfill, Destination, EnqueueError, EntityMut, Grouping, Identity, Limits, Loaded,
+    Match, Matched, Notice, Party, Rng, Sample, Shape, Ticket, Timer, To, View, Visibility, Waiting, What,
+    Write,
 };
 
 // The examples for these are here because they run on the test kit, which their own crates lie below.
@@ -253,8 +254,9 @@ pub mod prelude {
     pub use std::time::Duration;
 
     pub use crate::{
-        Animator, Audience, Data, Destination, EntityId, Game, Id, Identity, Limits, Loaded, Login, Notice,
-        PlayerId, Quat, Replicate, Rng, Room, Server, Settings, Shape, Site, Tick, Ticket, Timer, To,
-        Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility, What, Write, game,
+        Animator, Applicant, Audience, Data, Destination, EntityId, Game, Grouping, Id, Identity, Limits,
+        Loaded, Login, Match, Matched, Notice, PlayerId, Quat, Replicate, Rng, Room, Server, Settings, Shape,
+        Site, Tick, Ticket, Timer, To, Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility,
+        Waiting, What, Write, game,
     };
 }

@@ -2,10 +2,11 @@ use std::any::Any;
 
 use tickwire_protocol::{Contract, Data, EntityId, Kind, PlayerId};
 
-use super::Room;
+use super::{Applicant, Matched, Room};
 use crate::calls::Ticket;
 use crate::definition::Settings;
 use crate::loaded::Loaded;
+use crate::matchmaking::{Match, Waiting};
 use crate::topics::Notice;
 
 /// The rules of a game. Put `#[game]` above the `impl`, and write only the types and hooks that you need.
@@ -16,6 +17,23 @@ use crate::topics::Notice;
 pub trait Game: Contract + Data {
     fn settings() -> Settings {
         Settings::default()
+    }
+
+    /// Refuses a join, with a reason that the player will see, before any room is found or made for it. It runs in no room,
+    /// and perhaps more than once for a join, so it must be quick and change nothing. It is not asked about a resume or a
+    /// transfer.
+    fn admit(applicant: &Applicant<'_>) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Forms matches from the parties that rooms have [queued](Room::enqueue) for this game. It runs in no room, on one node,
+    /// ten times a second while anyone waits. Those whom it leaves out wait on. If it panics or any answer is invalid, none
+    /// of that round's counts.
+    ///
+    /// By default, parties that want the same are grouped by `Grouping::default()`. Their room's parameters are what they
+    /// wanted if `Params` and `Wanted` are one type, and otherwise blank.
+    fn matchmake(waiting: &Waiting<'_, Self>) -> Vec<Match<Self>> {
+        waiting.group_equals()
     }
 
     /// The room was made. It does not run again when the room is loaded.
@@ -69,6 +87,16 @@ pub trait Game: Contract + Data {
     /// Puts away what a player was sent to one of this game's rooms with, and that no `join` hook took: they were refused, or
     /// never came. It runs in no room, perhaps more than once, and the result of exactly one run is kept.
     fn unclaimed(arrival: Self::Arrival, profile: &mut Self::Profile) {}
+
+    /// A room has been found for a party that this room queued, which has now left the queue. Send them there, each with what
+    /// they carry. By default they carry nothing.
+    fn matched(&mut self, room: &mut Room<Self>, found: Matched) {
+        room.transfer_party(found);
+    }
+
+    /// A party has lost its place, other than by [`Room::dequeue`]: one of them left or queued elsewhere, or the matchmaker
+    /// refused them. `party` is those who are still here.
+    fn dequeued(&mut self, room: &mut Room<Self>, party: Vec<PlayerId>) {}
 
     /// A timer fired, or slow work came back.
     fn event(&mut self, room: &mut Room<Self>, event: Self::Event) {}

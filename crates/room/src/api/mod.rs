@@ -1,12 +1,15 @@
 //! What a game's hooks can do to their room.
 
 mod app;
+mod applicant;
 mod boards;
 mod entities;
 mod game;
 mod lasting;
+mod matched;
 mod messages;
 mod players;
+mod queueing;
 mod time;
 mod timers;
 mod transfers;
@@ -17,8 +20,11 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashMap;
 use tickwire_protocol::{Contract, Data, PlayerId};
 
+pub use self::applicant::Applicant;
 pub use self::entities::EntityMut;
 pub use self::game::{Game, Write};
+pub use self::matched::Matched;
+pub use self::queueing::EnqueueError;
 pub use self::timers::Timer;
 use self::timers::Timers;
 pub use self::transfers::Destination;

@@ -103,12 +103,24 @@ impl<G: Contract> Room<G> {
         to: impl Into<Destination<D>>,
         arrival: D::Arrival,
     ) -> bool {
-        let (Destination { id: room, team, .. }, core) = (to.into(), &mut self.core);
+        let Destination { id: room, team, .. } = to.into();
         assert!(
             (1..=MAX_ROOM_ID).contains(&room.chars().count()) && !room.contains(char::is_control),
             "a room's id has 1 to {MAX_ROOM_ID} printable characters, unlike {room:?}"
         );
-        let game = core.definition.name_of::<D>();
+        let game = self.core.definition.name_of::<D>();
+        self.send_away(player, (game, room), team, json::to_stored(&arrival))
+    }
+
+    /// A transfer, with the game by name and what is carried as stored JSON.
+    pub(super) fn send_away(
+        &mut self,
+        player: PlayerId,
+        (game, room): (String, String),
+        team: Option<u8>,
+        arrival: String,
+    ) -> bool {
+        let core = &mut self.core;
         let Some(seat) = core.seats.get(player) else { return false };
         let token = seat.is_seated().then(|| reservation_of_secret(seat.record.secret));
         let (user, spectator) = (seat.record.identity.user.clone(), seat.record.spectator);
@@ -124,8 +136,7 @@ impl<G: Contract> Room<G> {
             );
             core.lasting.last_transfer = core.effects.next_mark();
         }
-        let reservation =
-            Reservation { user, game, room, spectator, team, arrival: json::to_stored(&arrival) };
+        let reservation = Reservation { user, game, room, spectator, team, arrival };
         core.emit(Output::Departure { token, reservation });
         true
     }

@@ -2,18 +2,19 @@ use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_protocol::{Close, CloseCode, DecodeError, Schema};
+use tickwire_protocol::{Close, CloseCode, DecodeError, Hello, Schema};
 
 use super::Machine;
 use super::hooks::{Hooks, contain};
 use super::recovery::Recovery;
-use crate::api::Game;
+use crate::api::{Applicant, Game};
 use crate::boards::ReadRanks;
 use crate::checkpoint::{self, LoadError, Restore};
 use crate::definition::{AppState, Definition, Settings, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
 use crate::lasting::RoomOrder;
 use crate::loaded::Loaded;
+use crate::matchmaking::Matchmaker;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
 use crate::seat::Identity;
@@ -42,6 +43,8 @@ type PutAway = fn(&str, &str) -> Result<String, DecodeError>;
 pub struct Blueprint {
     definition: Arc<Definition>,
     factory: Arc<Factory>,
+    admit: fn(&Applicant<'_>) -> Result<(), String>,
+    matchmaker: Matchmaker,
     game_type: TypeId,
     put_away: Option<PutAway>,
 }
@@ -67,8 +70,11 @@ impl Blueprint {
         };
         let put_away =
             (!is_unit::<G::Arrival>() && !is_unit::<G::Profile>()).then_some(put_away::<G> as PutAway);
+        let definition = Arc::new(definition);
         Self {
-            definition: definition.into(),
+            admit: G::admit,
+            matchmaker: Matchmaker::new(definition.clone(), G::matchmake),
+            definition,
             game_type: TypeId::of::<G>(),
             put_away,
             factory: Arc::new(factory),
@@ -135,6 +141,23 @@ impl Blueprint {
             self.put_away.map_or(Ok(profile.to_owned()), |run| run(arrival, profile))
         });
         result.map_err(|_| "the `unclaimed` hook panicked".to_owned())?.map_err(|error| error.to_string())
+    }
+
+    pub fn matchmaker(&self) -> &Matchmaker {
+        &self.matchmaker
+    }
+
+    /// Asks the game's `admit` hook about a new player whom the server has not sent itself.
+    pub fn admit(&self, hello: &Hello, identity: &Identity) -> Result<(), Close> {
+        if hello.resume.is_some() || hello.reservation.is_some() {
+            return Ok(());
+        }
+        let (&Hello { ref filter, spectate, private, .. }, room) = (hello, hello.room.as_deref());
+        let (queue, definition) =
+            (hello.queue.filter(|_| room.is_none()).map(|queue| queue.size), &*self.definition);
+        let applicant = Applicant { identity, room, filter, spectate, private, queue, definition };
+        contain(self.name(), || (self.admit)(&applicant))?
+            .map_err(|reason| Close::new(CloseCode::Kicked, reason))
     }
 
     /// The user, if they may have only one seat in a room.

@@ -7,6 +7,7 @@ use tickwire_protocol::{Close, CloseCode, PlayerId};
 
 use crate::dyn_game::{DynGame, Hook};
 use crate::room_core::RoomCore;
+use crate::seat::Seat;
 
 /// More notices than this from one hook can only be notices that publish each other for ever.
 const NOTICES: u32 = 1_000_000;
@@ -38,9 +39,18 @@ impl Hooks {
             let acting = self.acting.replace(player);
             self.game.run(Hook::Leave(player));
             self.acting = acting;
-            self.core().vacate(player);
+            let party = self.core().vacate(player);
+            self.tell_dequeued(party);
         }
         panic!("one hook led to over {NOTICES} notices; do they publish each other in a loop?");
+    }
+
+    /// Runs `dequeued` for those of a party who still have their seats, if any do.
+    pub fn tell_dequeued(&mut self, mut party: Vec<PlayerId>) {
+        party.retain(|&player| self.game.core().seats.get(player).is_some_and(Seat::is_seated));
+        if !party.is_empty() {
+            self.game.dequeued(party);
+        }
     }
 
     /// Gives the game announcements, and the results of work.

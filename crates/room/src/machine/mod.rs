@@ -5,6 +5,7 @@ mod hooks;
 mod inspect;
 mod join;
 mod profiles;
+mod queueing;
 mod recovery;
 mod tick;
 

@@ -7,6 +7,7 @@ use tickwire_protocol::{Close, CloseCode, DecodeError, Part, PlayerId, Reader};
 
 use super::hooks::Hooks;
 use super::profiles;
+use super::queueing;
 use crate::dyn_game::{Hook, Intent};
 use crate::room_core::RoomCore;
 use crate::seat::{Outbox, OwnerWrite, Presence, Seat, malformed, may_act};
@@ -29,6 +30,7 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     }
     hooks.acting = None;
     hooks.run_outside_events();
+    queueing::tick(hooks);
     while hooks.game.run_timer() {
         hooks.run_follow_ups();
     }

@@ -18,6 +18,7 @@ mod logging;
 mod matchmaking;
 mod overload;
 mod panics;
+mod parties;
 mod partitions;
 mod persistent;
 mod profiles;

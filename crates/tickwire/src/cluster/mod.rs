@@ -11,6 +11,7 @@ mod relay_links;
 mod start;
 mod topics;
 mod transfers;
+mod venues;
 
 pub(crate) use self::members::Members;
 pub(crate) use self::orders::Orders;

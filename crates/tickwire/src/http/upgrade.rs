@@ -80,6 +80,7 @@ impl Upgrades {
 pub(super) struct Referral {
     via: Via,
     pass: String,
+    admitted: String,
 }
 
 pub(super) async fn upgrade(
@@ -117,7 +118,12 @@ pub(super) async fn upgrade(
         if let Some(socket) = upgraded.await.ok().and_then(|upgraded| upgrades.reclaim(upgraded))
             && let Some(pending) = upgrades.pending.admit(source.address, HANDSHAKE_TIME)
         {
-            let client = ClientInfo { address: Some(source.address), origin: page, via: referral.via };
+            let client = ClientInfo {
+                address: Some(source.address),
+                origin: page,
+                via: referral.via,
+                admitted: referral.admitted,
+            };
             upgrades.joins.clone().accept(Connection::socket(socket, Some(pending)), client).await;
         }
     });

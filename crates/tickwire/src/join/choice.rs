@@ -9,9 +9,9 @@ use tokio::time::sleep;
 
 use super::relay::Relay;
 use super::{PendingJoin, Via};
-use crate::cluster::{Members, RelayLinks};
+use crate::cluster::{Members, Orders, RelayLinks};
 use crate::lifecycle::{Lifecycle, Phase};
-use crate::matchmaking::{self, Progress, RoomChoice, SeatRequest, Seating};
+use crate::matchmaking::{Outcome, Progress, QueueEntry, QueueSync, RoomChoice, SeatRequest, Seating};
 use crate::random::random_id;
 use crate::runtime::Rooms;
 use crate::store::Store;
@@ -25,7 +25,7 @@ const PASS_ON_INTERVAL: Duration = Duration::from_millis(500);
 type Chosen = Result<RoomChoice, Box<Relay>>;
 
 pub(super) struct RoomChooser {
-    matchmakers: HashMap<String, (Seating, matchmaking::Queue)>,
+    seatings: HashMap<String, Seating>,
     rooms: Arc<Rooms>,
     members: Arc<Members>,
     links: Arc<RelayLinks>,
@@ -36,20 +36,23 @@ impl RoomChooser {
     /// Starts each game's matchmakers too.
     pub fn start(
         store: &Arc<dyn Store>,
+        orders: &Arc<Orders>,
         rooms: Arc<Rooms>,
         members: Arc<Members>,
         links: Arc<RelayLinks>,
         lifecycle: Arc<Lifecycle>,
     ) -> Arc<Self> {
-        let matchmakers = rooms.games().keys().map(|game| (game.clone(), Default::default())).collect();
-        let chooser = Arc::new(Self { matchmakers, rooms, members, links, lifecycle });
+        let seatings = rooms.games().keys().map(|game| (game.clone(), Default::default())).collect();
+        let chooser = Arc::new(Self { seatings, rooms, members, links, lifecycle });
         for (name, game) in chooser.rooms.games().clone() {
             let (own, store) = (chooser.clone(), store.clone());
+            let (node, matchmaker) = (&own.members.own().id, game.blueprint().matchmaker().clone());
+            let queue =
+                QueueSync::new(game.queue().clone(), store.clone(), orders.clone(), node, &name, matchmaker);
             chooser.lifecycle.spawn_vital("matches players", async move {
-                let ((seating, queue), node) = (&own.matchmakers[&name], &own.members.own().id);
                 tokio::join!(
-                    seating.run(&*store, &name, game.blueprint().settings()),
-                    queue.run(&*store, node, &name)
+                    own.seatings[&name].run(&*store, &name, game.blueprint().settings()),
+                    queue.run()
                 );
             });
         }
@@ -83,7 +86,7 @@ impl RoomChooser {
             refused_by: refused_by.clone(),
             bounces: *bounces,
         };
-        let Some((seating, _)) = self.matchmakers.get(&hello.game).filter(|_| *bounces < MAX_BOUNCES) else {
+        let Some(seating) = self.seatings.get(&hello.game).filter(|_| *bounces < MAX_BOUNCES) else {
             return Ended::refuse(CloseCode::Unavailable, "every room that was tried had just filled");
         };
         if self.members.store_is_reachable()
@@ -109,12 +112,16 @@ impl RoomChooser {
         join: &PendingJoin,
         wanted: Queue,
     ) -> Result<Chosen, Ended> {
-        let (game, node) = (&join.hello.game, &self.members.own().id);
-        let entered = self.matchmakers.get(game).and_then(|(_, queue)| {
-            let user = self.rooms.games()[game].blueprint().seat_holder(&join.identity).map(str::to_owned);
-            queue.enter(node, wanted.size as usize, wanted.rating, join.hello.filter.clone(), user)
-        });
-        let Some(mut waiter) = entered else {
+        let game = self.rooms.games().get(&join.hello.game);
+        let Some(game) = game.filter(|game| game.blueprint().settings().made_by_clients) else {
+            return Ended::refuse(
+                CloseCode::NotFound,
+                "only the server makes this game's rooms, so a client cannot queue for one",
+            );
+        };
+        let user = game.blueprint().seat_holder(&join.identity);
+        let entry = QueueEntry::of_client(wanted.size, wanted.rating, join.hello.filter.clone(), user);
+        let Some(mut waiter) = game.queue().enter_client(entry) else {
             return Ended::refuse(CloseCode::Unavailable, "the queue is full");
         };
         let passed_on = async {
@@ -135,8 +142,10 @@ impl RoomChooser {
                 () = self.lifecycle.reach(Phase::Leaving) => return Ended::refuse(CloseCode::Unavailable, "the server is stopping"),
             };
             match progress {
-                Progress::Grouped(room) => return Ok(Ok(RoomChoice { room, fresh: true })),
-                Progress::Replaced => {
+                Progress::Ended(Outcome::Matched { room, .. }) => {
+                    return Ok(Ok(RoomChoice { room, fresh: true }));
+                }
+                Progress::Ended(Outcome::Replaced | Outcome::Refused) => {
                     return Ended::refuse(CloseCode::Replaced, "you have queued again elsewhere");
                 }
                 Progress::Waiting(players) => waiting = players as u64,

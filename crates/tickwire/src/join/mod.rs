@@ -34,8 +34,9 @@ use crate::transport::{Connection, Ended, Lag};
 pub(crate) struct ClientInfo {
     pub address: Option<IpAddr>,
     pub origin: Option<String>,
-    /// Set by the node that redirected it.
+    /// These two are set by the node that redirected it.
     pub via: Via,
+    pub admitted: String,
 }
 
 /// Where every transport hands in its new connections.
@@ -100,6 +101,9 @@ impl Joins {
         };
         if let Some(token) = guest_token {
             connection.send(&Control::Guest { token }.encode()).map_err(|_| Ended::Gone)?;
+        }
+        if !self.router.was_admitted(&hello, &identity.user, &client.admitted) {
+            self.rooms.games()[&hello.game].blueprint().admit(&hello, &identity).map_err(Ended::Fault)?;
         }
         if let Some(queue) = &mut hello.queue {
             queue.rating = self.auth.rating(&identity, queue.rating);

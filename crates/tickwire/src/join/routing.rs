@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickwire_protocol::{CloseCode, Control};
+use subtle::ConstantTimeEq;
+use tickwire_protocol::{CloseCode, Control, Hello};
 
 use tokio::time::{Instant, sleep};
 
 use super::entry::Entry;
-use super::redirect::redirect_url;
+use super::redirect::{admission_pass, redirect_url};
 use super::relay::{self, Relay};
 use super::{PendingJoin, RoomChooser, Via};
 use crate::cluster::peer::Answer;
@@ -53,10 +54,22 @@ impl JoinRouter {
         lease: Duration,
     ) -> Arc<Self> {
         let links = Arc::<RelayLinks>::default();
-        let chooser =
-            RoomChooser::start(store, rooms.clone(), members.clone(), links.clone(), lifecycle.clone());
+        let chooser = RoomChooser::start(
+            store,
+            &orders,
+            rooms.clone(),
+            members.clone(),
+            links.clone(),
+            lifecycle.clone(),
+        );
         let entry = Entry::new(rooms.clone(), orders, limits.clone(), lease + HOLD);
         Arc::new(Self { entry, chooser, placement, rooms, members, links, limits, lifecycle, lease })
+    }
+
+    /// Whether `pass` is from a sibling that asked the game about this join, and then redirected it here.
+    pub(super) fn was_admitted(&self, hello: &Hello, user: &str, pass: &str) -> bool {
+        let genuine = || admission_pass(&self.members.own().secret, hello, user);
+        !pass.is_empty() && pass.as_bytes().ct_eq(genuine().as_bytes()).into()
     }
 
     /// Takes a player whom another node relays: wherever they are bound if that node cannot reach the store, and otherwise if

@@ -9,6 +9,8 @@ use crate::store::Op;
 pub(crate) enum Order {
     /// Only be running.
     Start,
+    /// Keep seats for users who were found for the room's backfill `ticket`.
+    Backfill { ticket: String, users: Vec<String> },
     /// End the seat that holds this lease, if there is one.
     Release { stamp: String },
     /// With `when_stored`, the answer waits until no crash can take it back.
@@ -27,7 +29,7 @@ pub(crate) enum Outcome {
         json: String,
         epoch: u64,
     },
-    /// The profile has changed since it was read.
+    /// The profile, or the backfill, has changed since it was read.
     Stale,
     /// The edit had been made already.
     Repeated,

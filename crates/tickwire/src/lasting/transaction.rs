@@ -80,6 +80,10 @@ impl RoomTransaction {
     fn carry_out(&mut self, order: Order, machine: &mut Machine, out: &mut dyn Outbox) -> (Outcome, bool) {
         let stamp = match &order {
             Order::Start => return (Outcome::Done, false),
+            Order::Backfill { ticket, users } => {
+                let is_kept = machine.keep_seats(ticket, users.clone());
+                return (if is_kept { Outcome::Done } else { Outcome::Stale }, false);
+            }
             Order::Release { stamp }
             | Order::ReadProfile { stamp, .. }
             | Order::EditProfile { stamp, .. } => stamp,

@@ -1,17 +1,25 @@
-//! Chooses a room for a player who names none.
+//! Chooses a room for a player who names none, and for the parties that rooms have queued.
 //!
-//! Every node runs the same matchmaker over the store's listings. What they must agree on is in one
-//! shared log for each game: a node reads it, decides for all who are waiting, and writes to it, or
-//! starts again if another node got there first.
+//! What the nodes must agree on is in shared logs, two for each game: a node reads one, decides, and writes to it, or starts
+//! again if another node got there first.
 
+mod entry;
+mod plan;
 mod queue;
 mod queue_state;
+mod queue_sync;
+mod rounds;
 mod seats;
 pub(crate) mod worlds;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::queue::{Progress, Queue};
+pub(crate) use self::entry::{Outcome, QueueEntry};
+pub(crate) use self::plan::{Plan, Preparation};
+pub(crate) use self::queue::{Place, Progress, Queue};
+pub(crate) use self::queue_state::{Changes, QueueState};
+pub(crate) use self::queue_sync::{QueueSync, Venues};
+pub(crate) use self::rounds::{ROUND_PAUSE, Rounds};
 pub(crate) use self::seats::{RoomChoice, SeatRequest, Seating};
 
 use crate::random::random_id;

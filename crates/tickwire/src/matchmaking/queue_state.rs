@@ -1,72 +1,63 @@
-//! One node's copy of the whole cluster's queue, and the rule that forms groups.
+//! One node's copy of the whole cluster's queue for a game. It does no I/O and reads no clock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Metadata, random_id};
+use super::Metadata;
+use super::entry::{Outcome, QueueEntry, Wish};
 
-/// A group's ratings may differ by this much, plus more for each second its oldest member has waited.
-const TOLERANCE: f64 = 100.0;
-const TOLERANCE_PER_SECOND: f64 = 50.0;
 /// A node that has not vouched for its entries in this many milliseconds has died.
 pub(super) const STALE: u64 = 2000;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct QueueEntry {
-    pub size: usize,
-    pub rating: f64,
-    pub filter: Metadata,
-    pub node: String,
-    pub since: u64,
-    pub room: Option<String>,
-    /// Who holds it, if that is someone who may hold only one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    /// Its user has queued again.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub replaced: bool,
-}
+/// Entries whose times differ by fewer milliseconds than this are taken to be in the order that they are offered. A room
+/// tells how long a ticket has waited only to the tick.
+const SIMULTANEOUS: u64 = 1000;
 
 /// One line of the queue's log. `None` takes a node or an entry away.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Changes {
+pub(crate) struct Changes {
     /// When each node last vouched for its entries.
     pub nodes: BTreeMap<String, Option<u64>>,
-    #[serde(rename = "tickets")]
     pub entries: BTreeMap<String, Option<QueueEntry>>,
+    pub outcomes: BTreeMap<String, Outcome>,
 }
 
 impl Changes {
     pub fn len(&self) -> usize {
-        self.nodes.len() + self.entries.len()
+        self.nodes.len() + self.entries.len() + self.outcomes.len()
     }
 }
 
-struct QueuedPlayer {
-    rating: f64,
-    since: u64,
-    id: String,
-}
+/// Which entries can meet: clients with this size and filter, or else all of the rooms' tickets.
+pub(super) type LineKey = Option<(u32, Metadata)>;
 
-/// The entries without a room that want the same size and filter.
+/// The waiting entries that have one key.
 #[derive(Default)]
-struct Pool {
-    /// By rating, and then by age.
-    members: Vec<QueuedPlayer>,
-    /// No group can form before this, unless the members change.
-    due: u64,
+pub(super) struct Line {
+    /// Each one's `since` and id, so the oldest is first.
+    members: BTreeSet<(u64, String)>,
     /// Whether the members know how many they are.
     told: bool,
 }
 
+impl Line {
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.members.iter().map(|(_, id)| id)
+    }
+}
+
 #[derive(Default)]
-pub(super) struct QueueState {
-    nodes: HashMap<String, u64>,
+pub(crate) struct QueueState {
+    nodes: BTreeMap<String, u64>,
     entries: HashMap<String, QueueEntry>,
-    pools: HashMap<(usize, Metadata), Pool>,
-    /// The id of each user's waiting entry.
-    by_user: HashMap<String, String>,
+    outcomes: HashMap<String, Outcome>,
+    lines: BTreeMap<LineKey, Line>,
+    /// The id of each holder's waiting entry.
+    by_holder: HashMap<String, String>,
 }
 
 impl QueueState {
@@ -78,9 +69,28 @@ impl QueueState {
         self.entries.get(id)
     }
 
+    pub fn outcome(&self, id: &str) -> Option<&Outcome> {
+        self.outcomes.get(id)
+    }
+
+    pub fn is_waiting(&self, id: &str) -> bool {
+        self.entries.contains_key(id) && !self.outcomes.contains_key(id)
+    }
+
+    pub(super) fn lines(&self) -> &BTreeMap<LineKey, Line> {
+        &self.lines
+    }
+
     /// When the node last vouched for its entries.
     pub fn vouched(&self, node: &str) -> Option<u64> {
         self.nodes.get(node).copied()
+    }
+
+    /// The node that runs the rounds: that of the oldest waiting entry, so it seldom changes. Two that each think so only
+    /// make a room that nobody comes to.
+    pub fn leader(&self) -> Option<&str> {
+        let (_, oldest) = self.lines.values().filter_map(|line| line.members.first()).min()?;
+        Some(&self.entries[oldest].node)
     }
 
     pub fn apply(&mut self, changes: Changes) {
@@ -91,58 +101,65 @@ impl QueueState {
             };
         }
         for (id, entry) in changes.entries {
-            if let Some(old) = self.entries.remove(&id) {
-                self.toggle(&id, &old);
-            }
+            self.stop_waiting(&id);
+            self.entries.remove(&id);
+            self.outcomes.remove(&id);
             if let Some(entry) = entry {
-                self.toggle(&id, &entry);
+                let line = self.lines.entry(line_key(&entry)).or_default();
+                line.told = false;
+                line.members.insert((entry.since, id.clone()));
+                // One that these changes replace never holds its holders, whichever is applied first.
+                if !changes.outcomes.contains_key(&id) {
+                    self.by_holder.extend(entry.holders.iter().map(|holder| (holder.clone(), id.clone())));
+                }
                 self.entries.insert(id, entry);
             }
         }
-    }
-
-    /// Puts a waiting entry in its pool, or takes it out if it is there.
-    fn toggle(&mut self, id: &str, entry: &QueueEntry) {
-        let QueueEntry { rating, since, room: None, replaced: false, .. } = *entry else { return };
-        let key = (entry.size.max(1), entry.filter.clone());
-        let pool = self.pools.entry(key.clone()).or_default();
-        (pool.due, pool.told) = (0, false);
-        let order = |other: &QueuedPlayer| {
-            other.rating.total_cmp(&rating).then((other.since, other.id.as_str()).cmp(&(since, id)))
-        };
-        match pool.members.binary_search_by(order) {
-            Ok(index) => {
-                pool.members.remove(index);
-                if let Some(user) =
-                    entry.user.as_ref().filter(|&user| self.by_user.get(user).is_some_and(|own| own == id))
-                {
-                    self.by_user.remove(user);
-                }
+        for (id, outcome) in changes.outcomes {
+            if self.is_waiting(&id) {
+                self.stop_waiting(&id);
+                self.outcomes.insert(id, outcome);
             }
-            Err(index) => {
-                pool.members.insert(index, QueuedPlayer { rating, since, id: id.to_owned() });
-                self.by_user.extend(entry.user.clone().map(|user| (user, id.to_owned())));
-            }
-        }
-        if pool.members.is_empty() {
-            self.pools.remove(&key);
         }
     }
 
-    /// Has each entry that `changes` adds replace any other of its user's that is waiting.
+    fn stop_waiting(&mut self, id: &str) {
+        let Some(entry) = self.entries.get(id).filter(|_| !self.outcomes.contains_key(id)) else { return };
+        for holder in &entry.holders {
+            if self.by_holder.get(holder).is_some_and(|own| own == id) {
+                self.by_holder.remove(holder);
+            }
+        }
+        let key = line_key(entry);
+        if let Some(line) = self.lines.get_mut(&key) {
+            line.told = false;
+            line.members.remove(&(entry.since, id.to_owned()));
+            if line.members.is_empty() {
+                self.lines.remove(&key);
+            }
+        }
+    }
+
+    /// Where an entry that `changes` adds shares a holder with another that is waiting, has the older replaced.
     pub fn replace_older(&self, changes: &mut Changes) {
-        let mut added: Vec<(String, QueueEntry)> =
-            changes.entries.iter().filter_map(|(id, entry)| Some((id.clone(), entry.clone()?))).collect();
+        let Changes { entries, outcomes, .. } = changes;
+        let mut added: Vec<_> =
+            entries.iter().filter_map(|(id, entry)| Some((id, entry.as_ref()?))).collect();
         added.sort_by_key(|(_, entry)| entry.since);
-        let waiting = |user: &String| self.by_user.get(user).map(|id| (id.clone(), self.entries[id].clone()));
         let mut newest = HashMap::new();
         for (id, entry) in added {
-            let Some(user) = entry.user.clone() else { continue };
-            let older = newest.insert(user.clone(), (id, entry)).or_else(|| waiting(&user));
             // One that is being withdrawn needs no replacing.
-            if let Some((id, older)) = older.filter(|(id, _)| !matches!(changes.entries.get(id), Some(None)))
-            {
-                changes.entries.insert(id, Some(QueueEntry { replaced: true, ..older }));
+            let logged = |holder| self.by_holder.get(holder).filter(|&id| !entries.contains_key(id));
+            let rival = |holder| newest.get(holder).copied().or_else(|| logged(holder));
+            let rivals: Vec<&String> =
+                entry.holders.iter().filter_map(rival).filter(|&id| !outcomes.contains_key(id)).collect();
+            // A node that was frozen offers entries that have been overtaken meanwhile.
+            let is_newer = |rival: &QueueEntry| rival.since >= entry.since + SIMULTANEOUS;
+            if rivals.iter().filter_map(|&id| self.entries.get(id)).any(is_newer) {
+                outcomes.insert(id.clone(), Outcome::Replaced);
+            } else {
+                outcomes.extend(rivals.into_iter().map(|id| (id.clone(), Outcome::Replaced)));
+                newest.extend(entry.holders.iter().map(|holder| (holder, id)));
             }
         }
     }
@@ -154,6 +171,7 @@ impl QueueState {
         Changes {
             nodes: nodes.chain(changes.nodes.clone()).collect(),
             entries: entries.chain(changes.entries.clone()).collect(),
+            outcomes: changes.outcomes.clone().into_iter().chain(self.outcomes.clone()).collect(),
         }
     }
 
@@ -168,90 +186,70 @@ impl QueueState {
         changes
     }
 
-    /// Gives a room to each group that can form.
-    pub fn groups(&mut self, now: u64) -> Changes {
-        let mut changes = Changes::default();
-        for (&(size, _), pool) in self.pools.iter_mut().filter(|(_, pool)| pool.due <= now) {
-            pool.due = u64::MAX;
-            let mut start = 0;
-            while let Some(group) = pool.members.get(start..start + size) {
-                let due = due(group);
-                pool.due = pool.due.min(due);
-                if due > now {
-                    start += 1;
-                    continue;
-                }
-                let room = Some(random_id());
-                for QueuedPlayer { id, .. } in group {
-                    let seated = QueueEntry { room: room.clone(), ..self.entries[id].clone() };
-                    changes.entries.insert(id.clone(), Some(seated));
-                }
-                start += size;
-            }
-        }
-        changes
-    }
-
-    /// Gives each member of a pool that has changed, with the pool's size.
+    /// Gives each client in a line that has changed, with the line's length.
     pub fn tell(&mut self, mut tell: impl FnMut(&str, usize)) {
-        for pool in self.pools.values_mut().filter(|pool| !pool.told) {
-            pool.told = true;
-            pool.members.iter().for_each(|member| tell(&member.id, pool.members.len()));
+        for (_, line) in self.lines.iter_mut().filter(|(key, line)| key.is_some() && !line.told) {
+            line.told = true;
+            line.ids().for_each(|id| tell(id, line.len()));
         }
     }
 }
 
-/// When the tolerance reaches the spread of these members.
-fn due(group: &[QueuedPlayer]) -> u64 {
-    let excess = group[group.len() - 1].rating - group[0].rating - TOLERANCE;
-    let oldest = group.iter().map(|member| member.since).min().unwrap_or_default();
-    oldest.saturating_add((excess.max(0.0) * 1000.0 / TOLERANCE_PER_SECOND) as u64)
+fn line_key(entry: &QueueEntry) -> LineKey {
+    match &entry.wish {
+        Wish::Group { size, filter, .. } => Some((*size, filter.clone())),
+        Wish::Ticket { .. } => None,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn pairs(ratings: &[f64]) -> QueueState {
-        let entry = |rating| QueueEntry {
-            size: 2,
-            rating,
-            filter: Metadata::new(),
+    /// Adds an entry of node "a", named after the second in which it was made.
+    fn offer(state: &mut QueueState, second: u64, holders: &[&str]) {
+        let since = second * 1000;
+        let holders = holders.iter().map(|&holder| holder.to_owned()).collect();
+        let entry = QueueEntry {
+            holders,
             node: "a".into(),
-            since: 0,
-            room: None,
-            user: None,
-            replaced: false,
+            since,
+            ..QueueEntry::of_client(2, 0.0, Metadata::new(), None)
         };
-        let entries = ratings.iter().map(|&rating| (rating.to_string(), Some(entry(rating)))).collect();
+        let (nodes, entries) = ([("a".into(), Some(0))].into(), [(second.to_string(), Some(entry))].into());
+        let mut changes = Changes { nodes, entries, ..Changes::default() };
+        state.replace_older(&mut changes);
+        state.apply(changes);
+    }
+
+    fn waiting(state: &QueueState) -> Vec<&String> {
+        state.lines.values().flat_map(Line::ids).collect()
+    }
+
+    #[test]
+    fn of_entries_that_share_a_user_the_newest_stays_in_whatever_order_they_are_offered() {
         let mut state = QueueState::default();
-        state.apply(Changes { nodes: [("a".into(), Some(0))].into(), entries });
-        state
-    }
+        offer(&mut state, 1, &["ann", "bo"]);
+        offer(&mut state, 2, &["cy"]);
+        offer(&mut state, 5, &["bo", "cy"]);
+        offer(&mut state, 3, &["ann"]);
+        offer(&mut state, 4, &["ann", "cy"]);
+        assert_eq!(waiting(&state), ["3", "5"]);
+        assert_eq!(state.outcome("4"), Some(&Outcome::Replaced));
 
-    #[test]
-    fn near_ratings_are_grouped_and_a_far_one_waits() {
-        let mut state = pairs(&[1000.0, 1500.0, 1550.0]);
-        let groups = state.groups(0);
-        state.apply(groups);
-        let mut told = Vec::new();
-        state.tell(|id, size| told.push((id.to_owned(), size)));
-        assert_eq!(told, [("1000".to_owned(), 1)]);
-        let room = |id| &state.entries[id].room;
-        assert!(room("1500").is_some() && room("1500") == room("1550"));
-    }
-
-    #[test]
-    fn the_range_widens_with_the_wait() {
-        let mut state = pairs(&[1000.0, 1500.0]);
-        assert_eq!([state.groups(7_900).len(), state.groups(8_000).len()], [0, 2]);
+        let mut copy = QueueState::default();
+        copy.apply(state.whole_after(&Changes::default()));
+        offer(&mut copy, 6, &["ann"]);
+        assert_eq!(waiting(&copy), ["5", "6"]);
     }
 
     #[test]
     fn a_dead_nodes_entries_are_dropped() {
-        let mut state = pairs(&[1000.0]);
+        let mut state = QueueState::default();
+        offer(&mut state, 0, &["ann"]);
         assert_eq!(state.without_the_dead("b", STALE - 1).len(), 0);
         state.apply(state.without_the_dead("b", STALE));
-        assert!(state.entries.is_empty() && state.nodes.is_empty() && state.pools.is_empty());
+        assert!(state.entries.is_empty() && state.nodes.is_empty());
+        assert!(state.lines.is_empty() && state.by_holder.is_empty());
     }
 }

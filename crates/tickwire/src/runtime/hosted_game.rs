@@ -1,13 +1,17 @@
 //! One of the server's games, and the sums over its rooms on this node.
 
+use std::sync::Arc;
+
 use parking_lot::{Mutex, MutexGuard};
 use tickwire_room::host::Blueprint;
 
 use super::Counters;
+use crate::matchmaking::Queue;
 use crate::store::Population;
 
 pub(crate) struct HostedGame {
     blueprint: Blueprint,
+    queue: Arc<Queue>,
     totals: Mutex<GameTotals>,
 }
 
@@ -22,11 +26,15 @@ pub(crate) struct GameTotals {
 
 impl HostedGame {
     pub(super) fn new(blueprint: Blueprint) -> Self {
-        Self { blueprint, totals: Mutex::default() }
+        Self { blueprint, queue: Arc::default(), totals: Mutex::default() }
     }
 
     pub fn blueprint(&self) -> &Blueprint {
         &self.blueprint
+    }
+
+    pub fn queue(&self) -> &Arc<Queue> {
+        &self.queue
     }
 
     pub fn is_persistent(&self) -> bool {

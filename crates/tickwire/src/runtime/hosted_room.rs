@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 use super::connections::{Connections, WorkerSlot};
 use super::pacing::{self, Checkpoints, ORIGIN};
 use super::recovery::Fallback;
+use super::tickets::TicketPlaces;
 use super::write_behind::{Update, WhenStored};
 use super::{Counters, RoomHandle, Rooms};
 use crate::lasting::{Order, Outcome, RoomTransaction, Transaction};
@@ -55,6 +56,7 @@ pub(crate) struct HostedRoom {
     arrivals: u64,
     start: Start,
     listing_is_stale: bool,
+    tickets: TicketPlaces,
     is_new: bool,
     quiet_until: Instant,
     stop: Option<Stop>,
@@ -81,6 +83,7 @@ impl HostedRoom {
             arrivals: 0,
 
             listing_is_stale: true,
+            tickets: TicketPlaces::default(),
             is_new: true,
             quiet_until: now,
             stop: None,
@@ -351,6 +354,7 @@ impl HostedRoom {
         while let Some(effect) = self.machine.poll_effect() {
             match effect {
                 Effect::ListingChanged => self.listing_is_stale = true,
+                Effect::TicketsChanged => self.tickets.note_change(),
                 Effect::Announce { topic, payload } => {
                     rooms.announce(&self.handle.key().game, &topic, &payload)
                 }
@@ -365,10 +369,29 @@ impl HostedRoom {
                 Status::Dormant => rooms.cannot_store() && !self.fallback.has_given_up(),
                 Status::Closed | Status::Failed => false,
             };
+        if running && self.tickets.have_changed() {
+            self.offer_tickets(rooms);
+        }
         if running && std::mem::take(&mut self.listing_is_stale) {
             rooms.list(&self.handle, self.machine.listing(), self.arrivals);
         }
         running
+    }
+
+    #[cold]
+    fn offer_tickets(&mut self, rooms: &Arc<Rooms>) {
+        let (owner, room) = (rooms.clone(), self.handle.clone());
+        let settle = move |ticket, settlement| {
+            let visit =
+                |room: Option<&mut Self>| room.map_or((), |room| room.machine.settle(ticket, settlement));
+            owner.workers().send(&room, Box::new(visit));
+        };
+        self.tickets.update(
+            self.handle.key(),
+            &self.machine,
+            |game| Some(rooms.games().get(game)?.queue()),
+            settle,
+        );
     }
 
     /// Brings what a seat counts as up to date.
@@ -389,6 +412,7 @@ impl HostedRoom {
             return;
         };
         discard(std::mem::replace(&mut self.machine, machine));
+        self.tickets = TicketPlaces::default();
         if self.machine.status() == Status::Running {
             tracing::warn!(room = %self.handle.key(), "the room has gone back to its last checkpoint");
             self.connections

@@ -15,6 +15,7 @@ mod recovery;
 mod room_handle;
 mod rooms;
 mod schedule;
+mod tickets;
 mod workers;
 mod write_behind;
 

@@ -40,6 +40,7 @@ mod comparison;
 mod network;
 mod node;
 mod outside;
+mod queues;
 mod running_room;
 mod scores;
 mod simulation;

@@ -13,6 +13,7 @@ use tickwire_room::host::{
     bad_reservation,
 };
 
+use super::queues::TestQueues;
 use super::running_room::RunningRoom;
 use super::store::TestStore;
 use crate::lasting::{Catalog, Outcome, RoomTransaction, Transaction, leases, made_rooms, reservations};
@@ -64,6 +65,9 @@ pub(super) struct TestNode {
     revival: Option<Duration>,
     last_epoch: u64,
     panics: u64,
+    queues: TestQueues,
+    /// What was wrong with the first round that a matchmaker lost.
+    matchmaking_fault: Option<String>,
 }
 
 fn moving() -> Close {
@@ -88,6 +92,8 @@ impl TestNode {
             revival: None,
             last_epoch: 0,
             panics: 0,
+            queues: TestQueues::default(),
+            matchmaking_fault: None,
         }
     }
 
@@ -117,6 +123,10 @@ impl TestNode {
         self.panics
     }
 
+    pub fn matchmaking_fault(&self) -> Option<&str> {
+        self.matchmaking_fault.as_deref()
+    }
+
     /// Whether nothing waits for the store.
     pub fn is_idle(&self) -> bool {
         self.tasks.is_empty() && self.writes.is_empty() && !self.rooms.values().any(RunningRoom::is_awaited)
@@ -131,6 +141,12 @@ impl TestNode {
 
     pub fn hello(&mut self, mut applicant: Applicant, out: &mut dyn Outbox) {
         let (room, store) = (self.choose_room(&applicant.hello), self.store.clone());
+        if let Some(Err(close)) =
+            store.game(&room.game).map(|game| game.admit(&applicant.hello, &applicant.identity))
+        {
+            self.panics += u64::from(close.code == CloseCode::RoomFailed);
+            return out.close(applicant.connection, &close);
+        }
         self.tasks.push(Box::pin(async move {
             let Applicant { hello, identity, .. } = &mut applicant;
             let mut is_reserved = false;
@@ -379,6 +395,8 @@ impl TestNode {
             self.finish_write(write, out);
         }
         if self.only.is_none() && self.store.is_up() {
+            let preparations = self.queues.run(&mut self.rooms, &self.store, &mut self.matchmaking_fault);
+            preparations.into_iter().for_each(|task| self.spawn(task));
             self.finish_transfers(out);
         }
         self.run_tasks(out);
@@ -458,7 +476,7 @@ impl TestNode {
 
     /// Loses all that is not stored.
     pub fn crash(&mut self) {
-        (self.rooms, self.connections, self.tasks, self.writes) = Default::default();
+        (self.rooms, self.connections, self.tasks, self.writes, self.queues) = Default::default();
         self.revival = Some(self.store.now.get() + EXPIRY);
     }
 
@@ -474,5 +492,6 @@ impl TestNode {
     /// Goes on as another build, once it has drained.
     pub fn replace_games(&mut self, games: Vec<Blueprint>) {
         self.store = Rc::new(self.store.for_games(games));
+        self.queues = TestQueues::default();
     }
 }

@@ -75,7 +75,7 @@ impl RunningRoom {
             match effect {
                 Effect::Work(work) => self.work.push(work),
                 Effect::Announce { topic, payload } => announcements.push((topic, payload)),
-                Effect::ListingChanged | Effect::SeatChanged(_) => {}
+                Effect::ListingChanged | Effect::SeatChanged(_) | Effect::TicketsChanged => {}
             }
         }
         announcements

@@ -331,6 +331,9 @@ impl TestServer {
         simulation.draw();
         simulation.deliver(now);
         assert!(self.allows_failure || simulation.node.panics() == 0, "game code panicked");
+        if let Some(fault) = simulation.node.matchmaking_fault().filter(|_| !self.allows_failure) {
+            panic!("the matchmaker has lost a round: {fault}");
+        }
     }
 
     pub fn run(&mut self, duration: Duration) {

@@ -14,6 +14,7 @@ mod interest;
 mod labels;
 mod lasting;
 mod limits;
+mod matchmaking;
 mod messages;
 mod netcode;
 mod order;
