@@ -7,6 +7,8 @@ mod field;
 mod floor;
 mod load;
 mod metrics;
+#[allow(dead_code)]
+mod postgres;
 mod probes;
 mod process;
 mod redis;

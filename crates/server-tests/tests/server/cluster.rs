@@ -43,32 +43,34 @@ fn a_redirect_vouches_for_the_pages_origin_and_is_not_repeated() {
 
 #[test]
 fn new_rooms_spread_over_the_nodes_and_are_all_listed() {
-    let redis = Redis::start();
-    let nodes = [redis.node(), redis.node(), redis.node()];
-    let names: Vec<String> = (0..18).map(|name| name.to_string()).collect();
-    for name in &names {
-        Socket::open(nodes[2].address).hello(json!({ "room": name })).welcome();
-    }
-    let counts = nodes.each_ref().map(|node| names.iter().filter(|name| redis.is_on(name, node)).count());
-    assert!(counts.iter().all(|count| (3..=9).contains(count)), "{counts:?}");
-    eventually(|| nodes[0].rooms().len() == 18 && nodes[1].population().1 == 18);
+    on_each_store(|store| {
+        let nodes = [store.node(), store.node(), store.node()];
+        let names: Vec<String> = (0..18).map(|name| name.to_string()).collect();
+        for name in &names {
+            Socket::open(nodes[2].address).hello(json!({ "room": name })).welcome();
+        }
+        let counts = nodes.each_ref().map(|node| names.iter().filter(|name| store.is_on(name, node)).count());
+        assert!(counts.iter().all(|count| (3..=9).contains(count)), "{counts:?}");
+        eventually(|| nodes[0].rooms().len() == 18 && nodes[1].population().1 == 18);
+    });
 }
 
 #[test]
 fn an_announcement_reaches_every_room_on_every_node_once() {
-    let redis = Redis::start();
-    let first = redis.node();
-    let (mut ann, mut bo) = (join(first.address, "a"), join(first.address, "b"));
-    let second = redis.node();
-    let mut cy = join(second.address, "c");
-    assert!(redis.is_on("c", &second));
-    for text in ["hello", "goodbye"] {
-        ann.order(Order::Shout { text: text.into() });
-        until([&mut ann, &mut bo, &mut cy], |all| {
-            all.iter().all(|player| player.heard.iter().any(|heard| heard == text))
-        });
-    }
-    assert_eq!([ann.heard, bo.heard, cy.heard], [["hello", "goodbye"]; 3]);
+    on_each_store(|store| {
+        let first = store.node();
+        let (mut ann, mut bo) = (join(first.address, "a"), join(first.address, "b"));
+        let second = store.node();
+        let mut cy = join(second.address, "c");
+        assert!(store.is_on("c", &second));
+        for text in ["hello", "goodbye"] {
+            ann.order(Order::Shout { text: text.into() });
+            until([&mut ann, &mut bo, &mut cy], |all| {
+                all.iter().all(|player| player.heard.iter().any(|heard| heard == text))
+            });
+        }
+        assert_eq!([ann.heard, bo.heard, cy.heard], [["hello", "goodbye"]; 3]);
+    });
 }
 
 #[test]

@@ -5,28 +5,27 @@ use tally::first::Counter;
 use crate::rig::*;
 
 /// Has the player add 7, and waits until that is in the room's checkpoint.
-fn add_seven_for_good(redis: &Redis, room: &str, player: &mut Player) {
+fn add_seven_for_good(store: &dyn SharedStore, room: &str, player: &mut Player) {
     player.add(7);
     player.order(Order::Hoard { bytes: 50_000 });
-    until([player], |_| {
-        redis.field::<Option<Vec<u8>>>(room, "checkpoint").is_some_and(|bytes| bytes.len() > 50_000)
-    });
+    until([player], |_| store.checkpoint_size(room) > 50_000);
 }
 
 #[test]
 fn a_stopping_node_hands_its_rooms_over_even_those_with_nobody_connected() {
-    let redis = Redis::start();
-    let mut old = redis.node();
-    let absentee = Socket::open(old.address).hello(json!({ "room": "idle" })).welcome();
-    Socket::open(old.address).hello(json!({ "room": "a" })).welcome();
-    let new = redis.node();
-    let mut ann = join(new.address, "a");
-    let avatar = ann.avatar_id::<Counter>();
-    ann.add(7);
-    old.stop();
-    until([&mut ann], |[ann]| ann.has_resumed() && new.rooms().len() == 2);
-    assert_eq!((ann.sum(), ann.avatar_id::<Counter>()), (7, avatar));
-    assert_eq!(Socket::open(new.address).resume(&absentee).welcome().timeline, absentee.timeline);
+    on_each_store(|store| {
+        let mut old = store.node();
+        let absentee = Socket::open(old.address).hello(json!({ "room": "idle" })).welcome();
+        Socket::open(old.address).hello(json!({ "room": "a" })).welcome();
+        let new = store.node();
+        let mut ann = join(new.address, "a");
+        let avatar = ann.avatar_id::<Counter>();
+        ann.add(7);
+        old.stop();
+        until([&mut ann], |[ann]| ann.has_resumed() && new.rooms().len() == 2);
+        assert_eq!((ann.sum(), ann.avatar_id::<Counter>()), (7, avatar));
+        assert_eq!(Socket::open(new.address).resume(&absentee).welcome().timeline, absentee.timeline);
+    });
 }
 
 #[test]
@@ -57,15 +56,16 @@ fn a_stopping_relay_tells_its_players_to_resume() {
 #[test]
 fn a_relayed_player_resumes_when_the_rooms_node_dies_or_freezes() {
     for signal in ["KILL", "STOP"] {
-        let redis = Redis::with_short_leases();
-        let doomed = redis.node();
-        Socket::open(doomed.address).hello(json!({ "room": "a" })).welcome();
-        let relay = redis.node();
-        let mut ann = join(relay.address, "a");
-        add_seven_for_good(&redis, "a", &mut ann);
-        doomed.signal(signal);
-        until([&mut ann], |[ann]| ann.has_resumed() && ann.sum() == 7);
-        assert!(redis.is_on("a", &relay));
+        on_each_store_with_short_leases(|store| {
+            let doomed = store.node();
+            Socket::open(doomed.address).hello(json!({ "room": "a" })).welcome();
+            let relay = store.node();
+            let mut ann = join(relay.address, "a");
+            add_seven_for_good(store, "a", &mut ann);
+            doomed.signal(signal);
+            until([&mut ann], |[ann]| ann.has_resumed() && ann.sum() == 7);
+            assert!(store.is_on("a", &relay));
+        });
     }
 }
 
@@ -82,39 +82,41 @@ fn a_relay_dials_again_after_its_link_has_closed() {
 
 #[test]
 fn when_a_node_dies_its_rooms_are_unlisted_and_go_on_elsewhere_for_whoever_comes_back() {
-    let redis = Redis::with_short_leases();
-    let mut doomed = redis.public_node();
-    for room in ["a", "ghost"] {
-        Socket::open(doomed.address).hello(json!({ "room": room })).welcome();
-    }
-    let survivor = redis.public_node();
-    let mut ann = join(survivor.address, "a");
-    add_seven_for_good(&redis, "a", &mut ann);
-    doomed.kill();
-    until([&mut ann], |[ann]| ann.has_resumed() && ann.sum() == 7);
-    assert!(redis.is_on("a", &survivor));
-    until([&mut ann], |_| {
-        survivor.population() == (1, 1) && survivor.rooms().iter().map(|room| &room["id"]).eq(["a"])
+    on_each_store_with_short_leases(|store| {
+        let mut doomed = store.public_node();
+        for room in ["a", "ghost"] {
+            Socket::open(doomed.address).hello(json!({ "room": room })).welcome();
+        }
+        let survivor = store.public_node();
+        let mut ann = join(survivor.address, "a");
+        add_seven_for_good(store, "a", &mut ann);
+        doomed.kill();
+        until([&mut ann], |[ann]| ann.has_resumed() && ann.sum() == 7);
+        assert!(store.is_on("a", &survivor));
+        until([&mut ann], |_| {
+            survivor.population() == (1, 1) && survivor.rooms().iter().map(|room| &room["id"]).eq(["a"])
+        });
+        assert_eq!(Socket::open(survivor.address).hello(json!({})).welcome().room, "a");
     });
-    assert_eq!(Socket::open(survivor.address).hello(json!({})).welcome().room, "a");
 }
 
 #[test]
 fn a_stalled_node_has_its_writes_refused_and_stops_the_room_that_it_lost() {
-    let redis = Redis::with_short_leases();
-    let sleeper = redis.node();
-    let mut ann = join(sleeper.address, "a");
-    add_seven_for_good(&redis, "a", &mut ann);
-    let other = redis.node();
-    sleeper.signal("STOP");
-    let mut bo = join(other.address, "a");
-    bo.add(100);
-    let epoch: u64 = redis.field("a", "epoch");
+    on_each_store_with_short_leases(|store| {
+        let sleeper = store.node();
+        let mut ann = join(sleeper.address, "a");
+        add_seven_for_good(store, "a", &mut ann);
+        let other = store.node();
+        sleeper.signal("STOP");
+        let mut bo = join(other.address, "a");
+        bo.add(100);
+        let epoch: u64 = store.epoch("a");
 
-    sleeper.signal("CONT");
-    sleeper.says("another node has taken this room over");
-    until([&mut ann, &mut bo], |[ann, bo]| ann.has_resumed() && ann.sum() == 107 && bo.sum() == 107);
-    assert!(redis.is_on("a", &other) && redis.field::<u64>("a", "epoch") == epoch);
+        sleeper.signal("CONT");
+        sleeper.says("another node has taken this room over");
+        until([&mut ann, &mut bo], |[ann, bo]| ann.has_resumed() && ann.sum() == 107 && bo.sum() == 107);
+        assert!(store.is_on("a", &other) && store.epoch("a") == epoch);
+    });
 }
 
 #[test]

@@ -8,7 +8,7 @@ const HOARD: u32 = 100_000;
 
 #[test]
 fn a_large_room_comes_back_as_it_was_last_stored_after_a_kill_and_after_a_panic() {
-    Ledger::on_both_stores(&[], |node, _| {
+    Ledger::on_all_stores(&[], |node, _| {
         let (mut ann, mut bo) = (join(node.address, "a"), join(node.address, "a"));
         ann.order(Order::Hoard { bytes: HOARD });
         for round in 1..=3 {

@@ -6,7 +6,7 @@ use crate::rig::*;
 
 #[test]
 fn a_crash_never_takes_a_room_back_to_before_work_that_has_started() {
-    Ledger::on_both_stores(&[], |node, ledger| {
+    Ledger::on_all_stores(&[], |node, ledger| {
         let mut ann = join(node.address, "a");
         ann.add(7);
         ann.checkpoint();
@@ -38,7 +38,7 @@ fn while_the_store_is_down_work_waits_and_play_and_fetches_do_not() {
 
 #[test]
 fn a_stopping_server_waits_for_the_work_of_a_room_that_has_closed() {
-    Ledger::on_both_stores(&[], |node, ledger| {
+    Ledger::on_all_stores(&[], |node, ledger| {
         let mut ann = join(node.address, "a");
         ann.leave();
         until([&mut ann], |_| node.rooms().is_empty() && ledger.lines().len() == 1);
@@ -49,7 +49,7 @@ fn a_stopping_server_waits_for_the_work_of_a_room_that_has_closed() {
 
 #[test]
 fn a_stopping_server_waits_for_work_up_to_its_timeout_and_logs_what_it_gave_up() {
-    Ledger::on_both_stores(&["--drain-timeout", "4s"], |node, ledger| {
+    Ledger::on_all_stores(&["--drain-timeout", "4s"], |node, ledger| {
         let (mut ann, mut bo) = (join(node.address, "slow"), join(node.address, "stuck"));
         ann.order(Order::Bank { milliseconds: 1500 });
         bo.order(Order::Ponder { text: "for ever".into() });
@@ -65,7 +65,7 @@ fn a_stopping_server_waits_for_work_up_to_its_timeout_and_logs_what_it_gave_up()
 
 #[test]
 fn an_empty_room_stays_for_the_result_of_its_work_and_is_ended_properly_after_a_crash() {
-    Ledger::on_both_stores(&[], |node, ledger| {
+    Ledger::on_all_stores(&[], |node, ledger| {
         let mut ann = join(node.address, "a");
         ann.order(Order::Ponder { text: "for ever".into() });
         ann.leave();
@@ -82,7 +82,7 @@ fn an_empty_room_stays_for_the_result_of_its_work_and_is_ended_properly_after_a_
 
 #[test]
 fn a_stored_room_that_nobody_comes_back_to_is_closed_with_its_hooks() {
-    Ledger::on_both_stores(&["--room-expiry", "1s"], |node, ledger| {
+    Ledger::on_all_stores(&["--room-expiry", "1s"], |node, ledger| {
         let seats = [(); 2].map(|()| Socket::open(node.address).hello(json!({ "room": "a" })).welcome());
         node.restart();
         ledger.gets("closed");
@@ -93,7 +93,7 @@ fn a_stored_room_that_nobody_comes_back_to_is_closed_with_its_hooks() {
 
 #[test]
 fn a_false_token_does_not_load_a_stored_room() {
-    Ledger::on_both_stores(&[], |node, _| {
+    Ledger::on_all_stores(&[], |node, _| {
         let seat = Socket::open(node.address).hello(json!({ "room": "a" })).welcome();
         node.restart();
         for token in ["nonsense", "1.0123456789abcdef0123456789abcdef", &seat.token.replacen('1', "2", 1)] {

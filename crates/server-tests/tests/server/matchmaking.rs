@@ -28,7 +28,7 @@ impl Servers {
     }
 }
 
-fn on_both_stores(check: impl Fn(&Servers)) {
+fn on_all_stores(check: impl Fn(&Servers)) {
     check(&Servers { nodes: vec![Node::start(&[])], turn: Cell::new(0) });
     let redis = Redis::start();
     check(&Servers { nodes: vec![redis.node(), redis.node(), redis.node()], turn: Cell::new(0) });
@@ -36,7 +36,7 @@ fn on_both_stores(check: impl Fn(&Servers)) {
 
 #[test]
 fn a_rush_of_players_fills_rooms_and_overfills_none() {
-    on_both_stores(|servers| {
+    on_all_stores(|servers| {
         let sockets: Vec<_> = (0..80).map(|_| Socket::open(servers.node().address)).collect();
         let mut sockets: Vec<_> = sockets.into_iter().map(|socket| socket.hello(json!({}))).collect();
         let mut rooms = BTreeMap::<_, u32>::new();
@@ -47,7 +47,7 @@ fn a_rush_of_players_fills_rooms_and_overfills_none() {
 
 #[test]
 fn a_rush_for_one_name_makes_one_room() {
-    on_both_stores(|servers| {
+    on_all_stores(|servers| {
         let mut sockets: Vec<_> = (0..6).map(|_| servers.hello(json!({ "room": "ours" }))).collect();
         let outcome = |socket: &mut Socket| match socket.answer() {
             Control::Welcome(welcome) => welcome.player.0,
@@ -62,7 +62,7 @@ fn a_rush_for_one_name_makes_one_room() {
 
 #[test]
 fn a_filter_finds_its_own_kind_of_room_among_many() {
-    on_both_stores(|servers| {
+    on_all_stores(|servers| {
         let rare = json!({ "filter": { "mode": "rare", "map": "ice" } });
         let room = servers.room_for(rare.clone());
         for name in 0..70 {
@@ -77,7 +77,7 @@ fn a_filter_finds_its_own_kind_of_room_among_many() {
 
 #[test]
 fn private_and_locked_rooms_are_passed_over_but_a_full_one_takes_spectators() {
-    on_both_stores(|servers| {
+    on_all_stores(|servers| {
         let private = servers.room_for(json!({ "private": true }));
         assert_ne!(servers.room_for(json!({ "private": true })), private);
         assert_eq!(servers.hello(json!({ "room": private })).welcome().player.0, 2);
@@ -97,7 +97,7 @@ fn private_and_locked_rooms_are_passed_over_but_a_full_one_takes_spectators() {
 
 #[test]
 fn the_queue_groups_near_ratings_in_a_private_room_and_forgets_who_left() {
-    on_both_stores(|servers| {
+    on_all_stores(|servers| {
         let queue = |rating: f64| servers.hello(json!({ "queue": { "size": 3, "rating": rating } }));
         let waits_with =
             |socket: &mut Socket, players| while socket.control() != (Control::Waiting { players }) {};

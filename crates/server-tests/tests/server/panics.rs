@@ -7,7 +7,7 @@ use crate::rig::*;
 
 #[test]
 fn a_room_plays_on_from_its_checkpoint_without_the_player_who_made_it_panic() {
-    Ledger::on_both_stores(&["--workers", "1"], |node, ledger| {
+    Ledger::on_all_stores(&["--workers", "1"], |node, ledger| {
         let [mut ann, mut bo, mut neighbour] = ["a", "a", "b"].map(|room| join(node.address, room));
         let (before, culprit) = (bo.seat().unwrap().resume.timeline, ann.seat().unwrap().resume.token);
         bo.add(7);
@@ -27,7 +27,7 @@ fn a_room_plays_on_from_its_checkpoint_without_the_player_who_made_it_panic() {
 
 #[test]
 fn a_panic_never_takes_a_room_back_to_before_work_that_has_started() {
-    Ledger::on_both_stores(&[], |node, ledger| {
+    Ledger::on_all_stores(&[], |node, ledger| {
         let [mut ann, mut bo] = ["a"; 2].map(|room| join(node.address, room));
         bo.add(7);
         bo.checkpoint();
@@ -41,7 +41,7 @@ fn a_panic_never_takes_a_room_back_to_before_work_that_has_started() {
 
 #[test]
 fn a_room_that_keeps_panicking_is_closed_from_its_checkpoint_with_its_hooks() {
-    Ledger::on_both_stores(&[], |node, ledger| {
+    Ledger::on_all_stores(&[], |node, ledger| {
         let [mut ann, mut bo] = ["a"; 2].map(|room| join(node.address, room));
         ann.order(Order::Doom);
         until([&mut ann, &mut bo], |_| ledger.lines().contains(&"closed".to_owned()));

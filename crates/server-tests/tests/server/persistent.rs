@@ -10,7 +10,7 @@ fn node(arguments: &[&str]) -> Node {
 }
 
 /// Runs `check` on a lone node, and on one that has a sibling.
-fn on_both_stores(arguments: &[&str], check: impl Fn(&mut Node)) {
+fn on_all_stores(arguments: &[&str], check: impl Fn(&mut Node)) {
     check(&mut node(arguments));
     let redis = Redis::start();
     let arguments = [arguments, &["--redis", &redis.url, "--lease", "60s"]].concat();
@@ -26,7 +26,7 @@ fn close(node: &Node, room: &str) {
 
 #[test]
 fn players_who_name_no_room_come_back_to_the_stored_worlds() {
-    on_both_stores(&[], |node| {
+    on_all_stores(&[], |node| {
         let visit = |node: &Node| {
             let hard = Join::new("tally").filter("mode", "hard");
             let joins = [(); 5].map(|()| Join::new("tally")).into_iter().chain([hard]);
@@ -65,7 +65,7 @@ fn a_stranger_who_names_a_world_cannot_spoil_it_for_those_who_are_matched() {
 
 #[test]
 fn at_its_limit_a_game_gets_no_new_room_and_keeps_those_that_it_has() {
-    on_both_stores(&["--max-persistent-rooms", "2", "--admin-token", "T"], |node| {
+    on_all_stores(&["--max-persistent-rooms", "2", "--admin-token", "T"], |node| {
         let ask = |node: &Node, hello| Socket::open(node.address).hello(hello);
         let is_full = |node: &Node| {
             for hello in
@@ -93,7 +93,7 @@ fn at_its_limit_a_game_gets_no_new_room_and_keeps_those_that_it_has() {
 
 #[test]
 fn an_address_at_its_limit_of_new_rooms_can_still_open_old_ones() {
-    on_both_stores(&["--max-connections-per-address", "2", "--trusted-proxy", "127.0.0.1"], |node| {
+    on_all_stores(&["--max-connections-per-address", "2", "--trusted-proxy", "127.0.0.1"], |node| {
         // Asks again while the address's last connections are still being closed.
         let answer = |address: &str, room: &str| loop {
             let socket = Socket::request(node.address, "/ws", &format!("X-Forwarded-For: {address}\r\n"));

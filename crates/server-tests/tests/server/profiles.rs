@@ -4,7 +4,7 @@ use tickwire::client::{Connection, Event, Join, Status};
 use tickwire::prelude::*;
 use tickwire::{Options, Running};
 
-use crate::rig::{CloseCode, Redis, eventually};
+use crate::rig::{CloseCode, Redis, SharedStore, eventually};
 
 #[derive(Data, Default, Debug, PartialEq)]
 struct Wallet {

@@ -1,5 +1,8 @@
 //! Stores that are full, damaged, out of date or unfit, under a real server.
 
+mod copy;
+mod postgres;
+
 use std::fs;
 use std::process::Command;
 

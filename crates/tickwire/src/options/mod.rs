@@ -20,7 +20,7 @@ pub struct Options {
     /// Address to listen on; 0.0.0.0:3000 opens the server to the network, as does a PORT variable
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:3000", value_parser = parse_address)]
     pub listen: SocketAddr,
-    /// Directory for checkpoints, or :memory: to keep none; unused with --redis
+    /// Directory for rooms and profiles, or :memory: to keep none; unused with --redis or --postgres
     #[arg(long, value_name = "DIR", default_value = "tickwire-data", value_parser = parse_path)]
     pub data: PathBuf,
     /// Serve pages from this directory instead of the built-in ones
@@ -95,10 +95,16 @@ pub struct Options {
     /// Starts every key and channel, so that clusters can share a Redis
     #[arg(long, value_name = "NAME", default_value = "tickwire", value_parser = parse_text, help_heading = "Cluster")]
     pub redis_prefix: String,
+    /// Join the cluster that shares this Postgres: postgres://USER:PASSWORD@HOST/DATABASE?sslmode=require
+    #[arg(long, value_name = "URL", help_heading = "Cluster")]
+    pub postgres: Option<String>,
+    /// Holds every table, so that clusters and other programs can share a database
+    #[arg(long, value_name = "NAME", default_value = "tickwire", value_parser = parse_text, help_heading = "Cluster")]
+    pub postgres_schema: String,
     /// Where players can reach this very node; without it, other nodes relay them here
     #[arg(long, value_name = "URL", value_parser = parse_url, help_heading = "Cluster")]
     pub public_url: Option<String>,
-    /// Where other nodes reach this one [default: the listening address, or the one that leads to Redis]
+    /// Where other nodes reach this one [default: the listening address, or the one that leads to the store]
     #[arg(long, value_name = "HOST:PORT", value_parser = parse_authority, help_heading = "Cluster")]
     pub advertise: Option<String>,
     /// How long a silent node keeps its rooms
@@ -127,7 +133,7 @@ impl Options {
 
     /// Whether other nodes may use the same store.
     pub(crate) fn is_in_cluster(&self) -> bool {
-        self.redis.is_some()
+        self.redis.is_some() || self.postgres.is_some()
     }
 }
 

@@ -22,8 +22,8 @@ use crate::limits::{ConnectionLimits, PendingSockets};
 use crate::options::Options;
 use crate::random::random_id;
 use crate::runtime::{Announcements, Rooms};
-use crate::store::{NodeRecord, RedisStore, SqliteStore, Store, StoreError};
-use crate::transport::{Lag, tls};
+use crate::store::{self, Location, Member, NodeRecord, SqliteStore};
+use crate::transport::Lag;
 
 /// Runs a node until it has stopped. `started` is called once it is listening.
 pub(super) async fn run_node(
@@ -44,7 +44,10 @@ pub(super) async fn run_node(
     let listener = Listener::bind(&options)?;
     let (id, (heard, incoming), (announced, outgoing)) =
         (random_id(), Announcements::new(), Announcements::new());
-    let (store, own_ip) = open_store(&options, &id, heard)?;
+    let subscriber = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
+    let member = Member { node: id.clone(), lease: options.lease, expiry: options.room_expiry, subscriber };
+    let store = Location::of(&options)?.open(member)?;
+    let own_ip = options.listen.ip().is_unspecified().then(|| store.local_ip()).flatten();
     let address =
         options.advertise.clone().unwrap_or_else(|| reachable(listener.address(), own_ip).to_string());
     let own = NodeRecord {
@@ -60,6 +63,7 @@ pub(super) async fn run_node(
     let rooms = Arc::new(Rooms::new(server.games, cores, announced)?);
     let members = Arc::new(Members::new(own, store.clone(), rooms.clone(), lifecycle.clone()));
     store.check().await?;
+    store::ensure_whole(&*store).await?;
     let guests = Guests::open(store.clone(), members.clone()).await?;
     // The first try also connects, which on a cold machine can take longer than a heartbeat may.
     let _ = members.heartbeat().await;
@@ -165,24 +169,6 @@ fn run_task(task: BoxFuture<TaskResult>, lifecycle: Arc<Lifecycle>) {
             lifecycle.fail(error.to_string());
         }
     });
-}
-
-/// Also gives this machine's address on the store's network, if that is needed and known.
-fn open_store(
-    options: &Options,
-    id: &str,
-    heard: Announcements,
-) -> Result<(Arc<dyn Store>, Option<IpAddr>), StoreError> {
-    let Some(url) = &options.redis else {
-        return Ok((Arc::new(SqliteStore::open(&options.data, options.room_expiry)?), None));
-    };
-    // For `rediss://`. A program that has chosen its own provider keeps it.
-    let _ = tls::cryptography().install_default();
-    let listener = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
-    let store =
-        RedisStore::new(url, &options.redis_prefix, id, options.lease, options.room_expiry, listener)?;
-    let own_ip = options.listen.ip().is_unspecified().then(|| store.local_ip()).flatten();
-    Ok((Arc::new(store), own_ip))
 }
 
 /// An address to connect to, for a listener that may be on all of them.

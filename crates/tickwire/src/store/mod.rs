@@ -1,13 +1,18 @@
 //! What outlives a process: who owns each room, its checkpoint and listing, records, scores, and the matchmaker's
 //! shared logs.
 //!
-//! Everything above this is written once. SQLite serves one node and Redis serves many.
+//! Everything above this is written once. SQLite serves one node, and Redis or Postgres serves many.
 
 #![allow(dead_code, unused_imports)]
 
+mod archive;
+mod copy;
 mod group_commit;
 mod listing;
+mod location;
 mod ownership;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod record;
 mod redis;
 mod room;
@@ -26,9 +31,11 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::archive::{Archive, RoomEntry, StoredRoom};
+pub(crate) use self::copy::{Copied, copy, ensure_whole};
 pub(crate) use self::listing::{ListedRoom, ListingPage, Term};
+pub(crate) use self::location::Location;
 pub(crate) use self::record::{Expect, Op, Record, RecordKey, RecordStore};
-pub(crate) use self::redis::RedisStore;
 pub(crate) use self::room::{
     Change, Checkpoint, Claim, ClaimRequest, Creation, Increment, RoomKey, Saved, Takeover, Write,
     WriteOutcome,
@@ -42,6 +49,8 @@ const DUE_AT_ONCE: usize = 128;
 const DUE_AGAIN: Duration = Duration::from_secs(5);
 /// How long a closed room's epoch is kept, to refuse a stalled owner that wakes.
 const TOMBSTONE: Duration = Duration::from_secs(300);
+/// How long a store over a network has for checkpoints and records.
+const BULK_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
@@ -60,6 +69,18 @@ impl From<StoreError> for crate::error::HandleError {
 }
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+
+/// Gets what any node publishes, this one included.
+pub(crate) type Subscriber = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+/// What a store needs to know of the node that opens it.
+pub(crate) struct Member {
+    pub node: String,
+    pub lease: Duration,
+    /// How long a stored room that is not persistent waits for a player.
+    pub expiry: Duration,
+    pub subscriber: Subscriber,
+}
 
 /// What a node tells the others about itself. Builds differ during a deploy, so a field that is added
 /// needs a default.
@@ -152,9 +173,12 @@ impl LogTail {
 }
 
 #[async_trait]
-pub(crate) trait Store: RecordStore + ScoreStore {
+pub(crate) trait Store: RecordStore + ScoreStore + Archive {
     /// Fails, with the cause and the cure, if this store cannot be trusted with matches.
     async fn check(&self) -> Result<()>;
+
+    /// This machine's address on the store's network, if it has one.
+    fn local_ip(&self) -> Option<IpAddr>;
 
     /// Renews this node's lease. `cut_off` are missing nodes that still answer, which the store is to remember.
     async fn heartbeat(&self, node: &NodeRecord, cut_off: &[NodeRecord]) -> Result<Membership>;
@@ -209,6 +233,16 @@ fn milliseconds(duration: Duration) -> u64 {
 /// No later than a moment that Redis, which counts in doubles, can keep.
 fn moment_after(now: u64, wait: Duration) -> u64 {
     now.saturating_add(milliseconds(wait)).min(1 << 52)
+}
+
+/// Databases count in signed numbers.
+fn signed(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// Records that this build cannot read are left out.
+fn parse_all<T: DeserializeOwned>(records: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<T> {
+    records.into_iter().filter_map(|record| serde_json::from_str(record.as_ref()).ok()).collect()
 }
 
 fn unix_milliseconds() -> u64 {

@@ -106,7 +106,7 @@ pub(crate) trait RecordStore: Send + Sync {
     /// Gives records that are due, those due longest before others, and makes each due `again` from now. Stamps stay.
     async fn take_due(&self, collection: &str, count: usize, again: Duration) -> Result<Vec<Record>>;
 
-    /// The records whose ids come after `after`, in the order of their bytes.
+    /// The records whose ids come after `after`, in the order of their bytes. Postgres sorts by only the first 1,000.
     async fn scan(&self, collection: &str, after: &str, count: usize) -> Result<Vec<Record>>;
 
     async fn count(&self, collection: &str) -> Result<u64>;

@@ -35,7 +35,7 @@ pub(crate) fn acceptor(options: &Options) -> Result<Option<TlsAcceptor>, ServerE
 }
 
 /// Gives at least one.
-fn read_pem<T: PemObject>(option: &str, path: &Path, what: &str) -> Result<Vec<T>, ServerError> {
+pub(crate) fn read_pem<T: PemObject>(option: &str, path: &Path, what: &str) -> Result<Vec<T>, ServerError> {
     let unusable = |cause: String| ServerError(format!("{option} {}: {cause}", path.display()));
     let bytes = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
     // The parser skips a section that follows a byte order mark, and joined files may have several.

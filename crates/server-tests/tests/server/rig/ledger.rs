@@ -2,7 +2,7 @@ use std::process::Command;
 
 use tempfile::NamedTempFile;
 
-use super::{Node, Redis, eventually, reserve_port, tally};
+use super::{Node, eventually, on_each_store_with_short_leases, reserve_port, tally};
 
 /// The file that the game's work writes to.
 pub struct Ledger(NamedTempFile);
@@ -19,12 +19,14 @@ impl Ledger {
         command
     }
 
-    /// Runs `check` on a node with SQLite and on one with Redis, at the same time.
-    pub fn on_both_stores(arguments: &[&str], check: impl Fn(&mut Node, &Self) + Sync) {
+    /// Runs `check` on a node with each store, all at the same time.
+    pub fn on_all_stores(arguments: &[&str], check: impl Fn(&mut Node, &Self) + Sync) {
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                let (ledger, redis) = (Self::new(), Redis::with_short_leases());
-                check(&mut redis.run(&mut ledger.tally(arguments), reserve_port()), &ledger);
+                on_each_store_with_short_leases(|store| {
+                    let ledger = Self::new();
+                    check(&mut store.run(&mut ledger.tally(arguments), reserve_port()), &ledger);
+                });
             });
             let ledger = Self::new();
             check(&mut Node::run(&mut ledger.tally(arguments), reserve_port()), &ledger);

@@ -4,10 +4,12 @@ mod ledger;
 mod link;
 mod nginx;
 mod player;
+mod postgres;
 mod process;
 mod provider;
 mod redis;
 mod request;
+mod shared_store;
 mod socket;
 
 use std::time::{Duration, Instant};
@@ -20,10 +22,12 @@ pub use self::ledger::Ledger;
 pub use self::link::Link;
 pub use self::nginx::Nginx;
 pub use self::player::{Player, join, until, until_all};
+pub use self::postgres::Postgres;
 pub use self::process::{Certificate, Node, Process, refusal, reserve_port, tally};
 pub use self::provider::{Provider, Signer};
 pub use self::redis::Redis;
 pub use self::request::{bearing, jwt, request};
+pub use self::shared_store::{SharedStore, on_each_store, on_each_store_with_short_leases};
 pub use self::socket::{Socket, get, http};
 
 /// Long, because the machine may be busy.

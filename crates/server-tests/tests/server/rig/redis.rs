@@ -4,7 +4,8 @@ use std::process::Command;
 use redis::FromRedisValue;
 use tempfile::TempDir;
 
-use super::{Link, Node, Process, eventually, reserve_port, tally};
+use super::shared_store::{LONG_LEASE, SHORT_LEASE};
+use super::{Process, SharedStore, eventually, reserve_port};
 
 const PASSWORD: &str = "open-sesame";
 
@@ -14,7 +15,7 @@ pub struct Redis {
     pub url: String,
     pub address: SocketAddr,
     command: Command,
-    /// The `--lease` of its nodes. The default never runs out by accident on a busy machine.
+    /// The `--lease` of its nodes.
     lease: &'static str,
     _folder: TempDir,
 }
@@ -24,9 +25,8 @@ impl Redis {
         Self::with(&[])
     }
 
-    /// For tests that wait for a lease to end.
     pub fn with_short_leases() -> Self {
-        Self { lease: "2500ms", ..Self::start() }
+        Self { lease: SHORT_LEASE, ..Self::start() }
     }
 
     pub fn with(arguments: &[&str]) -> Self {
@@ -39,7 +39,7 @@ impl Redis {
             url: format!("redis://:{PASSWORD}@127.0.0.1:{port}"),
             address: SocketAddr::from(([127, 0, 0, 1], port.parse().unwrap())),
             command,
-            lease: "60s",
+            lease: LONG_LEASE,
             _folder: folder,
         }
     }
@@ -79,48 +79,36 @@ impl Redis {
     pub fn field<T: FromRedisValue>(&self, room: &str, field: &str) -> T {
         self.ask(&["HGET", &format!("tickwire:room:tally/{room}"), field])
     }
+}
 
-    /// The record of the node that owns a room.
-    pub fn owner(&self, room: &str) -> Option<serde_json::Value> {
+impl SharedStore for Redis {
+    fn option(&self) -> (&str, &str) {
+        ("REDIS", &self.url)
+    }
+
+    fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    fn configure(&self, command: &mut Command) {
+        command.env("TICKWIRE_LEASE", self.lease);
+    }
+
+    fn owner(&self, room: &str) -> Option<serde_json::Value> {
         let id: String = self.field::<Option<_>>(room, "owner")?;
         serde_json::from_str(&self.ask::<Option<String>>(&["HGET", "tickwire:nodes", &id])?).ok()
     }
 
-    pub fn is_on(&self, room: &str, node: &Node) -> bool {
-        self.owner(room).is_some_and(|owner| owner["address"] == node.address.to_string())
+    fn epoch(&self, room: &str) -> u64 {
+        self.field(room, "epoch")
     }
 
-    /// A node that others relay to.
-    pub fn node(&self) -> Node {
-        self.node_with(reserve_port(), &[])
+    fn checkpoint_size(&self, room: &str) -> usize {
+        let size = |field| self.ask::<usize>(&["HSTRLEN", &format!("tickwire:room:tally/{room}"), field]);
+        size("checkpoint") + size("increment")
     }
 
-    /// A node that others redirect to.
-    pub fn public_node(&self) -> Node {
-        let port = reserve_port();
-        self.node_with(port, &["--public-url", &format!("http://127.0.0.1:{port}")])
-    }
-
-    pub fn node_with(&self, port: u16, arguments: &[&str]) -> Node {
-        self.run(&mut tally(arguments), port)
-    }
-
-    /// A node whose way to Redis can be cut.
-    pub fn node_over_link(&self) -> (Node, Link) {
-        let link = Link::to(self.address);
-        let url = self.url.replace(&self.address.to_string(), &link.address.to_string());
-        (self.node_with(reserve_port(), &["--redis", &url]), link)
-    }
-
-    pub fn run(&self, command: &mut Command, port: u16) -> Node {
-        let node =
-            Node::run(command.env("TICKWIRE_REDIS", &self.url).env("TICKWIRE_LEASE", self.lease), port);
-        self.skip_healing();
-        node
-    }
-
-    /// A new cluster waits one lease in case it is an old one whose Redis came back empty.
-    pub fn skip_healing(&self) {
+    fn skip_healing(&self) {
         self.ask::<()>(&["DEL", "tickwire:healing"]);
     }
 }

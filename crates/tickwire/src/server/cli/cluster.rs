@@ -29,6 +29,9 @@ pub(super) struct ClusterOptions {
     /// A Redis to use [default: start redis-server from PATH]
     #[arg(long, value_name = "URL", env = "TICKWIRE_REDIS", hide_env_values = true)]
     redis: Option<String>,
+    /// A Postgres to use in place of Redis
+    #[arg(long, value_name = "URL", env = "TICKWIRE_POSTGRES", hide_env_values = true)]
+    postgres: Option<String>,
     /// Where the Redis that this starts keeps its data, or :memory: to keep none [default: as for `serve`]
     #[arg(long, value_name = "DIR", value_parser = parse_path)]
     data: Option<PathBuf>,
@@ -46,20 +49,23 @@ fn options_of_nodes(server: &Server, options: &ClusterOptions) -> Result<options
 }
 
 pub(super) fn run(server: &Server, options: &ClusterOptions) -> Result<(), CommandError> {
-    let options::Options { data, admin_token, redis, .. } = options_of_nodes(server, options)?;
+    let options::Options { data, admin_token, redis, postgres, .. } = options_of_nodes(server, options)?;
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServerError::from)?;
     Ok(runtime.block_on(async {
         let mut signals = StopSignals::new()?;
-        let (url, redis) = match options.redis.clone().or(redis) {
-            Some(url) => (url, None),
-            None => {
-                let redis = LocalRedis::start(options.data.as_ref().unwrap_or(&data)).await?;
-                (redis.url().to_owned(), Some(redis))
-            }
-        };
+        let (mut url, postgres) = (options.redis.clone().or(redis), options.postgres.clone().or(postgres));
+        let mut redis = None;
+        if url.is_none() && postgres.is_none() {
+            let started = LocalRedis::start(options.data.as_ref().unwrap_or(&data)).await?;
+            url = Some(redis.insert(started).url().to_owned());
+        }
         let made_token = admin_token.is_none().then(|| hex(&random::<16>()));
-        let shared = Shared { redis: &url, made_token: made_token.as_deref() };
+        let shared = Shared {
+            redis: url.as_deref(),
+            postgres: postgres.as_deref(),
+            made_token: made_token.as_deref(),
+        };
         let (mut leashes, mut nodes) = (Vec::new(), JoinSet::new());
         let mut outcome = Ok(());
         for index in 0..options.nodes {
@@ -100,7 +106,8 @@ async fn terminal_closed() {
 
 /// What all the nodes are given.
 struct Shared<'a> {
-    redis: &'a str,
+    redis: Option<&'a str>,
+    postgres: Option<&'a str>,
     /// The admin token, unless the user has chosen one.
     made_token: Option<&'a str>,
 }
@@ -109,14 +116,17 @@ struct Shared<'a> {
 async fn start_node(
     options: &ClusterOptions,
     index: u16,
-    Shared { redis, made_token }: &Shared<'_>,
+    Shared { redis, postgres, made_token }: &Shared<'_>,
     nodes: &mut JoinSet<()>,
 ) -> Result<Option<ChildStdin>, ServerError> {
     let number = index + 1;
     let failed = |cause: &dyn std::fmt::Display| ServerError(format!("node {number} did not start: {cause}"));
     let mut address = options.listen;
     let mut command = child(std::env::current_exe().map_err(|error| failed(&error))?);
-    command.args(["serve", "--supervised"]).env("TICKWIRE_REDIS", redis);
+    command.args(["serve", "--supervised"]);
+    command
+        .envs(redis.map(|url| ("TICKWIRE_REDIS", url)))
+        .envs(postgres.map(|url| ("TICKWIRE_POSTGRES", url)));
     command.envs(made_token.map(|token| ("TICKWIRE_ADMIN_TOKEN", token)));
     if address.port() != 0 {
         address

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod config;
+mod copy;
 mod local_redis;
 mod logging;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -79,6 +80,10 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         .subcommand(
             cluster::ClusterOptions::augment_args(Command::new("cluster"))
                 .about("Run several nodes on this machine"),
+        )
+        .subcommand(
+            copy::CopyOptions::augment_args(Command::new("copy"))
+                .about("Copy everything from one store to another"),
         );
 
     let names_command = |first: &OsString| {
@@ -106,6 +111,7 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         Some(("cluster", matches)) => {
             cluster::run(&server, &cluster::ClusterOptions::from_arg_matches(matches)?)?
         }
+        Some(("copy", matches)) => copy::run(&copy::CopyOptions::from_arg_matches(matches)?)?,
         Some((_, matches)) => serve::run(server, matches)?,
         None => {}
     }

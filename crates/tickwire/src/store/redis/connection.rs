@@ -9,9 +9,7 @@ use redis::{AsyncConnectionConfig, Client, ConnectionAddr, PushInfo, PushKind, R
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::store::{Result, StoreError};
-
-pub(crate) type Subscriber = Arc<dyn Fn(&[u8]) + Send + Sync>;
+use crate::store::{Result, StoreError, Subscriber};
 
 pub(super) struct RedisConnection {
     client: Client,

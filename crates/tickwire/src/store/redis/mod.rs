@@ -22,6 +22,7 @@
 //!
 //! No key that holds a checkpoint, a record or a score has a time to live, so the `volatile-*` policies never evict one.
 
+mod archive;
 mod connection;
 mod fitness;
 mod records;
@@ -35,15 +36,14 @@ use redis::io::tcp::TcpSettings;
 use redis::{
     Client, ConnectionAddr, FromRedisValue, IntoConnectionInfo, ProtocolVersion, Script, ScriptInvocation,
 };
-use serde::de::DeserializeOwned;
 
-use self::connection::{RedisConnection, Subscriber};
+use self::connection::RedisConnection;
 use super::ownership::{self, Handed, Handover, Lease, MISSING_FOR, Registry, Standing, VANISHED_FOR};
 use super::sending::{Recipient, Sender, Sent};
 use super::{
-    Change, Checkpoint, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListedRoom, ListingPage, LogTail,
-    LogVersion, Membership, NodeRecord, Result, RoomKey, Store, StoreError, TOMBSTONE, Takeover, Term, Write,
-    WriteOutcome, json, local_ip_towards, milliseconds,
+    BULK_DEADLINE, Change, Checkpoint, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListedRoom, ListingPage,
+    LogTail, LogVersion, Member, Membership, NodeRecord, Result, RoomKey, Store, StoreError, TOMBSTONE,
+    Takeover, Term, Write, WriteOutcome, json, local_ip_towards, milliseconds, parse_all,
 };
 
 macro_rules! script {
@@ -63,15 +63,15 @@ static DUE: LazyLock<Script> = script!("due.lua");
 static WRITE: LazyLock<Script> = script!("ops.lua", "write.lua");
 static COMMIT: LazyLock<Script> = script!("ops.lua", "commit.lua");
 static QUERY: LazyLock<Script> = script!("query.lua");
+static ARCHIVE: LazyLock<Script> = script!("archive.lua");
 static LISTINGS: LazyLock<Script> = script!("listings.lua");
 static READ_LOG: LazyLock<Script> = script!("read_log.lua");
 static APPEND_LOG: LazyLock<Script> = script!("append_log.lua");
 
 /// Version 2 added increments, receipts, records and scores.
 const LAYOUT_VERSION: u32 = 2;
-const CHECKPOINT_DEADLINE: Duration = Duration::from_secs(10);
 
-pub(crate) struct RedisStore {
+pub(super) struct RedisStore {
     /// Heartbeats, which double as the subscription's keep-alive, and topics.
     pulse: RedisConnection,
     /// Claims, listings and logs.
@@ -87,15 +87,8 @@ pub(crate) struct RedisStore {
 }
 
 impl RedisStore {
-    /// Connects on first use. `listener` gets what any node publishes, this one included.
-    pub fn new(
-        url: &str,
-        prefix: &str,
-        node: &str,
-        lease: Duration,
-        expiry: Duration,
-        listener: Subscriber,
-    ) -> Result<Self> {
+    /// Connects on first use.
+    pub fn new(url: &str, prefix: &str, Member { node, lease, expiry, subscriber }: Member) -> Result<Self> {
         // The URL may hold a password, so no message repeats it.
         let invalid = |error| {
             StoreError(format!("--redis must be like redis://HOST:PORT or rediss://:PASSWORD@HOST: {error}"))
@@ -109,26 +102,17 @@ impl RedisStore {
             info.set_redis_settings(settings).set_tcp_settings(TcpSettings::default().set_nodelay(true));
         let client = Client::open(info).map_err(invalid)?;
         Ok(Self {
-            pulse: RedisConnection::new(client.clone(), lease / 2, Some((channel.clone(), listener))),
+            pulse: RedisConnection::new(client.clone(), lease / 2, Some((channel.clone(), subscriber))),
             // No longer than a lease, within which no other node can have taken a claimed room.
             control: RedisConnection::new(client.clone(), lease * 3 / 4, None),
-            bulk: RedisConnection::new(client, CHECKPOINT_DEADLINE, None),
+            bulk: RedisConnection::new(client, BULK_DEADLINE, None),
             sender: Sender::default(),
-            node: node.to_owned(),
+            node,
             prefix: prefix.to_owned(),
             channel,
             lease,
             expiry,
         })
-    }
-
-    pub fn local_ip(&self) -> Option<IpAddr> {
-        match self.pulse.address() {
-            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
-                local_ip_towards(host, *port)
-            }
-            _ => None,
-        }
     }
 
     fn failure(&self, cause: &str) -> StoreError {
@@ -170,11 +154,6 @@ async fn invoke<T: FromRedisValue>(link: &RedisConnection, call: &ScriptInvocati
     link.run(|mut connection| async move { call.invoke_async(&mut connection).await }).await
 }
 
-/// Records that this build cannot read are left out.
-fn parse_all<T: DeserializeOwned>(records: &[String]) -> Vec<T> {
-    records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect()
-}
-
 /// A room's places in the index, which sorts as text: each is a term and a rank, of fixed width.
 fn places(listed: &ListedRoom) -> String {
     listed.terms.iter().map(|term| format!("{term}{:010} ", listed.rank())).collect()
@@ -198,6 +177,15 @@ impl Store for RedisStore {
             );
         }
         Ok(())
+    }
+
+    fn local_ip(&self) -> Option<IpAddr> {
+        match self.pulse.address() {
+            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
+                local_ip_towards(host, *port)
+            }
+            _ => None,
+        }
     }
 
     async fn heartbeat(&self, node: &NodeRecord, cut_off: &[NodeRecord]) -> Result<Membership> {

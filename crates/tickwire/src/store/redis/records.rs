@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use redis::{FromRedisValue, ScriptInvocation, ToRedisArgs};
 
 use super::{COMMIT, QUERY, RedisStore, invoke};
-use crate::store::{Expect, Op, Record, RecordKey, RecordStore, Result, Score, ScoreStore, moment_after};
+use crate::store::{
+    Expect, Op, Record, RecordKey, RecordStore, Result, Score, ScoreStore, moment_after, signed,
+};
 
 /// Their number, and seven arguments for each.
 pub(super) fn push_ops(call: &mut ScriptInvocation<'_>, ops: &[Op]) {
@@ -48,11 +50,6 @@ fn score((board, user, name, value): ScoreRow) -> (String, Score) {
     (board, Score { user, name, value })
 }
 
-/// Redis counts in signed numbers.
-fn limit(count: impl TryInto<i64>) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
-}
-
 impl RedisStore {
     async fn query<T: FromRedisValue>(&self, name: &str, arguments: impl ToRedisArgs) -> Result<T> {
         invoke(&self.bulk, self.prepare(&QUERY, &[]).arg(name).arg(arguments)).await
@@ -81,12 +78,12 @@ impl RecordStore for RedisStore {
 
     async fn take_due(&self, collection: &str, count: usize, again: Duration) -> Result<Vec<Record>> {
         let rows: Vec<Row> =
-            self.query("take_due", (collection, limit(count), moment_after(0, again))).await?;
+            self.query("take_due", (collection, signed(count), moment_after(0, again))).await?;
         Ok(rows.into_iter().map(record).collect())
     }
 
     async fn scan(&self, collection: &str, after: &str, count: usize) -> Result<Vec<Record>> {
-        let rows: Vec<Row> = self.query("scan", (collection, after, limit(count))).await?;
+        let rows: Vec<Row> = self.query("scan", (collection, after, signed(count))).await?;
         Ok(rows.into_iter().map(record).collect())
     }
 
@@ -105,7 +102,7 @@ impl ScoreStore for RedisStore {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let (first, last) = (limit(offset), limit(offset).saturating_add(limit(count) - 1));
+        let (first, last) = (signed(offset), signed(offset).saturating_add(signed(count) - 1));
         let rows: Vec<ScoreRow> = self.query("scores", (board, lowest_first, first, last)).await?;
         Ok(rows.into_iter().map(|row| score(row).1).collect())
     }

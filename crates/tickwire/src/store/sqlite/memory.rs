@@ -36,6 +36,10 @@ impl Memory {
         self.games.entry(game.to_owned()).or_default()
     }
 
+    pub fn note_stored(&mut self, rooms: Vec<(RoomKey, Lifetime)>) {
+        rooms.into_iter().for_each(|(key, lifetime)| self.game(&key.game).note_stored(&key.id, lifetime));
+    }
+
     /// The outcome of a write whose ops must not be applied, since they have been or their room has moved on.
     pub fn foregone(&self, Write { key, epoch, sequence, ops, .. }: &Write) -> Option<WriteOutcome> {
         let rooms = self.games.get(&key.game).filter(|_| !ops.is_empty())?;
@@ -82,7 +86,7 @@ impl Memory {
 }
 
 impl GameRooms {
-    pub fn note_stored(&mut self, id: &str, Lifetime { expires, unfinished }: Lifetime) {
+    fn note_stored(&mut self, id: &str, Lifetime { expires, unfinished }: Lifetime) {
         self.stored.insert(id.to_owned());
         self.persistent.extend(expires.is_none().then(|| id.to_owned()));
         match if unfinished { Some(0) } else { expires } {

@@ -1,6 +1,7 @@
 //! The store of a lone node. Checkpoints, records and scores go to SQLite. All else is in memory, so a disk that is full or slow keeps no
 //! new room from starting.
 
+mod archive;
 mod file;
 mod listings;
 mod memory;
@@ -9,6 +10,7 @@ mod salvage;
 mod tables;
 
 use std::cell::Cell;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,9 +41,7 @@ impl SqliteStore {
     /// `:memory:` as the directory keeps nothing.
     pub fn open(directory: &Path, expiry: Duration) -> Result<Self> {
         let (mut database, mut memory) = (Database::open(directory)?, Memory::default());
-        for (key, lifetime) in database.run(|database| tables::catalogue(database))? {
-            memory.game(&key.game).note_stored(&key.id, lifetime);
-        }
+        memory.note_stored(database.run(|database| tables::catalogue(database))?);
         let database = Arc::new(Mutex::new(database));
         // The directory's lock must go with the store, and not when the task next runs.
         let shared = Arc::downgrade(&database);
@@ -133,6 +133,10 @@ fn write_all(
 impl Store for SqliteStore {
     async fn check(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn local_ip(&self) -> Option<IpAddr> {
+        None
     }
 
     async fn heartbeat(&self, node: &NodeRecord, _: &[NodeRecord]) -> Result<Membership> {

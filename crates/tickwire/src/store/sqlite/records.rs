@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::store::record::NO_VALUE;
-use crate::store::{Expect, Op, Record, RecordKey, Score, moment_after, unix_milliseconds};
+use crate::store::{Expect, Op, Record, RecordKey, Score, moment_after, signed, unix_milliseconds};
 
 /// Applies a transaction's ops, or else gives `false` having changed nothing.
 pub(super) fn apply(database: &Connection, ops: &[Op]) -> Result<bool> {
@@ -81,13 +81,9 @@ pub(super) fn take_due(
     let update = "UPDATE records SET due = ?4 WHERE rowid IN
         (SELECT rowid FROM records WHERE collection = ?1 AND due <= ?2 ORDER BY due LIMIT ?3)
         RETURNING id, stamp, value";
-    let values = params![collection, now, limit(count), moment_after(now, again)];
+    let values = params![collection, now, signed(count), moment_after(now, again)];
     let taken = transaction.prepare_cached(update)?.query_map(values, record)?.collect::<Result<_>>()?;
     transaction.commit().map(|()| taken)
-}
-
-fn limit(count: impl TryInto<i64>) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }
 
 pub(super) fn scan(
@@ -97,7 +93,7 @@ pub(super) fn scan(
     count: usize,
 ) -> Result<Vec<Record>> {
     let select = "SELECT id, stamp, value FROM records WHERE collection = ? AND id > ? ORDER BY id LIMIT ?";
-    database.prepare_cached(select)?.query_map(params![collection, after, limit(count)], record)?.collect()
+    database.prepare_cached(select)?.query_map(params![collection, after, signed(count)], record)?.collect()
 }
 
 pub(super) fn count(database: &Connection, collection: &str) -> Result<u64> {
@@ -135,7 +131,10 @@ pub(super) fn scores(
         "SELECT CAST(value AS INTEGER), user_id, name FROM scores WHERE board = ?
         ORDER BY value {way}, user_id {way} LIMIT ? OFFSET ?"
     );
-    database.prepare_cached(&select)?.query_map(params![board, limit(count), limit(offset)], score)?.collect()
+    database
+        .prepare_cached(&select)?
+        .query_map(params![board, signed(count), signed(offset)], score)?
+        .collect()
 }
 
 pub(super) fn position(

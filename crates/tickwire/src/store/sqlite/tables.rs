@@ -33,7 +33,7 @@ const SCHEMA: &str = "
         PRIMARY KEY (user_id, board));
     CREATE INDEX IF NOT EXISTS scores_in_order ON scores (board, value, user_id);";
 /// A room's checkpoint with its increment. Joining bytes makes text of them, hence the cast.
-const CHECKPOINT: &str = "CAST(checkpoint || coalesce(
+pub(super) const CHECKPOINT: &str = "CAST(checkpoint || coalesce(
     (SELECT bytes FROM increments WHERE (increments.game, increments.id) = (rooms.game, rooms.id)), '') AS BLOB)";
 /// Another program may hold the write lock. The wait for it is short, since failed writes are made again.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(20);
