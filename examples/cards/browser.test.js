@@ -6,8 +6,10 @@ const site = useArcade([], "cards");
 const button = (page, name) => page.getByRole("button", { name });
 const hand = (page) => page.getByLabel("Your hand").getByRole("button");
 
-async function visit(name, choice) {
-  const page = await site.open("/");
+/** Opens a new browser, or a tab beside another page. */
+async function visit(name, choice, beside) {
+  const page = await (beside?.context().newPage() ?? site.open("/"));
+  if (beside) await page.goto(site.server.url);
   await page.getByLabel("Your name").fill(name);
   await button(page, choice).click();
   await button(page, "Leave").waitFor();
@@ -26,7 +28,9 @@ function playByItself() {
 }
 
 test("two players meet in the lobby and play a card, while a spectator sees no hand", async () => {
-  const players = [await visit("<i>Ann</i>", "New table"), await visit("Bob", "Sit")];
+  const ann = await visit("<i>Ann</i>", "New table");
+  // Two tabs are one guest, and in a game with no profile they are still two players.
+  const players = [ann, await visit("Bob", "Sit", ann)];
   for (const page of players) await button(page, "ready").click();
   const spectator = await visit("Sam", "Watch");
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { runFixture } from "./server.js";
+import { runBuilt } from "./server.js";
 
 const at = (path) => fileURLToPath(new URL(path, import.meta.url));
 const read = (path) => readFileSync(at(path), "utf8");
@@ -59,6 +59,8 @@ test("a fault in a page fails the bundling with its place, and no stack trace", 
 // The tsc stage checks these bindings, and typed.ts against them.
 test("the committed bindings are what codegen writes", (t) => {
   const out = scratchFolder(t);
-  runFixture("codegen", "--lang", "typescript", "--out", `${out}/new`);
-  assert.equal(readFileSync(`${out}/new/fixture.ts`, "utf8"), read("bindings/fixture.ts"));
+  for (const program of ["examples/fixture", "journey-server"])
+    runBuilt(program, "codegen", "--lang", "typescript", "--out", `${out}/new`);
+  for (const file of ["fixture.ts", "town.ts", "cave.ts"])
+    assert.equal(readFileSync(`${out}/new/${file}`, "utf8"), read(`bindings/${file}`));
 });

@@ -10,10 +10,12 @@ import { WebSocket } from "ws";
 import { connect } from "../dist/index.js";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const FIXTURE = join(resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target"), "debug/examples/fixture");
+const BUILT = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug");
+const FIXTURE = join(BUILT, "examples/fixture");
 export const fixture = { name: "fixture" };
 
-export const runFixture = (...words) => execFileSync(FIXTURE, words, { encoding: "utf8" });
+export const runBuilt = (program, ...words) =>
+  execFileSync(join(BUILT, program), words, { encoding: "utf8" });
 
 export async function until(condition) {
   for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(5)) {

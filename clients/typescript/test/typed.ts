@@ -1,6 +1,8 @@
 // Compiled and never run: right uses of the generated types pass, and each wrong one is an error.
-import { connect, type Entity, type Room } from "tickwire";
+import { connect, type Entity, leaderboard, type Room, watchRooms } from "tickwire";
+import { cave } from "./bindings/cave.ts";
 import { type class_, type FixtureGame, fixture } from "./bindings/fixture.ts";
+import { town } from "./bindings/town.ts";
 
 const room: Room<FixtureGame> = await connect().join(fixture, { name: "Ann", team: 0 });
 const hero: Entity<FixtureGame, "Hero"> = room.all("Hero")[0];
@@ -43,3 +45,19 @@ hero.health = 1;
 room.play(kite, "flight", "Wave");
 // @ts-expect-error: that field is another variant's
 room.onCall("Boom", ({ text }) => text);
+
+const client = connect(undefined, { guest: "tab" });
+client.onRoom(cave, (room) => room.send({ find: `${room.state.depth + room.profile.gold}` }));
+client.onRoom(town, (room) => room.onProfile(({ finds }, old) => finds.length - (old?.gold ?? 0)), {
+  options: { name: "Ann" },
+});
+await client.enter(town, { name: "Ann" });
+watchRooms(client, town, (rooms) => rooms[0].players);
+(await leaderboard(client, "haul", { around: room.user })).entries[0].score.toFixed();
+
+// @ts-expect-error: that command is another game's
+client.onRoom(town, (room) => room.send({ find: "gem" }));
+// @ts-expect-error: a server-only field is not sent
+client.onRoom(cave, (room) => room.profile.secret);
+// @ts-expect-error: this game sends no profile
+room.profile.gold;

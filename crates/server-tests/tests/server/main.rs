@@ -11,6 +11,7 @@ mod failover;
 mod guests;
 mod http;
 mod increments;
+mod journey;
 mod key_sets;
 mod lasting;
 #[cfg(unix)]

@@ -45,7 +45,7 @@ namespace Tickwire
 
         public Func<Uri, ITransport> Transport { get; set; } = url => new WebSocketTransport(url);
 
-        /// <summary>Makes the HTTP requests for <see cref="Rooms"/> and <see cref="Leaderboard"/>.</summary>
+        /// <summary>Makes the HTTP requests for <see cref="Rooms"/> and <see cref="BoardPage"/>.</summary>
         public Func<Uri, Task<string>> Fetch { get; set; } = url => Http.Value.GetStringAsync(url);
 
         /// <summary>A monotonic clock, in seconds.</summary>

@@ -7,9 +7,9 @@ using JsonObject = System.Collections.Generic.Dictionary<string, object?>;
 namespace Tickwire
 {
     /// <summary>A page of a leaderboard that the server publishes.</summary>
-    public sealed class Leaderboard
+    public sealed class BoardPage
     {
-        private Leaderboard(JsonObject page)
+        private BoardPage(JsonObject page)
         {
             static DateTimeOffset? Time(object? seconds) =>
                 seconds is double given ? DateTimeOffset.FromUnixTimeSeconds((long)given) : null;
@@ -28,13 +28,13 @@ namespace Tickwire
         /// <param name="offset">How many to skip from the top.</param>
         /// <param name="around">Centres the page on this <see cref="Room.User"/>, in place of the offset.</param>
         /// <param name="ago">How many periods back: 1 is yesterday, or last week.</param>
-        public static Task<Leaderboard> Fetch(
+        public static Task<BoardPage> Fetch(
             Client client, string board, int count = 10, int offset = 0, string? around = null, int ago = 0)
         {
             string place = around == null ? $"offset={offset}" : $"around={Uri.EscapeDataString(around)}";
             return client.Get(
                 $"api/boards/{Uri.EscapeDataString(board)}?count={count}&ago={ago}&{place}",
-                json => new Leaderboard((JsonObject)Json.Parse(json)!));
+                json => new BoardPage((JsonObject)Json.Parse(json)!));
         }
     }
 
