@@ -1,5 +1,6 @@
 //! Reliable messages to clients, from the moment that the game makes one until each client acknowledges it.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -7,12 +8,17 @@ use tickwire_protocol::{
     Data, DecodeError, EntityId, Form, PlayerId, Put, Reader, Record, Retiming, Type, TypeSpec,
 };
 
-use crate::buffers::kept_per_seat;
+use crate::buffers::{kept_per_seat, kept_shared};
 use crate::definition::Limits;
 use crate::effects::Mark;
 
 /// Once this many messages wait for the store, a newer profile takes the place of the one before it.
 const HELD_PROFILES: usize = 32;
+
+thread_local! {
+    /// Where a message is encoded. It is empty between uses.
+    static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Who gets a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,9 +54,43 @@ impl Ticket {
     }
 }
 
-/// Bytes that are saved as they are.
-#[derive(Clone, Default)]
-pub(crate) struct Blob(pub Arc<[u8]>);
+/// What fits in a [`Blob`] beside its length and its tag, in the space that the other variant needs anyway.
+const SHORT_BYTES: usize = 22;
+
+/// Bytes that are saved as they are, and are cheap to copy. Most replies are short, and so need no allocation.
+#[derive(Clone)]
+enum Blob {
+    Short(u8, [u8; SHORT_BYTES]),
+    Long(Arc<[u8]>),
+}
+
+impl From<&[u8]> for Blob {
+    #[inline]
+    fn from(bytes: &[u8]) -> Self {
+        let mut short = [0; SHORT_BYTES];
+        let Some(start) = short.get_mut(..bytes.len()) else { return Self::Long(bytes.into()) };
+        start.copy_from_slice(bytes);
+        Self::Short(bytes.len() as u8, short)
+    }
+}
+
+impl Default for Blob {
+    fn default() -> Self {
+        Self::Short(0, [0; SHORT_BYTES])
+    }
+}
+
+impl std::ops::Deref for Blob {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Short(length, bytes) => &bytes[..usize::from(*length)],
+            Self::Long(bytes) => bytes,
+        }
+    }
+}
 
 impl Data for Blob {
     fn ty(spec: TypeSpec) -> Type {
@@ -60,11 +100,11 @@ impl Data for Blob {
         Self::default()
     }
     fn encode(&self, _: Form, out: &mut Vec<u8>) {
-        out.put_bytes(&self.0);
+        out.put_bytes(self);
     }
     fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         match ty {
-            Type::String { .. } => Ok(Self(reader.bytes()?.into())),
+            Type::String { .. } => Ok(reader.bytes()?.into()),
             _ => Err(ty.mismatch("bytes")),
         }
     }
@@ -84,54 +124,60 @@ pub(crate) type Translate = fn(&mut Message, &Type, &Type, Option<&Retiming>);
 
 impl Message {
     pub fn call(entity: EntityId, call: &impl Data, scene: u64) -> Self {
-        let mut body = Vec::new();
-        body.put_uint(entity.0);
-        call.encode(Form::Wire, &mut body);
-        Self::new(Record::Call, &body, scene)
+        Self::new(Record::Call, scene, |body| {
+            body.put_uint(entity.0);
+            call.encode(Form::Wire, body);
+        })
     }
 
     pub fn reply<R: Data>(number: u64, reply: &Result<R, String>, scene: u64) -> Self {
-        let mut body = Vec::new();
-        body.put_uint(number);
-        body.push(reply.is_ok().into());
-        match reply {
-            Ok(reply) => reply.encode(Form::Wire, &mut body),
-            Err(error) => body.put_str(error),
-        }
-        Self::new(Record::Reply, &body, scene)
+        Self::new(Record::Reply, scene, |body| {
+            body.put_uint(number);
+            body.push(reply.is_ok().into());
+            match reply {
+                Ok(reply) => reply.encode(Form::Wire, body),
+                Err(error) => body.put_str(error),
+            }
+        })
     }
 
     pub fn profile(profile: &impl Data) -> Self {
         let (mut body, mut bytes) = (Vec::new(), Vec::new());
         profile.encode(Form::Wire, &mut body);
         tickwire_protocol::frame::write_profile(&body, &mut bytes);
-        Self { record: Blob(bytes.into()), scene: 0 }
+        Self { record: bytes[..].into(), scene: 0 }
     }
 
     pub fn is(&self, record: Record) -> bool {
-        Record::read(&mut Reader::new(&self.record.0)).is_ok_and(|(read, _)| read == record)
+        Record::read(&mut Reader::new(&self.record)).is_ok_and(|(read, _)| read == record)
     }
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {
-        self.record.0 == other.record.0
+        *self.record == *other.record
     }
 
-    fn new(record: Record, body: &[u8], scene: u64) -> Self {
-        let mut bytes = Vec::with_capacity(body.len() + 4);
-        record.write(body.len() as u64, &mut bytes);
-        bytes.extend_from_slice(body);
-        Self { record: Blob(bytes.into()), scene }
+    fn new(record: Record, scene: u64, write_body: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let mut bytes = SCRATCH.take();
+        write_body(&mut bytes);
+        let length = bytes.len();
+        record.write(length as u64, &mut bytes);
+        bytes.extend_from_within(..length);
+        let record = bytes[length..].into();
+        bytes.clear();
+        bytes.shrink_to(kept_shared::<u8>());
+        SCRATCH.set(bytes);
+        Self { record, scene }
     }
 
     /// How much of a seat's log it takes, from 0 to 1.
     pub fn share_of_log(&self, limits: &Limits) -> f64 {
-        (self.record.0.len() as f64 / f64::from(limits.call_bytes)).max(f64::from(limits.calls).recip())
+        (self.record.len() as f64 / f64::from(limits.call_bytes)).max(f64::from(limits.calls).recip())
     }
 
     /// Re-encodes a message that another build, with these types, had yet to deliver.
     pub fn translate<C: Data, R: Data>(&mut self, call: &Type, reply: &Type, retiming: Option<&Retiming>) {
         let translated = || -> Result<Self, DecodeError> {
-            let reader = &mut Reader::retimed(&self.record.0, retiming);
+            let reader = &mut Reader::retimed(&self.record, retiming);
             let (record, subject) = (Record::read(reader)?.0, reader.uint()?);
             if record == Record::Call {
                 return Ok(Self::call(EntityId(subject), &C::decode(call, reader)?, self.scene));
@@ -201,16 +247,16 @@ impl CallLog {
     /// Appends a message, at once or else when the checkpoint that it `awaits` is stored. Returns false for the first that does
     /// not fit; the log takes none after it, so has no gaps.
     pub fn push(&mut self, message: &Message, awaits: Option<Mark>, limits: &Limits) -> bool {
-        if self.overflowed || message.record.0.is_empty() {
+        if self.overflowed || message.record.is_empty() {
             return true;
         }
         if self.held.len() >= HELD_PROFILES
             && message.is(Record::Profile)
             && let Some((_, older)) = self.held.pop_back_if(|(_, older)| older.is(Record::Profile))
         {
-            self.bytes -= older.record.0.len();
+            self.bytes -= older.record.len();
         }
-        let (count, bytes) = (self.messages.len() + self.held.len(), self.bytes + message.record.0.len());
+        let (count, bytes) = (self.messages.len() + self.held.len(), self.bytes + message.record.len());
         self.overflowed = count >= limits.calls as usize || bytes > limits.call_bytes as usize;
         if !self.overflowed {
             self.bytes = bytes;
@@ -259,7 +305,7 @@ impl CallLog {
     pub fn acknowledge(&mut self, count: u64) {
         let done = count.saturating_sub(self.acknowledged).min(self.sent as u64) as usize;
         if done > 0 {
-            let freed: usize = self.messages.drain(..done).map(|message| message.record.0.len()).sum();
+            let freed: usize = self.messages.drain(..done).map(|message| message.record.len()).sum();
             self.bytes = self.bytes.saturating_sub(freed);
             self.acknowledged += done as u64;
             self.sent -= done;
@@ -278,9 +324,9 @@ impl CallLog {
         self.sent = self.messages.len();
         self.acknowledge(handled);
         self.sent = 0;
-        self.messages.retain(|message| !message.record.0.is_empty());
+        self.messages.retain(|message| !message.record.is_empty());
         let held = self.held.iter().map(|(_, message)| message);
-        self.bytes = self.messages.iter().chain(held).map(|message| message.record.0.len()).sum();
+        self.bytes = self.messages.iter().chain(held).map(|message| message.record.len()).sum();
         self.acknowledged
     }
 
@@ -288,7 +334,7 @@ impl CallLog {
     #[inline]
     pub fn write(&mut self, scene: u64, out: &mut Vec<u8>) {
         while let Some(message) = self.messages.get(self.sent).filter(|message| message.scene <= scene) {
-            out.extend_from_slice(&message.record.0);
+            out.extend_from_slice(&message.record);
             self.sent += 1;
         }
     }
