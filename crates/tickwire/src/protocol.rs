@@ -36,3 +36,35 @@ pub use tickwire_protocol::{
     Capture, Contract, DecodeError, Field, Form, Key, Kinds, Point, Put, Range, Reader, Resume, Rewind, Type,
     TypeSpec, Variant,
 };
+
+/// A game that could lose what a player carries does not compile:
+///
+/// ```compile_fail
+/// # use tickwire::prelude::*;
+/// # #[derive(Data, Default)]
+/// # struct Raid;
+/// #[game]
+/// impl Game for Raid {
+///     type Profile = u32;
+///     type Arrival = u32;
+/// }
+/// ```
+///
+/// It does once it says where that goes:
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[derive(Data, Default)]
+/// # struct Raid;
+/// #[game]
+/// impl Game for Raid {
+///     type Profile = u32;
+///     type Arrival = u32;
+///
+///     fn unclaimed(loot: u32, gold: &mut u32) {
+///         *gold += loot;
+///     }
+/// }
+/// ```
+#[cfg(doctest)]
+struct ArrivalsNeedUnclaimed;

@@ -1,6 +1,6 @@
 // The lobby: a list of tables to sit at or watch.
 
-import { connect } from "tickwire";
+import { connect, type RoomListing, watchRooms } from "tickwire";
 import { eights } from "./bindings/eights.ts";
 import { element, part, say } from "./page.ts";
 import { showTable } from "./table.ts";
@@ -10,11 +10,13 @@ const client = connect();
 const lobby = part("lobby") as HTMLFormElement;
 const name = part("name") as HTMLInputElement;
 name.value = sessionStorage.getItem("name") ?? "";
+let stopWatching = (): void => {};
 
 async function enter(how: { room?: string; spectate?: boolean }): Promise<void> {
   if (!name.reportValidity()) return;
   sessionStorage.setItem("name", name.value);
   lobby.hidden = true;
+  stopWatching();
   try {
     const room = await client.join(eights, { name: name.value }, how);
     const hideTable = showTable(room);
@@ -30,14 +32,10 @@ async function enter(how: { room?: string; spectate?: boolean }): Promise<void> 
 function showLobby(message: string): void {
   lobby.hidden = false;
   say(message);
+  stopWatching = watchRooms(client, eights, listTables, { onError: (error) => say(error.message) });
 }
 
-let listed = "";
-async function listTables(): Promise<void> {
-  if (lobby.hidden) return;
-  const tables = await client.rooms(eights);
-  if (JSON.stringify(tables) === listed) return;
-  listed = JSON.stringify(tables);
+function listTables(tables: RoomListing[]): void {
   const rows = tables.map(({ id: room, players, capacity, locked, metadata }) =>
     element(
       "li",
@@ -59,7 +57,6 @@ lobby.onsubmit = (event) => {
   event.preventDefault();
   enter({ room: Math.random().toString(36).slice(2) });
 };
-setInterval(() => listTables().catch((error) => say(error.message)), 1000);
 const saved = client.savedSeat(eights);
 if (saved) enter(saved);
 else showLobby("");
