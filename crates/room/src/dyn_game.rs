@@ -73,6 +73,8 @@ pub(crate) trait DynGame: Any + Send {
     /// For a room just loaded in place of `failed`: work that is still to come back is not interrupted, and no number is used twice.
     fn keep_work_of(&mut self, failed: &dyn DynGame);
     fn deliver(&mut self, topic: &str, payload: &[u8]);
+    /// Runs the `event` hook, unless this stored JSON cannot be read.
+    fn run_event(&mut self, event: &str) -> Result<(), DecodeError>;
 
     /// Writes the fields that [`GameRoom::saved_fields`] lists.
     fn save(&self, out: &mut Vec<u8>);
@@ -250,6 +252,10 @@ impl<G: Game> DynGame for GameRoom<G> {
             pending.finished.drain(..).partition(|(id, _)| before.work.contains_key(id));
         (pending.work, pending.finished) = (kept.into_iter().collect(), finished.into());
         pending.last_work = before.last_work;
+    }
+
+    fn run_event(&mut self, event: &str) -> Result<(), DecodeError> {
+        json::from_stored(event).map(|event| self.game.event(&mut self.room, event))
     }
 
     fn deliver(&mut self, topic: &str, payload: &[u8]) {

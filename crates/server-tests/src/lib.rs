@@ -176,3 +176,15 @@ struct Leaderboards;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/between-rooms.md")]
 struct BetweenRooms;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/accounts.md")]
+struct AccountsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/effects.md")]
+struct EffectsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/routes.md")]
+struct RoutesPage;

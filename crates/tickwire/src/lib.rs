@@ -43,10 +43,12 @@
 // The derives name this crate, here as in a game.
 extern crate self as tickwire;
 
+mod accounts;
 mod boards;
 pub mod bots;
 mod cluster;
 mod codegen;
+mod effects;
 mod error;
 mod http;
 mod join;
@@ -64,16 +66,18 @@ mod store;
 pub mod testkit;
 mod transport;
 
+pub use accounts::Linked;
 /// For [`Server::routes`], in the version that the server is built with.
 pub use axum;
 /// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
 pub use clap;
+pub use cluster::Location;
 pub use error::{HandleError, ServerError};
 pub use http::{Caller, Site};
 pub use join::Login;
 pub use lasting::made_rooms::MadeRoom;
 pub use options::Options;
-pub use server::{Handle, Running, Server, TaskResult};
+pub use server::{Attempt, EffectHandler, Handle, Running, Server, TaskResult};
 /// The Rust client.
 pub use tickwire_client as client;
 #[doc(hidden)]

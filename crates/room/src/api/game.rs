@@ -98,7 +98,7 @@ pub trait Game: Contract + Data {
     /// refused them. `party` is those who are still here.
     fn dequeued(&mut self, room: &mut Room<Self>, party: Vec<PlayerId>) {}
 
-    /// A timer fired, or slow work came back.
+    /// A timer fired, slow work came back, or the server's own code sent this through its `Handle`.
     fn event(&mut self, room: &mut Room<Self>, event: Self::Event) {}
 
     /// Something was published to a topic that the room or one of its entities subscribes to.

@@ -381,6 +381,16 @@ impl Machine {
         self.hooks.game.finish_work(id, output);
     }
 
+    /// Runs the `event` hook now, for an event from outside the room, as stored JSON.
+    pub fn run_event(&mut self, event: &str, out: &mut dyn Outbox) -> Result<(), Close> {
+        let ran = self.guard(out, |machine, _| {
+            machine.hooks.game.run_event(event).map(|()| machine.hooks.run_follow_ups())
+        });
+        let unreadable =
+            |error| Close::new(CloseCode::BadMessage, format!("the room cannot read the event: {error}"));
+        ran.ok_or_else(|| self.ended().unwrap_or_else(failed))?.map_err(unreadable)
+    }
+
     /// Hands over an [`Effect::Announce`]. The game gets it in the next tick.
     pub fn deliver(&mut self, topic: &str, payload: &[u8]) {
         self.hooks.game.deliver(topic, payload);

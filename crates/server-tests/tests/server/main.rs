@@ -3,17 +3,21 @@
 mod access;
 mod admin;
 mod balancer;
+mod bans;
 mod boards;
 mod cluster;
 mod command_line;
 mod durability;
+mod effects;
 mod failover;
 mod guests;
+mod handle;
 mod http;
 mod increments;
 mod journey;
 mod key_sets;
 mod lasting;
+mod linking;
 #[cfg(unix)]
 mod logging;
 mod matchmaking;

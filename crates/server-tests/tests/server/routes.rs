@@ -19,15 +19,15 @@ fn serve(server: Server, options: Options) -> Running {
     let routes = Router::new()
         .route("/me", on_get(async |caller: Caller| caller.user.clone()))
         .route("/anyone", on_get(describe))
-        .route("/url", on_get(async |State(handle): State<Handle>| handle.url()))
+        .route("/motto", on_get(async |State(handle): State<Handle>| *handle.app::<&str>()))
         .route("/size", post(async |body: Bytes| body.len().to_string()))
         .route("/panic", on_get(async || -> String { panic!("as ordered") }))
         .route("/down", on_get(async || HandleError::Unavailable("redis://10.0.0.1 is down".into())));
-    server.routes(routes).start(Options { admin_token: Some("T".into()), ..options }).unwrap()
+    server.app("play on").routes(routes).start(Options { admin_token: Some("T".into()), ..options }).unwrap()
 }
 
 #[test]
-fn a_route_has_the_handle_and_its_panic_or_a_body_past_the_limit_costs_only_that_request() {
+fn a_route_has_the_app_state_and_its_panic_or_a_body_past_the_limit_costs_only_that_request() {
     let server = serve(Server::new(), Options::ephemeral());
     let (status, text) = get(server.address(), "/panic");
     assert!(status == 500 && !text.contains("as ordered"), "{text}");
@@ -36,7 +36,7 @@ fn a_route_has_the_handle_and_its_panic_or_a_body_past_the_limit_costs_only_that
     let post = |bytes| request(server.address(), "POST /size", "", &"x".repeat(bytes));
     assert_eq!(post(256 << 10), (200, "262144".into()));
     assert_eq!(post((256 << 10) + 1).0, 413);
-    assert_eq!(get(server.address(), "/url"), (200, server.url()));
+    assert_eq!(get(server.address(), "/motto"), (200, "play on".into()));
     assert_eq!([get(server.address(), "/healthz").0, get(server.address(), "/other").0], [200, 404]);
 }
 

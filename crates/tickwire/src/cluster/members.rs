@@ -127,6 +127,11 @@ impl Members {
             .collect()
     }
 
+    /// The live nodes, this one among them.
+    pub fn everyone(&self) -> Vec<Arc<NodeRecord>> {
+        [self.siblings(), vec![Arc::new(self.record())]].concat()
+    }
+
     /// Any sibling that players can be redirected to.
     pub fn public_sibling(&self) -> Option<Arc<NodeRecord>> {
         fastrand::choice(

@@ -1,5 +1,6 @@
 //! What nodes know of each other and say to each other, and which of them runs a room. A lone node is a cluster of one.
 
+mod broadcast;
 mod departures;
 mod encryption;
 mod members;
@@ -13,8 +14,10 @@ mod topics;
 mod transfers;
 mod venues;
 
+pub(crate) use self::broadcast::Broadcast;
+pub use self::broadcast::Location;
 pub(crate) use self::members::Members;
-pub(crate) use self::orders::Orders;
+pub(crate) use self::orders::{Orders, in_time};
 pub(crate) use self::placement::{Place, Placement, Wanted};
 pub(crate) use self::relay_links::RelayLinks;
 pub(crate) use self::topics::{listen, publish};

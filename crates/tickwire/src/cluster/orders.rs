@@ -9,11 +9,21 @@ use tokio::sync::oneshot;
 
 use super::peer::{self, Answer, Request};
 use super::{Members, Place, Placement, Wanted};
+use crate::error::HandleError;
 use crate::lasting::{Access, Catalog, Order, Outcome};
 use crate::runtime::Rooms;
 use crate::store::{self, Creation, Op, Record, RecordKey, RoomKey, Store};
 
 const PAUSE: Duration = Duration::from_millis(50);
+
+/// Long enough for a dead node's rooms to be taken over.
+const DEADLINE: Duration = Duration::from_secs(15);
+
+pub(crate) async fn in_time<T>(call: impl Future<Output = Result<T, HandleError>>) -> Result<T, HandleError> {
+    let late =
+        |_| Err(HandleError::Unavailable(format!("the store or a room did not answer in {DEADLINE:?}")));
+    tokio::time::timeout(DEADLINE, call).await.unwrap_or_else(late)
+}
 
 pub(crate) struct Orders {
     store: Arc<dyn Store>,

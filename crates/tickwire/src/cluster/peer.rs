@@ -52,6 +52,8 @@ pub(crate) enum Request {
     Admin { query: Value },
     /// For a room that the callee runs.
     Order { room: RoomKey, order: Order },
+    /// Something that every node is to do with the rooms that it runs.
+    Broadcast { instruction: Value },
     /// The caller has finished draining.
     Goodbye { departure: Departure },
 }
@@ -68,6 +70,9 @@ pub(crate) enum Answer {
     },
     Order {
         outcome: Outcome,
+    },
+    Broadcast {
+        outcome: Value,
     },
     #[serde(other)]
     Unsupported,

@@ -115,3 +115,21 @@ async fn allow_origin(
     }
     response
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use axum::routing::get;
+    use hyper::service::Service;
+    use hyper_util::service::TowerToHyperService;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_route_that_hangs_is_answered_at_its_time_limit() {
+        let hang = Router::new().route("/", get(std::future::pending::<()>));
+        let router = hang.layer(middleware::from_fn_with_state(OpenRequests::default(), contain));
+        let response = TowerToHyperService::new(router).call(Request::new(Body::empty())).await.unwrap();
+        assert_eq!(response.status(), StatusCode::GATEWAY_TIMEOUT);
+    }
+}

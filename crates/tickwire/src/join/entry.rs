@@ -23,7 +23,7 @@ enum Bounce {
     NeedsLeases {
         has_profile: bool,
     },
-    Gone,
+    Refused(Close),
 }
 
 pub(super) struct Entry {
@@ -78,9 +78,7 @@ impl Entry {
                 self.offer(room, (connection, join, charge), leased.take()).await?;
             let has_profile = match bounce {
                 Bounce::Elsewhere => return Some((connection, join)),
-                Bounce::Gone => {
-                    break Ended::Fault(Close::new(CloseCode::SeatGone, "the seat is no longer held"));
-                }
+                Bounce::Refused(close) => break Ended::Fault(close),
                 Bounce::NeedsLeases { has_profile } => has_profile,
             };
             let (user, token) = (&join.identity.user, join.hello.reservation.as_deref());
@@ -110,8 +108,11 @@ impl Entry {
     ) -> Option<(Connection, PendingJoin, Option<Charge>, Bounce)> {
         let (sender, bounced) = oneshot::channel();
         let needs_open_room = join.via == Via::Match && !join.hello.spectate;
+        let rooms = self.rooms.clone();
         let visit = move |room: Option<&mut HostedRoom>| {
             let bounce = match room {
+                // They may have waited in a queue since they signed in.
+                _ if let Some(close) = rooms.bans().refusal(&join.identity.user) => Bounce::Refused(close),
                 None => Bounce::Elsewhere,
                 Some(room) if needs_open_room && !room.is_open_to(&join.identity) => {
                     join.bounces += 1;
@@ -121,7 +122,9 @@ impl Entry {
                 Some(room) => {
                     let leased = leased.filter(|leases| room.honours(leases));
                     match room.machine().admission(&join.hello, &join.identity) {
-                        Admission::Gone => Bounce::Gone,
+                        Admission::Gone => {
+                            Bounce::Refused(Close::new(CloseCode::SeatGone, "the seat is no longer held"))
+                        }
                         Admission::Leased { has_profile } if leased.is_none() => {
                             Bounce::NeedsLeases { has_profile }
                         }

@@ -25,6 +25,8 @@ pub(crate) use self::pending_join::Via;
 pub(crate) use self::redirect::{origin_pass, socket_url};
 pub(crate) use self::room_list::{RoomLists, describe_rooms};
 pub(crate) use self::routing::JoinRouter;
+use crate::accounts::Linker;
+use crate::lasting::Catalog;
 use crate::limits::ConnectionLimits;
 use crate::runtime::Rooms;
 use crate::transport::{Connection, Ended, Lag};
@@ -42,6 +44,7 @@ pub(crate) struct ClientInfo {
 /// Where every transport hands in its new connections.
 pub(crate) struct Joins {
     auth: Arc<Auth>,
+    linker: Arc<Linker>,
     lag: Lag,
     limits: Arc<ConnectionLimits>,
     rooms: Arc<Rooms>,
@@ -52,13 +55,14 @@ pub(crate) struct Joins {
 impl Joins {
     pub fn new(
         auth: Arc<Auth>,
+        linker: Arc<Linker>,
         lag: Lag,
         limits: Arc<ConnectionLimits>,
         rooms: Arc<Rooms>,
         router: Arc<JoinRouter>,
         room_lists: Arc<RoomLists>,
     ) -> Self {
-        Self { auth, lag, limits, rooms, router, room_lists }
+        Self { auth, linker, lag, limits, rooms, router, room_lists }
     }
 
     pub async fn accept(self: Arc<Self>, mut connection: Connection, client: ClientInfo) {
@@ -95,10 +99,16 @@ impl Joins {
         let options = hello.options.take().to_string();
         let signing_in =
             self.auth.sign_in(hello.game.clone(), hello.auth.take(), hello.guest.take(), client.address);
-        let SignIn { identity, guest_token, .. } = match hello.resume {
+        let SignIn { identity, mut guest_token, former_guest } = match hello.resume {
             Some(_) => SignIn::default(),
             None => connection.attend(0, signing_in).await?.map_err(Ended::Fault)?,
         };
+        if let Some(guest) = former_guest {
+            let has_profile = self.rooms.game(&hello.game).is_some_and(|game| game.profile_name().is_some());
+            let linking = self.linker.clone().link_for_join(guest, identity.user.clone(), has_profile);
+            // An empty token has the client forget the one that it has.
+            guest_token = connection.attend(0, linking).await?.map_err(Ended::Fault)?.then(String::new);
+        }
         if let Some(token) = guest_token {
             connection.send(&Control::Guest { token }.encode()).map_err(|_| Ended::Gone)?;
         }

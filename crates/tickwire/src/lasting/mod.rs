@@ -8,6 +8,7 @@
 //! Nothing here has a clock or a socket, so the server and the test kit run the same rules, each through its own [`Access`].
 
 pub(crate) mod leases;
+pub(crate) mod links;
 pub(crate) mod made_rooms;
 mod ops;
 mod orders;
@@ -18,7 +19,7 @@ mod transaction;
 
 use tickwire_room::host::Blueprint;
 
-pub(crate) use self::ops::{Ops, effect_collection, is_effect, is_for_transfers};
+pub(crate) use self::ops::{EFFECTS, Ops, effect_collection, is_effect, is_for_transfers};
 pub(crate) use self::orders::{Order, Outcome};
 pub(crate) use self::stamp::Stamp;
 pub(crate) use self::transaction::{RoomTransaction, Transaction};

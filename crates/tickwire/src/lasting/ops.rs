@@ -9,7 +9,7 @@ use super::{Catalog, Stamp, made_rooms, profiles, reservations};
 use crate::boards;
 use crate::store::{Expect, Op, RecordKey, RoomKey, json};
 
-const EFFECTS: &str = "effect:";
+pub(crate) const EFFECTS: &str = "effect:";
 
 pub(crate) fn effect_collection(name: &str) -> String {
     format!("{EFFECTS}{name}")

@@ -9,6 +9,10 @@ use crate::store::Op;
 pub(crate) enum Order {
     /// Only be running.
     Start,
+    /// Only answer once all that has happened so far is stored.
+    Store,
+    /// Run the `event` hook with this stored JSON.
+    Event { json: String },
     /// Keep seats for users who were found for the room's backfill `ticket`.
     Backfill { ticket: String, users: Vec<String> },
     /// End the seat that holds this lease, if there is one.

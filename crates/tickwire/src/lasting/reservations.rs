@@ -7,7 +7,7 @@ use tickwire_protocol::{Close, Transfer};
 use tickwire_room::host::{Reservation, bad_reservation, reservation_of_token};
 
 use super::leases::{holder, unavailable, unchanged, vacate};
-use super::{Access, Catalog, Stamp, profiles};
+use super::{Access, Catalog, Stamp, links, profiles};
 use crate::error::HandleError;
 use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey, json};
 
@@ -102,6 +102,7 @@ pub(crate) async fn put_away(access: &impl Access, token: &str) -> Result<(), Ha
     let Some(name) = game.profile_name().filter(|_| game.puts_arrivals_away()) else {
         return Ok(access.commit(vec![once]).await.map(drop)?);
     };
+    let user = links::account_of(access, &user).await?.unwrap_or(user);
     let profile = (&profiles::key(name, &user), access.profile_limit(name).unwrap_or_default());
     profiles::edit(access, profile, &once, |profile| game.put_away(&arrival, profile)).await.map(drop)
 }

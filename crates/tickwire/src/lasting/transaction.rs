@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use tickwire_protocol::Close;
 use tickwire_room::host::{Blueprint, Checkpoint, Commit, Leases, Machine, Mark, Outbox, Parting};
 use tokio::sync::oneshot;
 
@@ -80,6 +81,11 @@ impl RoomTransaction {
     fn carry_out(&mut self, order: Order, machine: &mut Machine, out: &mut dyn Outbox) -> (Outcome, bool) {
         let stamp = match &order {
             Order::Start => return (Outcome::Done, false),
+            Order::Store => return (Outcome::Done, true),
+            Order::Event { json } => {
+                let refused = |close: Close| Outcome::Refused { reason: close.reason };
+                return (machine.run_event(json, out).map_or_else(refused, |()| Outcome::Done), false);
+            }
             Order::Backfill { ticket, users } => {
                 let is_kept = machine.keep_seats(ticket, users.clone());
                 return (if is_kept { Outcome::Done } else { Outcome::Stale }, false);

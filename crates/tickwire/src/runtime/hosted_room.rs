@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use tickwire_protocol::{Close, CloseCode, Hello, PlayerId};
 use tickwire_room::Identity;
-use tickwire_room::host::{Arrival, Effect, Leases, Machine, Parting, Status, Work, WorkOutput};
+use tickwire_room::host::{
+    Arrival, Effect, Leases, Machine, Parting, PlayerReport, Status, Work, WorkOutput,
+};
 use tokio::sync::oneshot;
 
 use super::connections::{Connections, WorkerSlot};
@@ -56,6 +58,8 @@ pub(crate) struct HostedRoom {
     arrivals: u64,
     start: Start,
     listing_is_stale: bool,
+    /// The generation of the bans that its seats have been checked against.
+    bans_seen: u64,
     tickets: TicketPlaces,
     is_new: bool,
     quiet_until: Instant,
@@ -83,6 +87,7 @@ impl HostedRoom {
             arrivals: 0,
 
             listing_is_stale: true,
+            bans_seen: 0,
             tickets: TicketPlaces::default(),
             is_new: true,
             quiet_until: now,
@@ -143,6 +148,20 @@ impl HostedRoom {
     /// Returns whether the player had a seat.
     pub fn kick(&mut self, player: PlayerId, reason: &str) -> bool {
         self.machine.kick(player, reason, &mut self.connections)
+    }
+
+    /// Ends the seats of the users for whom `judge` gives a reason, and returns how many there were.
+    pub fn end_seats(&mut self, judge: impl Fn(&str) -> Option<Close>) -> usize {
+        let seats = self.machine.find_players(|_, identity| judge(&identity.user).is_some());
+        let end = |seat: &&PlayerReport| {
+            judge(&seat.user)
+                .is_some_and(|close| self.machine.end_seat(PlayerId(seat.id), close, &mut self.connections))
+        };
+        seats.iter().filter(end).count()
+    }
+
+    pub fn run_event(&mut self, event: &str) -> Result<(), Close> {
+        self.machine.run_event(event, &mut self.connections)
     }
 
     pub fn close(&mut self, reason: &str) {
@@ -338,6 +357,7 @@ impl HostedRoom {
             self.start = Start::Loaded;
             self.close("nobody came back in time");
         }
+        self.enforce_bans(rooms);
         if self.machine.status() == Status::Failed && self.stop.is_none() {
             self.recover(rooms);
         }
@@ -394,6 +414,16 @@ impl HostedRoom {
         );
     }
 
+    /// A room that has just been loaded, or has gone back to a checkpoint, may have seats from before a ban.
+    #[inline]
+    fn enforce_bans(&mut self, rooms: &Rooms) {
+        let generation = rooms.bans().generation();
+        if self.bans_seen != generation && self.stop.is_none() && self.machine.status() == Status::Running {
+            self.bans_seen = generation;
+            self.end_seats(|user| rooms.bans().refusal(user));
+        }
+    }
+
     /// Brings what a seat counts as up to date.
     fn recharge(&mut self, player: PlayerId) {
         match (self.machine.is_connected(player), self.seats.get_mut(&player)) {
@@ -418,6 +448,7 @@ impl HostedRoom {
             self.connections
                 .close_all(&Close::new(CloseCode::Moving, "the room is going back to its checkpoint"));
             self.seats.clear();
+            self.bans_seen = 0;
             self.listing_is_stale = true;
             // So that another panic does not bring back the player who has just been removed.
             self.checkpoint(rooms, Instant::now(), 0.0);

@@ -4,6 +4,7 @@
 //! closure sent to its worker.
 
 mod announcements;
+mod ban_list;
 mod connections;
 mod counters;
 mod event_loop;
@@ -20,8 +21,9 @@ mod workers;
 mod write_behind;
 
 pub(crate) use self::announcements::Announcements;
+pub(crate) use self::ban_list::{Ban, BanList};
 pub(crate) use self::counters::Counters;
-pub(crate) use self::hosted_game::{GameTotals, HostedGame};
+pub(crate) use self::hosted_game::HostedGame;
 pub(crate) use self::hosted_room::{HostedRoom, Start};
 pub(crate) use self::load::Headroom;
 pub(crate) use self::room_handle::RoomHandle;

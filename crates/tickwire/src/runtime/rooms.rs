@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::workers::Workers;
 use super::write_behind::{Sequel, Update, WriteBehind};
-use super::{Announcements, HostedGame, HostedRoom, RoomHandle};
+use super::{Announcements, BanList, HostedGame, HostedRoom, RoomHandle};
 use crate::lasting::{Catalog, is_effect, is_for_transfers};
 use crate::matchmaking;
 use crate::random::random;
@@ -33,6 +33,7 @@ pub(crate) struct Rooms {
     work: Mutex<Slab<RoomKey>>,
     /// For the other nodes.
     announcements: Announcements,
+    bans: BanList,
     effects_stored: Notify,
     transfers_stored: Notify,
 }
@@ -50,6 +51,7 @@ impl Rooms {
             games,
             held,
             workers: Workers::new(workers)?,
+            bans: BanList::default(),
             listings,
             checkpoints,
             work,
@@ -66,6 +68,11 @@ impl Rooms {
     /// For telling a caller what they could have asked for.
     pub fn game_names(&self) -> String {
         self.games.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+    }
+
+    #[inline]
+    pub fn bans(&self) -> &BanList {
+        &self.bans
     }
 
     pub fn workers(&self) -> &Workers {
@@ -142,7 +149,7 @@ impl Rooms {
     }
 
     /// Fires when this node has stored effects.
-    #[allow(dead_code)]
+
     pub fn effects_stored(&self) -> &Notify {
         &self.effects_stored
     }

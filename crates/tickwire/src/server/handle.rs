@@ -6,10 +6,12 @@ use std::thread::JoinHandle;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tickwire_client::{self as client, Channel, Join};
 use tickwire_protocol::Contract;
+use tickwire_room::host::AppState;
 use tokio::sync::mpsc;
 use tokio::task::JoinError;
 
-use crate::cluster::Orders;
+use crate::accounts::{Bans, Linker, Users};
+use crate::cluster::{Broadcast, Orders};
 use crate::error::{HandleError, ServerError};
 use crate::join::{ClientInfo, Joins, socket_url};
 use crate::lifecycle::{Lifecycle, Phase};
@@ -22,6 +24,10 @@ pub(super) struct Services {
     pub joins: Arc<Joins>,
     pub store: Arc<dyn Store>,
     pub orders: Arc<Orders>,
+    pub broadcast: Arc<Broadcast>,
+    pub users: Arc<Users>,
+    pub bans: Arc<Bans>,
+    pub linker: Arc<Linker>,
 }
 
 /// A way to reach a running server, and through it the whole cluster, from the same process. It does not keep the server
@@ -29,6 +35,7 @@ pub(super) struct Services {
 #[derive(Clone)]
 pub struct Handle {
     services: Weak<Services>,
+    app: AppState,
     lifecycle: Arc<Lifecycle>,
     runtime: tokio::runtime::Handle,
     admin_token: String,
@@ -39,6 +46,7 @@ pub struct Handle {
 impl Handle {
     pub(super) fn new(
         services: &Arc<Services>,
+        app: AppState,
         lifecycle: Arc<Lifecycle>,
         address: SocketAddr,
         options: &Options,
@@ -46,7 +54,7 @@ impl Handle {
         let (admin_token, secure) =
             (options.admin_token.clone().unwrap_or_default(), options.tls_cert.is_some());
         let (services, runtime) = (Arc::downgrade(services), tokio::runtime::Handle::current());
-        Self { services, lifecycle, runtime, admin_token, address, secure }
+        Self { services, app, lifecycle, runtime, admin_token, address, secure }
     }
 
     pub(super) fn runtime(&self) -> &tokio::runtime::Handle {
@@ -66,6 +74,15 @@ impl Handle {
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             Err(Err(_)) => Err(stopped()),
         }
+    }
+
+    /// What was given to [`Server::app`](super::Server::app).
+    ///
+    /// # Panics
+    /// If no `T` was.
+    #[track_caller]
+    pub fn app<T: Send + Sync + 'static>(&self) -> Arc<T> {
+        self.app.get()
     }
 
     /// Where this machine reaches the server, with the real port if 0 was asked for.

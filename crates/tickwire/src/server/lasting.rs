@@ -1,22 +1,12 @@
 //! Profiles and new rooms, from outside any room.
 
-use std::time::Duration;
-
 use tickwire_protocol::{Contract, Data};
 
 use super::Handle;
+use crate::cluster::in_time;
 use crate::error::HandleError;
 use crate::lasting::made_rooms::{self, MadeRoom};
 use crate::lasting::{Access, Order, profiles};
-
-/// Long enough for a dead node's rooms to be taken over.
-const DEADLINE: Duration = Duration::from_secs(15);
-
-pub(super) async fn in_time<T>(call: impl Future<Output = Result<T, HandleError>>) -> Result<T, HandleError> {
-    let late =
-        |_| Err(HandleError::Unavailable(format!("the store or a room did not answer in {DEADLINE:?}")));
-    tokio::time::timeout(DEADLINE, call).await.unwrap_or_else(late)
-}
 
 impl Handle {
     /// A user's profile, whether they are offline or playing on any node. `None` if they have never had one.

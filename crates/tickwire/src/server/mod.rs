@@ -3,12 +3,15 @@
 mod boards;
 mod cli;
 mod drain;
+mod effects;
+mod events;
 mod handle;
 mod lasting;
 mod listener;
 mod peers;
 mod routes;
 mod start;
+mod users;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,7 +27,10 @@ use tickwire_room::boards::Board;
 use tickwire_room::host::{AppState, Blueprint};
 use tickwire_room::{Game, Identity};
 
+use self::effects::EffectHandlers;
+pub use self::effects::{Attempt, EffectHandler};
 pub use self::handle::{Handle, Running};
+use crate::accounts::Merges;
 use crate::bots::{Behaviour, Bot};
 use crate::error::ServerError;
 use crate::http::Site;
@@ -33,7 +39,8 @@ use crate::options::Options;
 
 type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
-/// What a [task](Server::task) returns. An error stops the server.
+/// What a [task](Server::task) returns, whose error stops the server; and an [effect's handler](Server::effects), whose error
+/// has it tried again.
 pub type TaskResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 type Task = Box<dyn FnOnce(Handle) -> BoxFuture<TaskResult> + Send>;
@@ -65,6 +72,8 @@ pub struct Server {
     config_file: Option<PathBuf>,
     site: Option<Site>,
     hook: Option<Hook>,
+    merges: Merges,
+    effects: EffectHandlers,
     routers: Vec<axum::Router<Handle>>,
     task_options: Vec<fn(Command) -> Command>,
     tasks: Vec<TaskMaker>,
@@ -98,6 +107,7 @@ impl Server {
         );
         let taken = self.games.insert(name.to_owned(), Blueprint::new::<G>(name, make)).is_some();
         assert!(!taken, "two games are named {name:?}");
+        self.effects.note_game::<G>(name);
         self
     }
 

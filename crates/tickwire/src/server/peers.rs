@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::net::TcpStream;
 
 use crate::cluster::peer::{self, Answer, Request};
-use crate::cluster::{Members, Orders, Placement, Wanted};
+use crate::cluster::{Broadcast, Members, Orders, Placement, Wanted};
 use crate::http::admin::Inspector;
 use crate::join::JoinRouter;
 use crate::runtime::Rooms;
@@ -16,6 +16,7 @@ pub(super) struct PeerService {
     pub members: Arc<Members>,
     pub placement: Arc<Placement>,
     pub orders: Arc<Orders>,
+    pub broadcast: Arc<Broadcast>,
     pub rooms: Arc<Rooms>,
     pub router: Arc<JoinRouter>,
     pub inspector: Arc<Inspector>,
@@ -50,6 +51,7 @@ impl PeerService {
             Ok(Request::Order { room, order }) => {
                 answer = Answer::Order { outcome: self.orders.answer(&room, order).await }
             }
+            Ok(Request::Broadcast { instruction }) => answer = self.broadcast.answer(instruction).await,
             Err(refusal) => answer = refusal,
         }
         peer::write(&mut stream, &answer).await

@@ -11,8 +11,10 @@ use super::handle::Services;
 use super::listener::Listener;
 use super::peers::PeerService;
 use super::{BoxFuture, Handle, Server, Task, TaskResult};
+use crate::accounts::{Bans, Linker, Users};
 use crate::boards;
-use crate::cluster::{self, Members, Orders, Placement};
+use crate::cluster::{self, Broadcast, Members, Orders, Placement};
+use crate::effects::{EffectReport, EffectRunner};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
 use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
@@ -32,6 +34,7 @@ pub(super) async fn run_node(
     tasks: Vec<Task>,
     started: impl FnOnce(Handle),
 ) -> Result<(), ServerError> {
+    server.effects.check()?;
     let admin_token = Arc::new(AdminToken::new(&mut options)?);
     let secrets = SqliteStore::files(&options.data).into_iter().chain(options.tls_key.clone());
     let secrets: Vec<_> = secrets.chain(server.config_file).collect();
@@ -65,6 +68,8 @@ pub(super) async fn run_node(
     store.check().await?;
     store::ensure_whole(&*store).await?;
     let guests = Guests::open(store.clone(), members.clone()).await?;
+    let broadcast = Broadcast::new(rooms.clone(), members.clone());
+    let (bans, following_bans) = Bans::open(store.clone(), rooms.clone(), broadcast.clone()).await?;
     // The first try also connects, which on a cold machine can take longer than a heartbeat may.
     let _ = members.heartbeat().await;
     members.heartbeat().await?;
@@ -101,22 +106,57 @@ pub(super) async fn run_node(
         options.lease,
     );
     lifecycle.spawn_vital("keeps the guests' key", guests.clone().keep_keys_stored());
-    let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, &options));
+    lifecycle.spawn_vital("follows the bans", following_bans);
+    let users = Arc::new(Users::new(store.clone(), rooms.clone(), orders.clone(), broadcast.clone()));
+    let linker = Arc::new(Linker::new(
+        store.clone(),
+        rooms.clone(),
+        members.clone(),
+        orders.clone(),
+        users.clone(),
+        server.merges,
+    ));
+    let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, rooms.clone(), &options));
     let lag = Lag { delay: options.lag, jitter: options.jitter };
     let room_lists = RoomLists::new(store.clone(), lifecycle.clone());
-    let joins =
-        Arc::new(Joins::new(auth.clone(), lag, limits.clone(), rooms.clone(), router.clone(), room_lists));
-    let services = Arc::new(Services { store: store.clone(), orders: orders.clone(), joins: joins.clone() });
-    let handle = Handle::new(&services, lifecycle.clone(), reachable(listener.address(), None), &options);
-    let inspector =
-        Arc::new(Inspector::new(rooms.clone(), members.clone(), limits.clone(), lifecycle.clone()));
+    let joins = Arc::new(Joins::new(
+        auth.clone(),
+        linker.clone(),
+        lag,
+        limits.clone(),
+        rooms.clone(),
+        router.clone(),
+        room_lists,
+    ));
+    let services = Arc::new(Services {
+        broadcast: broadcast.clone(),
+        users: users.clone(),
+        bans: bans.clone(),
+        linker,
+        store: store.clone(),
+        orders: orders.clone(),
+        joins: joins.clone(),
+    });
+    let handle =
+        Handle::new(&services, server.app, lifecycle.clone(), reachable(listener.address(), None), &options);
+    let report = EffectReport::new(store.clone(), server.effects.names());
+    let effects =
+        EffectRunner::new(server.effects.bind(&handle), store.clone(), lifecycle.clone(), report.clone());
+    let inspector = Arc::new(Inspector::new(
+        rooms.clone(),
+        members.clone(),
+        report.clone(),
+        limits.clone(),
+        lifecycle.clone(),
+    ));
     let pending = Arc::new(PendingSockets::new(limits.clone(), options.trusted_proxy.clone()));
     let routes = status::routes(store.clone(), rooms.clone(), members.clone(), lifecycle.clone())
         .merge(crate::http::boards::routes(server.boards, store.clone()))
-        .merge(admin::routes(inspector.clone(), admin_token));
+        .merge(admin::routes(inspector.clone(), users, bans, report, admin_token));
     let upgrades =
         Upgrades::new(options.allow_origin.clone(), members.clone(), pending.clone(), joins.clone());
     let peers = PeerService {
+        broadcast,
         orders: orders.clone(),
         members: members.clone(),
         placement: placement.clone(),
@@ -136,6 +176,8 @@ pub(super) async fn run_node(
     });
     // A node that has joined the cluster leaves it in good order, even if it cannot serve.
     if !has_clash {
+        let (effects, rooms) = (effects.clone(), rooms.clone());
+        lifecycle.spawn_vital("runs effects", async move { effects.run(rooms.effects_stored()).await });
         tasks.into_iter().for_each(|task| run_task(task(handle.clone()), lifecycle.clone()));
         started(handle);
     }
@@ -151,7 +193,8 @@ pub(super) async fn run_node(
     };
     let deadline = tokio::time::Instant::now() + options.drain_delay + options.drain_timeout;
     let drained = Arc::new(drain).run(options.drain_delay, options.drain_timeout).await;
-    let _ = tokio::time::timeout_at(deadline, requests.finish()).await;
+    let _ =
+        tokio::time::timeout_at(deadline, async { tokio::join!(requests.finish(), effects.finish()) }).await;
     members.say_goodbye(lifecycle.failure().or(drained.clone().err()).map(|error| error.0)).await;
     beating.abort();
     let left = store.leave().await.map_err(ServerError::from);

@@ -245,7 +245,7 @@ fn parse_all<T: DeserializeOwned>(records: impl IntoIterator<Item = impl AsRef<s
     records.into_iter().filter_map(|record| serde_json::from_str(record.as_ref()).ok()).collect()
 }
 
-fn unix_milliseconds() -> u64 {
+pub(crate) fn unix_milliseconds() -> u64 {
     milliseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 

@@ -1,5 +1,6 @@
 //! Starts servers and connects to them.
 
+mod embedded;
 mod ledger;
 mod link;
 mod nginx;
@@ -18,6 +19,7 @@ pub use serde_json::{Value, json};
 pub use tally::Order;
 pub use tickwire::CloseCode;
 
+pub use self::embedded::{admin, embed, embed_pair, embed_through, signing_in};
 pub use self::ledger::Ledger;
 pub use self::link::Link;
 pub use self::nginx::Nginx;
@@ -28,7 +30,7 @@ pub use self::provider::{Provider, Signer};
 pub use self::redis::Redis;
 pub use self::request::{bearing, jwt, request};
 pub use self::shared_store::{SharedStore, on_each_store, on_each_store_with_short_leases};
-pub use self::socket::{Socket, get, http};
+pub use self::socket::{Socket, finish, get, http};
 
 /// Long, because the machine may be busy.
 pub const PATIENCE: Duration = Duration::from_secs(60);

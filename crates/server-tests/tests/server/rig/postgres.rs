@@ -4,6 +4,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
+use tickwire::Options;
+
 use super::shared_store::SHORT_LEASE;
 use super::{Certificate, SharedStore, Value, reserve_port};
 
@@ -88,6 +90,10 @@ impl SharedStore for Postgres {
 
     fn address(&self) -> SocketAddr {
         self.server.address
+    }
+
+    fn choose(&self, url: String, options: Options) -> Options {
+        Options { postgres: Some(url), postgres_schema: self.schema.clone(), ..options }
     }
 
     fn configure(&self, command: &mut Command) {

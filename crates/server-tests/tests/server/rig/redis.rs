@@ -3,6 +3,7 @@ use std::process::Command;
 
 use redis::FromRedisValue;
 use tempfile::TempDir;
+use tickwire::Options;
 
 use super::shared_store::{LONG_LEASE, SHORT_LEASE};
 use super::{Process, SharedStore, eventually, reserve_port};
@@ -88,6 +89,10 @@ impl SharedStore for Redis {
 
     fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    fn choose(&self, url: String, options: Options) -> Options {
+        Options { redis: Some(url), ..options }
     }
 
     fn configure(&self, command: &mut Command) {

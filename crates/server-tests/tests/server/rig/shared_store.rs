@@ -1,6 +1,8 @@
 use std::net::SocketAddr;
 use std::process::Command;
 
+use tickwire::Options;
+
 use super::{Link, Node, Postgres, Redis, Value, reserve_port, tally};
 
 /// It never runs out by accident on a busy machine.
@@ -15,6 +17,8 @@ pub trait SharedStore {
     fn address(&self) -> SocketAddr;
     /// Gives a node whatever else it needs.
     fn configure(&self, command: &mut Command);
+    /// The same for a node in the test's own process, which reaches it at `url`.
+    fn choose(&self, url: String, options: Options) -> Options;
     /// The record of the node that owns a room.
     fn owner(&self, room: &str) -> Option<Value>;
     fn epoch(&self, room: &str) -> u64;

@@ -27,7 +27,7 @@ pub fn get(address: SocketAddr, path: &str) -> (u16, String) {
 }
 
 #[track_caller]
-fn finish<T>(future: impl Future<Output = T>) -> T {
+pub fn finish<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, future).await }).expect("the server was silent")
 }

@@ -1,21 +1,20 @@
 //! The dashboard's HTTP API. Any node answers for the whole cluster, by putting each [`Query`] to the others.
 
-use std::error::Error;
-
 use std::sync::Arc;
 
-use axum::extract::{self, FromRequest, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use percent_encoding::percent_decode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::{Value, json};
 
 use super::Inspector;
+use super::exchange::Given;
 use super::query::{Outcome, Query};
 use crate::error::failure;
 use crate::http::proxies::Source;
@@ -24,7 +23,7 @@ use crate::store::NodeRecord;
 
 type Shared = State<Arc<Inspector>>;
 
-pub(super) fn routes(token: Arc<AdminToken>) -> Router<Arc<Inspector>> {
+pub(super) fn routes(inspector: Arc<Inspector>) -> Router {
     Router::new()
         .route("/nodes", get(async |state, Given(search)| survey(state, Query::Node(search)).await))
         .route("/players", get(async |state, Given(search)| survey(state, Query::Players(search)).await))
@@ -32,10 +31,10 @@ pub(super) fn routes(token: Arc<AdminToken>) -> Router<Arc<Inspector>> {
         .route("/kick", post(async |state, Given(kick)| about_room(state, Query::Kick(kick)).await))
         .route("/close", post(async |state, Given(close)| about_room(state, Query::Close(close)).await))
         .route("/drain", post(drain))
-        .layer(middleware::from_fn_with_state(token, guard))
+        .with_state(inspector)
 }
 
-async fn guard(
+pub(super) async fn guard(
     State(token): State<Arc<AdminToken>>,
     Extension(Source { address, .. }): Extension<Source>,
     request: Request,
@@ -63,27 +62,6 @@ async fn guard(
     };
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
-}
-
-/// A GET's query or a POST's body. A bad one is answered in JSON, like any other failure.
-struct Given<T>(T);
-
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Given<T> {
-    type Rejection = Response;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
-        let refuse = |status, part: &str, rejection: &dyn Error| {
-            let cause = rejection.source().unwrap_or(rejection);
-            failure(status, &format!("The {part} is not valid: {cause}."))
-        };
-        if request.method() == Method::POST {
-            let body = Json::from_request(request, state).await;
-            body.map(|Json(body)| Self(body)).map_err(|bad| refuse(bad.status(), "body", &bad))
-        } else {
-            let query = extract::Query::try_from_uri(request.uri());
-            query.map(|query| Self(query.0)).map_err(|bad| refuse(bad.status(), "query", &bad))
-        }
-    }
 }
 
 /// Answers with what the first node that has the room, or is the node, makes of the query.

@@ -15,6 +15,7 @@ use super::query::{CloseRoom, KickPlayer, LookAtRoom, Outcome, Query, SearchText
 use super::search::{Fit, Search, find_players};
 use crate::cluster::Members;
 use crate::cluster::peer::{self, Answer, Request};
+use crate::effects::EffectReport;
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::ConnectionLimits;
 use crate::runtime::{Counters, HostedRoom, Rooms};
@@ -30,6 +31,7 @@ const DRAIN_GRACE: Duration = Duration::from_millis(250);
 pub(crate) struct Inspector {
     rooms: Arc<Rooms>,
     members: Arc<Members>,
+    effects: Arc<EffectReport>,
     limits: Arc<ConnectionLimits>,
     lifecycle: Arc<Lifecycle>,
 }
@@ -38,18 +40,19 @@ impl Inspector {
     pub fn new(
         rooms: Arc<Rooms>,
         members: Arc<Members>,
+        effects: Arc<EffectReport>,
         limits: Arc<ConnectionLimits>,
         lifecycle: Arc<Lifecycle>,
     ) -> Self {
-        Self { rooms, members, limits, lifecycle }
+        Self { rooms, members, effects, limits, lifecycle }
     }
 
     pub(super) fn metrics(&self) -> impl axum::response::IntoResponse + use<> {
-        metrics::page(&self.rooms, &self.members, self.limits.open(), &self.lifecycle)
+        metrics::page(&self.rooms, &self.members, self.effects.tallies(), self.limits.open(), &self.lifecycle)
     }
 
     pub(super) fn everyone(&self) -> Vec<Arc<NodeRecord>> {
-        [self.members.siblings(), vec![Arc::new(self.members.record())]].concat()
+        self.members.everyone()
     }
 
     pub(super) fn is_own(&self, node: &NodeRecord) -> bool {

@@ -1,5 +1,6 @@
 //! This node's figures for Prometheus. Every label's values are fixed by the program, never by a player.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use axum::http::header;
@@ -11,14 +12,16 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
 use crate::cluster::Members;
+use crate::effects::Tally;
 use crate::lifecycle::{Lifecycle, Phase};
-use crate::runtime::{Counters, GameTotals, Rooms};
+use crate::runtime::{Counters, Rooms};
 
 type Labels = Vec<(&'static str, String)>;
 
 pub(super) fn page(
     rooms: &Rooms,
     members: &Members,
+    effects: BTreeMap<String, Tally>,
     connections: usize,
     lifecycle: &Lifecycle,
 ) -> impl IntoResponse + use<> {
@@ -70,17 +73,39 @@ pub(super) fn page(
     let seconds = games.map(|game| ConstCounter::new(game.counters.checkpoint_time.as_secs_f64()));
     page.register("checkpoint_seconds", "Time spent taking them", seconds);
     let events = games.split("event", |all| {
-        Counters::EVENTS.iter().map(|(event, _)| event.to_string()).zip(all.events).collect()
+        Counters::EVENTS.iter().map(|(event, _)| event.to_string()).zip(all.counters.events).collect()
     });
     page.register("events", "What rooms handled, and what they dropped", events);
-    let closes = games
-        .split("code", |all| all.closes.iter().map(|(code, &count)| (code.to_string(), count)).collect());
+    let closes = games.split("code", |all| {
+        all.counters.closes.iter().map(|(code, &count)| (code.to_string(), count)).collect()
+    });
     page.register("closes", "Connections that rooms closed", closes);
     page.register(
         "tick_seconds",
         "How long ticks took, sending included",
         games.map(|game| TickTimes(game.counters.clone())),
     );
+
+    if !effects.is_empty() {
+        let effects =
+            Series(effects.into_iter().map(|(name, tally)| (vec![("effect", name)], tally)).collect());
+        page.register(
+            "effects_pending",
+            "Effects in the store",
+            effects.map(|all| ConstGauge::new(all.pending)),
+        );
+        page.register(
+            "effects_failing",
+            "Those that have failed",
+            effects.map(|all| ConstGauge::new(all.failing)),
+        );
+        let outcomes = |all: &Tally| vec![("succeeded".into(), all.succeeded), ("failed".into(), all.failed)];
+        page.register(
+            "effect_attempts",
+            "This node's attempts at effects",
+            effects.split("outcome", outcomes),
+        );
+    }
 
     let mut text = String::new();
     prometheus_text::encode(&mut text, &page).expect("a string takes any text");
@@ -91,23 +116,19 @@ pub(super) fn page(
 #[derive(Debug)]
 struct Series<T>(Vec<(Labels, T)>);
 
-impl Series<GameTotals> {
-    fn map<T>(&self, value: impl Fn(&GameTotals) -> T) -> Series<T> {
-        Series(self.0.iter().map(|(labels, game)| (labels.clone(), value(game))).collect())
+impl<S> Series<S> {
+    fn map<T>(&self, value: impl Fn(&S) -> T) -> Series<T> {
+        Series(self.0.iter().map(|(labels, one)| (labels.clone(), value(one))).collect())
     }
 
-    /// Several counts for each game, told apart by another label.
-    fn split(
-        &self,
-        label: &'static str,
-        counts: fn(&Counters) -> Vec<(String, u64)>,
-    ) -> Series<ConstCounter> {
-        let of_game = |(labels, game): &(Labels, GameTotals)| {
+    /// Several counts for each value, told apart by another label.
+    fn split(&self, label: &'static str, counts: fn(&S) -> Vec<(String, u64)>) -> Series<ConstCounter> {
+        let of_one = |(labels, one): &(Labels, S)| {
             let count =
                 |(value, count)| ([labels.clone(), vec![(label, value)]].concat(), ConstCounter::new(count));
-            counts(&game.counters).into_iter().map(count).collect::<Vec<_>>()
+            counts(one).into_iter().map(count).collect::<Vec<_>>()
         };
-        Series(self.0.iter().flat_map(of_game).collect())
+        Series(self.0.iter().flat_map(of_one).collect())
     }
 }
 

@@ -3,21 +3,25 @@
 //! The page is plain files that hold no data. All that it shows and does goes through `/admin/api`, behind the token.
 
 mod api;
-
+mod effects;
+mod exchange;
 mod inspector;
 mod metrics;
 mod query;
 mod search;
+mod users;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
+use axum::{Router, middleware};
 
 pub(crate) use self::inspector::Inspector;
+use crate::accounts::{Bans, Users};
+use crate::effects::EffectReport;
 use crate::join::AdminToken;
 
 /// Nothing but the page's own files may load or run, and no other site may frame it.
@@ -28,12 +32,19 @@ macro_rules! page {
 }
 
 const PAGE: &[(&str, &str)] = page!(
-    "index.html" "admin.css" "icon.svg" "api.js" "cluster.js" "dialog.js" "dom.js" "entities.js" "finder.js" "format.js"
-    "inspector.js" "main.js" "map.js" "nodes.js" "overview.js" "players.js" "plot.js" "rates.js" "room.js" "table.js"
-    "traffic.js"
+    "index.html" "admin.css" "icon.svg" "api.js" "bans.js" "cluster.js" "dialog.js" "dom.js" "effects.js" "entities.js"
+    "finder.js" "format.js" "inspector.js" "main.js" "map.js" "nodes.js" "overview.js" "players.js" "plot.js" "rates.js"
+    "room.js" "table.js" "traffic.js" "user.js"
 );
 
-pub(crate) fn routes(inspector: Arc<Inspector>, token: Arc<AdminToken>) -> Router {
+pub(crate) fn routes(
+    inspector: Arc<Inspector>,
+    users: Arc<Users>,
+    bans: Arc<Bans>,
+    report: Arc<EffectReport>,
+    token: Arc<AdminToken>,
+) -> Router {
+    let api = api::routes(inspector.clone()).merge(users::routes(users, bans)).merge(effects::routes(report));
     // Each file has a route of its own, so that a game's route cannot hide one unnoticed.
     let page = PAGE.iter().fold(Router::new(), |page, &(name, _)| {
         page.route(&format!("/admin/{name}"), get(async move || file(name)))
@@ -44,8 +55,8 @@ pub(crate) fn routes(inspector: Arc<Inspector>, token: Arc<AdminToken>) -> Route
     )
     .route("/admin", get(async || file("index.html")))
     .route("/admin/", get(async || Redirect::temporary("../admin")))
-    .nest("/admin/api", api::routes(token))
     .with_state(inspector)
+    .nest("/admin/api", api.layer(middleware::from_fn_with_state(token, api::guard)))
 }
 
 fn file(name: &str) -> Response {

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::accounts::MAX_REASON_BYTES;
 use crate::store::RoomKey;
-
-const MAX_REASON_BYTES: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "query", rename_all = "snake_case")]

@@ -22,6 +22,7 @@ use self::guests::{Verdict, is_guest, is_guest_token, new_guest};
 use self::jwt::Verifier;
 use crate::error::ServerError;
 use crate::options::Options;
+use crate::runtime::Rooms;
 
 const HOOK_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -86,6 +87,7 @@ pub(crate) struct Auth {
     allow_guests: bool,
     admin_token: Arc<AdminToken>,
     guests: Arc<Guests>,
+    rooms: Arc<Rooms>,
 }
 
 fn unauthorized<T>(reason: &str) -> Result<T, Close> {
@@ -97,9 +99,10 @@ impl Auth {
         Provider(method): Provider,
         admin_token: Arc<AdminToken>,
         guests: Arc<Guests>,
+        rooms: Arc<Rooms>,
         options: &Options,
     ) -> Self {
-        Self { method, allow_guests: options.allow_guests, admin_token, guests }
+        Self { method, allow_guests: options.allow_guests, admin_token, guests, rooms }
     }
 
     /// `token` and `guest_token` are the hello's `auth` and `guest`.
@@ -163,16 +166,15 @@ impl Auth {
         if let Some(address) = guesser.filter(|_| !identity.as_ref().is_ok_and(|identity| !identity.guest)) {
             self.admin_token.count_wrong_guess(address);
         }
-        match identity? {
-            identity if identity.guest && identity.user.is_empty() => {
-                Ok(Identity { user: guest, ..identity })
-            }
-            // A guest's user is public, and whoever can choose a name must not get that guest's profile by it.
-            identity if is_guest(&identity.user) && identity.user != guest => {
-                unauthorized("that name is kept for a guest")
-            }
-            identity => Ok(identity),
+        let mut identity = identity?;
+        if identity.guest && identity.user.is_empty() {
+            identity.user.clone_from(&guest);
         }
+        // A guest's user is public, and whoever can choose a name must not get that guest's profile by it.
+        if is_guest(&identity.user) && identity.user != guest {
+            return unauthorized("that name is kept for a guest");
+        }
+        self.rooms.bans().refusal(&identity.user).map_or(Ok(identity), Err)
     }
 
     /// A player's rating in the queue. What they `say` counts only on a server that signs nobody in,

@@ -71,6 +71,36 @@
  * @property {{ kind: string, field: string, bytes: number }[]} traffic
  * @property {Player[]} players
  * @property {Entity[]} entities
+ *
+ * @typedef {{ reason: string, since: number, until: number | null }} Ban its times are Unix milliseconds
+ *
+ * @typedef {object} Location
+ * @property {string} game
+ * @property {string} room
+ * @property {number} player
+ * @property {string} label
+ * @property {boolean} connected
+ * @property {boolean} spectator
+ * @property {string} node
+ *
+ * @typedef {object} UserReport
+ * @property {Record<string, unknown>} profiles by their types' names
+ * @property {{ board: string, name: string, value: number | bigint }[]} scores
+ * @property {Ban | null} ban
+ * @property {Location[] | null} seats null if a node did not answer
+ *
+ * @typedef {object} FailingEffect
+ * @property {string} key
+ * @property {string} game
+ * @property {string} room
+ * @property {unknown} effect
+ * @property {string} error
+ * @property {number} attempts
+ * @property {number} first_failed
+ * @property {number} next_attempt
+ * @property {boolean} running
+ *
+ * @typedef {{ name: string, handled: boolean, pending: number, failing: number, failures: FailingEffect[] }} EffectType
  */
 
 const KEY = "tickwire-admin-token";
@@ -98,7 +128,7 @@ export class ApiError extends Error {
  * @param {string} path
  * @param {object} [body] makes it a POST
  */
-async function call(path, body) {
+async function request(path, body) {
   const response = await fetch(new URL(`api/${path}`, import.meta.url), {
     method: body ? "POST" : "GET",
     headers: {
@@ -108,9 +138,26 @@ async function call(path, body) {
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   throw new ApiError(response.status, error);
+}
+
+/**
+ * @param {string} path
+ * @param {object} [body]
+ */
+const call = async (path, body) => (await request(path, body)).json();
+
+/**
+ * For a game's own data, where a whole number that a double would round becomes a `bigint`.
+ * @param {string} path
+ */
+async function readExactly(path) {
+  /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
+  const exact = (_, value, { source = "" } = {}) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value;
+  return JSON.parse(await (await request(path)).text(), exact);
 }
 
 /** @typedef {{ game: string, id: string }} RoomKey */
@@ -129,4 +176,22 @@ export const api = {
   close: (room, timeline, reason) => call("close", { ...room, timeline, reason }),
   /** @type {(node: string) => Promise<unknown>} */
   drain: (node) => call("drain", { node }),
+  /** @type {(search: string) => Promise<string[]>} */
+  users: (search) => call(`users?${new URLSearchParams({ search })}`),
+  /** @type {(user: string) => Promise<UserReport>} */
+  user: (user) => readExactly(`user?${new URLSearchParams({ user })}`),
+  /** @type {(user: string) => Promise<Blob>} */
+  exportUser: async (user) => (await request(`user?${new URLSearchParams({ user })}`)).blob(),
+  /** @type {(user: string) => Promise<unknown>} */
+  deleteUser: (user) => call("delete-user", { user }),
+  /** @type {() => Promise<{ count: number, bans: { user: string, ban: Ban }[] }>} */
+  bans: () => call("bans"),
+  /** @type {(user: string, reason: string, seconds: number | null) => Promise<unknown>} */
+  ban: (user, reason, seconds) => call("ban", { user, reason, seconds }),
+  /** @type {(user: string) => Promise<unknown>} */
+  unban: (user) => call("unban", { user }),
+  /** @type {() => Promise<EffectType[]>} */
+  effects: () => readExactly("effects"),
+  /** @type {(name: string, key: string) => Promise<unknown>} */
+  retry: (name, key) => call("retry", { name, key }),
 };

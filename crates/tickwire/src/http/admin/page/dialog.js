@@ -2,11 +2,11 @@ import { element, show } from "./dom.js";
 
 /**
  * Asks before an action that cannot be undone, and stays open to show why if it fails.
- * @param {{ title: string, effect: string, verb: string, reason?: string }} question
- *   with a `reason`, the dialog lets it be edited
+ * @param {{ title: string, effect: string, verb: string, reason?: string, more?: Node }} question
+ *   with a `reason`, the dialog lets it be edited; `more` is another field
  * @param {(reason: string) => Promise<unknown>} act
  */
-export function confirmThen({ title, effect, verb, reason }, act) {
+export function confirmThen({ title, effect, verb, reason, more }, act) {
   const input = element("input", { value: reason ?? "", maxLength: 200 });
   const problem = element("p", { className: "problem", role: "alert" });
   const cancel = element(
@@ -22,6 +22,7 @@ export function confirmThen({ title, effect, verb, reason }, act) {
     element("h2", {}, title),
     element("p", { className: "muted" }, effect),
     reason === undefined ? "" : element("label", {}, "Reason", input),
+    more ?? "",
     problem,
     element("footer", {}, cancel, confirm),
   );

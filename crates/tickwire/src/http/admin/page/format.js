@@ -32,6 +32,11 @@ export function duration(seconds) {
   return seconds < 172_800 ? `${count(seconds / 3600)} h` : `${count(seconds / 86_400)} days`;
 }
 
+const clock = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+
+/** @param {number} unixMilliseconds */
+export const moment = (unixMilliseconds) => clock.format(unixMilliseconds);
+
 /**
  * A field's value on one line.
  * @param {unknown} value
@@ -39,6 +44,7 @@ export function duration(seconds) {
  */
 function literal(value) {
   if (typeof value === "number") return String(Number(value.toFixed(3)));
+  if (typeof value === "bigint") return String(value);
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
   if (value === null || typeof value !== "object") return JSON.stringify(value);
   return `{ ${members(value)} }`;

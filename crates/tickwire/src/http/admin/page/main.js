@@ -3,8 +3,9 @@ import { Cluster } from "./cluster.js";
 import { element, show } from "./dom.js";
 import { Overview } from "./overview.js";
 import { RoomView } from "./room.js";
+import { UserView } from "./user.js";
 
-/** @typedef {{ title: string, interval: number, elements: HTMLElement[], vitals: import("./rates.js").Vitals, refresh(): Promise<void> }} View */
+/** @typedef {{ title: string, interval: number, elements: HTMLElement[], vitals?: import("./rates.js").Vitals, refresh(): Promise<void> }} View */
 
 const status = element("span", { className: "status", role: "status" });
 const signOut = element("button", { onclick: () => askForToken("") }, "Sign out");
@@ -95,7 +96,7 @@ async function watch(view) {
       ? undefined
       : await view.refresh().catch((/** @type {Error} */ error) => error);
     if (visit !== mine) return;
-    if (error || document.hidden) view.vitals.interrupt();
+    if (error || document.hidden) view.vitals?.interrupt();
     if (error) reportFailure(error);
     else if (!document.hidden) report("Live", "teal");
     await new Promise((resume) => setTimeout(resume, view.interval));
@@ -115,8 +116,12 @@ function navigate() {
   const picked = place.has("player")
     ? { id: Number(place.get("player")), seat: Number(place.get("seat")) }
     : undefined;
-  const view = game !== null && id !== null ? new RoomView({ game, id }, picked, cluster) : overview;
-  view.vitals.interrupt();
+  const user = place.get("user");
+  /** @type {View} */
+  let view = overview;
+  if (game !== null && id !== null) view = new RoomView({ game, id }, picked, cluster);
+  else if (user) view = new UserView(user);
+  view.vitals?.interrupt();
   document.title = `${view.title} · Tickwire admin`;
   signOut.hidden = false;
   report("Connecting", "amber");

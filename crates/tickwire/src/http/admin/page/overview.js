@@ -1,4 +1,6 @@
+import { Bans } from "./bans.js";
 import { card, element } from "./dom.js";
+import { Effects } from "./effects.js";
 import { Finder } from "./finder.js";
 import { bandwidth, count, counted, duration, percent } from "./format.js";
 import { Nodes } from "./nodes.js";
@@ -54,6 +56,8 @@ export class Overview {
   #rates = new Rates();
   vitals = new Vitals();
   #finder = new Finder();
+  #effects = new Effects();
+  #bans = new Bans();
   #cluster;
   #search = element("input", {
     type: "search",
@@ -76,12 +80,20 @@ export class Overview {
       this.vitals.element,
       this.#finder.element,
       this.#nodes.element,
+      this.#effects.element,
       card("Rooms", [this.#search], this.#rooms.element),
+      this.#bans.element,
     ];
   }
 
   async refresh() {
-    const [answers] = await Promise.all([this.#cluster.survey(this.#search.value), this.#finder.refresh()]);
+    // The store may be slow, and the plots must not wait for it.
+    this.#effects.refresh();
+    const [answers] = await Promise.all([
+      this.#cluster.survey(this.#search.value),
+      this.#finder.refresh(),
+      this.#bans.refresh(),
+    ]);
     this.#rates.nextRound();
     const nodes = answers.map((node) => ({
       ...node,

@@ -15,12 +15,18 @@ export function presence({ connected, live, spectator }) {
   return spectator ? badge("watching", "blue") : badge("playing", "teal");
 }
 
+/**
+ * @param {string} user
+ * @param {string} [text]
+ */
+export const userLink = (user, text = user) =>
+  element("a", { href: `#${new URLSearchParams({ user })}`, title: user }, text);
+
 /** @type {import("./table.js").Column<Player>} */
 export const USER_COLUMN = {
   title: "User",
-  className: "wide",
   order: ({ user }) => user,
-  cell: ({ user, guest }) => (guest ? element("span", { className: "muted", title: user }, "guest") : user),
+  cell: ({ user, guest }) => (user ? userLink(user, guest ? "guest" : user) : ""),
 };
 
 /**

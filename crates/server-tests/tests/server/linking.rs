@@ -1,0 +1,152 @@
+//! A guest's data goes to an account; and a user's data is found, exported and deleted.
+
+use tickwire::prelude::*;
+use tickwire::{Board, HandleError, Linked, Running};
+use tickwire_protocol::Control;
+
+use crate::rig::*;
+
+const HAUL: Board = Board::sum("haul");
+const BEST: Board = Board::highest("best");
+
+#[derive(Data, Default, Debug, PartialEq)]
+struct Purse {
+    gold: u64,
+}
+
+/// Whoever joins finds some gold, which is scored when they leave.
+#[derive(Data, Default)]
+struct Mine;
+
+#[game]
+impl Game for Mine {
+    type Profile = Purse;
+    type Options = u32;
+
+    fn join(&mut self, room: &mut Room<Self>, player: PlayerId, found: u32) {
+        room.profile_mut(player).unwrap().gold += u64::from(found);
+        room.score(BEST, player, i64::from(found));
+        room.set_label(player, found.to_string());
+    }
+
+    fn leave(&mut self, room: &mut Room<Self>, player: PlayerId) {
+        room.score(HAUL, player, room.label(player).parse::<i64>().unwrap());
+    }
+}
+
+fn server() -> Server {
+    Server::new().game::<Mine>("mine")
+}
+
+/// A seat, and the guest's token that came before it, if one did.
+fn dig(node: &Running, found: u32, credentials: Value) -> (Socket, Option<String>) {
+    let mut hello = json!({ "game": "mine", "options": found, "private": true });
+    hello.as_object_mut().unwrap().extend(credentials.as_object().unwrap().clone());
+    let (mut socket, mut token) = (Socket::open(node.address()).hello(hello), None);
+    loop {
+        match socket.any_control() {
+            Control::Guest { token: new } => token = Some(new),
+            Control::Welcome(_) => return (socket, token),
+            other => assert!(matches!(other, Control::Waiting { .. }), "{other:?}"),
+        }
+    }
+}
+
+/// A new guest's seat, user and token.
+fn guest(node: &Running, found: u32) -> (Socket, String, String) {
+    let (socket, token) = dig(node, found, json!({}));
+    let token = token.unwrap();
+    (socket, token.split('.').next().unwrap().to_owned(), token)
+}
+
+/// The user's gold, and their scores in the order of the boards' names.
+fn data(node: &Running, user: &str) -> (Option<u64>, Vec<i64>) {
+    let all: Value = serde_json::from_str(&finish(node.export_user(user)).unwrap()).unwrap();
+    let scores = all["scores"].as_array().unwrap().iter().map(|score| score["value"].as_i64().unwrap());
+    (all["profiles"]["Purse"]["gold"].as_u64(), scores.collect())
+}
+
+#[test]
+fn a_guest_who_signs_in_on_another_node_keeps_everything_and_the_old_token_opens_nothing() {
+    let redis = Redis::start();
+    let nodes = embed_pair(&redis, server);
+    let (old_seat, user, token) = guest(&nodes[0], 7);
+    let (_seat, new_token) = dig(&nodes[1], 1, json!({ "guest": token, "auth": jwt("ann") }));
+    assert_eq!((new_token.as_deref(), old_seat.closed().code), (Some(""), CloseCode::Replaced));
+    assert_eq!([data(&nodes[0], "ann"), data(&nodes[0], &user)], [(Some(8), vec![7, 7]), (None, vec![])]);
+
+    assert_eq!(finish(nodes[0].link_guest(&user, "ann")), Ok(Linked::Moved));
+    let _copy = dig(&nodes[0], 2, json!({ "guest": token }));
+    assert_eq!([data(&nodes[1], "ann"), data(&nodes[1], &user)], [(Some(8), vec![7, 7]), (Some(2), vec![2])]);
+}
+
+#[test]
+fn with_no_merge_an_account_that_has_a_profile_and_the_guest_each_keep_their_own() {
+    let node = server().start(signing_in()).unwrap();
+    finish(node.edit_profile::<Purse>("ann", "gift", |purse| purse.gold = 100)).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    assert_eq!(data(&node, &user), (Some(7), vec![7]));
+    let (_seat, new_token) = dig(&node, 1, json!({ "guest": token, "auth": jwt("ann") }));
+    assert_eq!((new_token, finish(node.locate(&user)).unwrap().len()), (None, 1));
+    assert_eq!([data(&node, "ann"), data(&node, &user)], [(Some(101), vec![1]), (Some(7), vec![7])]);
+}
+
+#[test]
+fn many_links_at_once_merge_a_profile_and_add_the_scores_exactly_once() {
+    on_each_store(|store| {
+        let nodes = embed_pair(store, || {
+            server().merge_profiles::<Purse>(|account, guest| account.gold += guest.gold)
+        });
+        let _seat = dig(&nodes[0], 100, json!({ "auth": jwt("ann") }));
+        let (_old_seat, user, _) = guest(&nodes[1], 7);
+        std::thread::scope(|scope| {
+            for node in nodes.iter().cycle().take(8) {
+                scope.spawn(|| assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved)));
+            }
+        });
+        assert_eq!(
+            [data(&nodes[0], "ann"), data(&nodes[0], &user)],
+            [(Some(107), vec![100, 107]), (None, vec![])]
+        );
+    });
+}
+
+#[test]
+fn a_merge_that_panics_or_a_banned_guest_moves_nothing_and_the_account_still_gets_in() {
+    let node = server().merge_profiles::<Purse>(|_, _| panic!("as ordered")).start(signing_in()).unwrap();
+    finish(node.edit_profile::<Purse>("ann", "gift", |purse| purse.gold = 100)).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    assert_eq!(dig(&node, 0, json!({ "guest": token, "auth": jwt("ann") })).1, None);
+    finish(node.ban(&user, "", None)).unwrap();
+    assert_eq!(finish(node.link_guest(&user, "bo")), Err(HandleError::Invalid("the guest is banned".into())));
+    assert_eq!(["ann", "bo", &user].map(|user| data(&node, user).0), [Some(100), None, Some(7)]);
+}
+
+#[test]
+fn the_dashboard_finds_shows_and_deletes_a_user_who_is_playing_on_another_node() {
+    let redis = Redis::start();
+    let nodes = embed_pair(&redis, server);
+    let [ann, _anna, _bo] =
+        ["ann", "anna", "bo"].map(|user| dig(&nodes[0], 7, json!({ "auth": jwt(user) })).0);
+    for node in &nodes {
+        assert_eq!(admin(node.address(), "users?search=ann", None).1, json!(["ann", "anna"]));
+        let user = admin(node.address(), "user?user=ann", None).1;
+        assert_eq!(
+            [&user["profiles"], &user["seats"][0]["game"]],
+            [&json!({ "Purse": { "gold": 7 } }), &json!("mine")]
+        );
+    }
+    let body = json!({ "user": "ann" }).to_string();
+    for line in [
+        "GET /admin/api/user?user=ann",
+        "GET /admin/api/effects",
+        "POST /admin/api/delete-user",
+        "POST /admin/api/ban",
+    ] {
+        assert_eq!(bearing(nodes[1].address(), line, &jwt("ann"), &body).0, 401);
+    }
+    assert_eq!(admin(nodes[1].address(), "delete-user", Some(json!({ "user": "" }))).0, 422);
+    assert_eq!(admin(nodes[1].address(), "delete-user", Some(json!({ "user": "ann" }))).0, 200);
+    assert_eq!(ann.closed().code, CloseCode::Kicked);
+    assert_eq!([data(&nodes[0], "ann"), data(&nodes[0], "anna")], [(None, vec![]), (Some(7), vec![7])]);
+}

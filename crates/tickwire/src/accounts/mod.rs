@@ -1,0 +1,22 @@
+//! What is kept of a user apart from any room: finding it, exporting and deleting it, linking a guest's to an account, and bans.
+
+mod bans;
+mod linking;
+mod users;
+
+pub(crate) use self::bans::Bans;
+pub use self::linking::Linked;
+pub(crate) use self::linking::{Linker, Merges};
+pub(crate) use self::users::{UserData, Users};
+use crate::error::HandleError;
+
+pub(crate) const MAX_REASON_BYTES: usize = 1024;
+
+fn check_user(user: &str) -> Result<(), HandleError> {
+    if user.is_empty() { Err(HandleError::Invalid("the user is empty".into())) } else { Ok(()) }
+}
+
+fn check_reason(reason: &str) -> Result<(), HandleError> {
+    let too_long = || HandleError::Invalid(format!("a reason has at most {MAX_REASON_BYTES} bytes"));
+    (reason.len() <= MAX_REASON_BYTES).then_some(()).ok_or_else(too_long)
+}

@@ -1,0 +1,139 @@
+//! Where a user is, and all that is stored of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use tickwire_protocol::{Close, CloseCode};
+
+use super::{check_reason, check_user};
+use crate::cluster::{Broadcast, Location, Orders, in_time};
+use crate::error::HandleError;
+use crate::lasting::{Access, Order, Outcome, links, profiles};
+use crate::runtime::{Ban, Rooms};
+use crate::store::{self, Expect, Op, Score, Store};
+
+const MAX_FOUND: usize = 20;
+
+#[derive(Serialize)]
+pub(crate) struct UserData {
+    user: String,
+    /// By their types' names.
+    profiles: BTreeMap<String, Box<RawValue>>,
+    scores: Vec<BoardScore>,
+    ban: Option<Ban>,
+    /// The account that a guest's data has gone to.
+    linked_to: Option<String>,
+}
+
+#[derive(Serialize)]
+struct BoardScore {
+    board: String,
+    name: String,
+    value: i64,
+}
+
+pub(crate) struct Users {
+    store: Arc<dyn Store>,
+    rooms: Arc<Rooms>,
+    orders: Arc<Orders>,
+    broadcast: Arc<Broadcast>,
+}
+
+impl Users {
+    pub fn new(
+        store: Arc<dyn Store>,
+        rooms: Arc<Rooms>,
+        orders: Arc<Orders>,
+        broadcast: Arc<Broadcast>,
+    ) -> Self {
+        Self { store, rooms, orders, broadcast }
+    }
+
+    /// Those in the store, which may have some that this build does not.
+    pub(super) async fn profile_types(&self) -> store::Result<Vec<String>> {
+        let collections = self.store.collections().await?;
+        Ok(collections
+            .iter()
+            .filter_map(|name| Some(name.strip_prefix(profiles::COLLECTION_PREFIX)?.to_owned()))
+            .collect())
+    }
+
+    pub async fn locate(&self, user: &str) -> Result<Vec<Location>, HandleError> {
+        check_user(user)?;
+        self.broadcast.locate(user).await
+    }
+
+    /// Returns how many seats ended.
+    pub async fn kick(&self, user: &str, reason: String) -> Result<usize, HandleError> {
+        check_user(user).and(check_reason(&reason))?;
+        Ok(self.broadcast.kick(user, Close::new(CloseCode::Kicked, reason)).await?.len())
+    }
+
+    /// The first users with a profile whose names begin with `start`.
+    pub async fn search(&self, start: &str) -> store::Result<Vec<String>> {
+        let mut found = BTreeSet::new();
+        for name in self.profile_types().await?.iter().filter(|_| !start.is_empty()) {
+            let key = profiles::key(name, start);
+            let (whole, later) = (
+                self.orders.read_one(&key).await?,
+                self.store.scan(&key.collection, start, MAX_FOUND).await?,
+            );
+            found.extend(
+                whole.into_iter().chain(later).map(|record| record.id).filter(|user| user.starts_with(start)),
+            );
+        }
+        Ok(found.into_iter().take(MAX_FOUND).collect())
+    }
+
+    pub async fn export(&self, user: &str) -> Result<UserData, HandleError> {
+        check_user(user)?;
+        in_time(async {
+            let mut profiles = BTreeMap::new();
+            for name in self.profile_types().await? {
+                let json = profiles::read(&*self.orders, &profiles::key(&name, user)).await?;
+                // What an operator has damaged by hand is given as text.
+                let raw = |json: String| serde_json::from_str(&json).or_else(|_| to_raw_value(&json)).ok();
+                profiles.extend(json.and_then(raw).map(|json| (name, json)));
+            }
+            let scores = self.store.user_scores(user).await?.into_iter();
+            let scores =
+                scores.map(|(board, Score { name, value, .. })| BoardScore { board, name, value }).collect();
+            let (ban, linked_to) =
+                (self.rooms.bans().get(user), links::account_of(&*self.orders, user).await?);
+            Ok(UserData { user: user.to_owned(), profiles, scores, ban, linked_to })
+        })
+        .await
+    }
+
+    /// Deletes their profiles and scores. A ban stays.
+    pub async fn delete(&self, user: &str) -> Result<(), HandleError> {
+        check_user(user)?;
+        in_time(async {
+            self.sign_out(user, Close::new(CloseCode::Kicked, "your data has been deleted")).await?;
+            for name in self.profile_types().await? {
+                profiles::delete(&*self.orders, &profiles::key(&name, user)).await?;
+            }
+
+            let ops = vec![
+                Op::DeleteScores { user: user.to_owned() },
+                Op::Delete { key: links::key(user), expect: Expect::Anything },
+            ];
+            self.store.commit(ops).await?;
+            tracing::info!(?user, "a user's data was deleted");
+            Ok(())
+        })
+        .await
+    }
+
+    /// Ends the user's seats, and waits until whatever `leave` did for them has been stored.
+    pub(super) async fn sign_out(&self, user: &str, close: Close) -> Result<(), HandleError> {
+        for seat in self.broadcast.kick(user, close).await? {
+            while self.orders.ask(&seat.key(), Order::Store).await == Outcome::Unavailable {
+                self.orders.pause().await;
+            }
+        }
+        Ok(())
+    }
+}
