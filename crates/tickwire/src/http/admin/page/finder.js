@@ -22,6 +22,9 @@ const COLUMNS = [
   { title: "State", cell: presence },
 ];
 
+/** @type {string[]} */
+const NOBODY = [];
+
 /** Looks for a player in every room of every node, and for a user in the store. */
 export class Finder {
   #search = element("input", { type: "search", placeholder: "Label or user", ariaLabel: "Find a player" });
@@ -39,9 +42,11 @@ export class Finder {
   async refresh() {
     const typed = this.#search.value;
     const search = typed.trim().toLowerCase();
-    // With the store down, players are still found.
-    const [nodes, users] =
-      search === "" ? [[], []] : await Promise.all([api.players(search), api.users(typed).catch(() => [])]);
+    const [nodes, users] = await Promise.all([
+      search === "" ? [] : api.players(search),
+      // With the store down, players are still found.
+      search === "" ? NOBODY : api.users(typed).catch(() => NOBODY),
+    ]);
     if (typed !== this.#search.value) return;
     this.#results.hidden = search === "";
     const found = nodes.flatMap(({ address, report }) =>
