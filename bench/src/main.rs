@@ -6,6 +6,7 @@ mod features;
 mod field;
 mod floor;
 mod load;
+mod lobby;
 mod metrics;
 #[allow(dead_code)]
 mod postgres;
@@ -49,6 +50,8 @@ enum Benchmark {
     Server,
     /// 1,000 bots on three nodes, through a rolling restart and a kill -9; needs redis-server
     Failover,
+    /// Parties queue in towns, are matched into raids of 8 and come back; a matchmaker's round
+    Lobby,
 }
 
 #[derive(Parser)]
@@ -84,6 +87,7 @@ impl Benchmark {
             Self::Clients => clients::run(),
             Self::Features => features::run(),
             Self::Server => server::run(),
+            Self::Lobby => lobby::run(arguments.clients, window),
             Self::Failover => failover::run(arguments.clients.unwrap_or(1000)),
         }
     }
@@ -92,6 +96,9 @@ impl Benchmark {
 fn main() -> Result<ExitCode> {
     if let Ok(host) = std::env::var(HOST_VARIABLE) {
         return serde_json::from_str::<Host>(&host)?.serve();
+    }
+    if std::env::var_os(lobby::SERVER_VARIABLE).is_some() {
+        return Ok(lobby::serve());
     }
     if std::env::var_os(failover::NODE_VARIABLE).is_some() {
         return Ok(failover::serve());

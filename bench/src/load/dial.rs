@@ -54,13 +54,16 @@ fn connect(address: SocketAddr) -> Result<TcpStream> {
     Ok(stream)
 }
 
-fn upgrade(address: SocketAddr, path: &str) -> Result<TcpStream> {
-    let mut stream = connect(address)?;
-    let request = format!(
+pub fn upgrade_request(address: SocketAddr, path: &str) -> String {
+    format!(
         "GET {path} HTTP/1.1\r\nHost: {address}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
          Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGlja3dpcmUtYmVuY2hlcw==\r\n\r\n"
-    );
-    stream.write_all(request.as_bytes())?;
+    )
+}
+
+fn upgrade(address: SocketAddr, path: &str) -> Result<TcpStream> {
+    let mut stream = connect(address)?;
+    stream.write_all(upgrade_request(address, path).as_bytes())?;
     // Peeking leaves the first frames, which may come in the same segment, for the load's own loop.
     let mut head = [0; 1024];
     let peeked = stream.peek(&mut head)?;

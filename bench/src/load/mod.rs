@@ -14,6 +14,7 @@ use mio::{Events, Interest, Poll, Token};
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 
+pub use self::dial::upgrade_request;
 use self::player::Player;
 use crate::workload::Host;
 
@@ -134,7 +135,7 @@ impl Client {
 }
 
 /// Takes the first frame's opcode and payload, if it is all there.
-fn take_frame<'a>(bytes: &mut &'a [u8]) -> Result<Option<(OpCode, &'a [u8])>> {
+pub fn take_frame<'a>(bytes: &mut &'a [u8]) -> Result<Option<(OpCode, &'a [u8])>> {
     let mut cursor = Cursor::new(*bytes);
     Ok(FrameHeader::parse(&mut cursor)?.and_then(|(header, length)| {
         let (payload, after) = bytes[cursor.position() as usize..].split_at_checked(length as usize)?;
@@ -143,7 +144,7 @@ fn take_frame<'a>(bytes: &mut &'a [u8]) -> Result<Option<(OpCode, &'a [u8])>> {
     }))
 }
 
-fn send(stream: &mut impl Write, opcode: OpCode, payload: &[u8]) -> Result<()> {
+pub fn send(stream: &mut impl Write, opcode: OpCode, payload: &[u8]) -> Result<()> {
     const MASK: [u8; 4] = [0x3a, 0x91, 0x5c, 0xe7];
     let mut frame = Vec::with_capacity(payload.len() + 8);
     FrameHeader { opcode, mask: Some(MASK), ..FrameHeader::default() }
