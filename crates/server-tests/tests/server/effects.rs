@@ -163,6 +163,28 @@ fn an_effect_outlasts_a_build_that_has_no_handler_and_one_that_cannot_read_it() 
 }
 
 #[test]
+fn a_server_that_stops_lets_an_attempt_finish_and_leaves_one_that_hangs_to_the_next() {
+    let (data, log) = (tempfile::TempDir::new().unwrap(), Log::default());
+    let start = |server: Server| server.start(Options { data: data.path().into(), ..signing_in() }).unwrap();
+    let begun = Arc::new(tokio::sync::Semaphore::new(0));
+    let node = start(Server::new().game::<Casino>("casino").app(begun.clone()).effects::<Payout>(
+        |payout, attempt| async move {
+            attempt.handle().app::<Arc<tokio::sync::Semaphore>>().add_permits(1);
+            attempt.handle().draining().await;
+            tokio::time::sleep(if payout.amount == u64::MAX { PATIENCE } else { Duration::from_millis(300) })
+                .await;
+            Ok(())
+        },
+    ));
+    order(&node, 2);
+    eventually(|| begun.available_permits() == 2);
+    node.stop().unwrap();
+    let node = start(log.server(async |_| Ok(())));
+    eventually(|| report(&node)["pending"] == 0);
+    assert!(matches!(log.attempts()[..], [(_, 1, u64::MAX)]), "{:?}", log.attempts());
+}
+
+#[test]
 fn another_node_takes_over_the_effect_of_one_that_is_cut_off_but_only_after_that_has_given_up() {
     let (redis, log, running) = (Redis::start(), Log::default(), Arc::new(()));
     let (link, weak) = (Link::to(redis.address), Arc::downgrade(&running));

@@ -22,6 +22,11 @@ struct Mine;
 impl Game for Mine {
     type Profile = Purse;
     type Options = u32;
+    type Arrival = u64;
+
+    fn unclaimed(gold: u64, purse: &mut Purse) {
+        purse.gold += gold;
+    }
 
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, found: u32) {
         room.profile_mut(player).unwrap().gold += u64::from(found);
@@ -78,6 +83,19 @@ fn a_guest_who_signs_in_on_another_node_keeps_everything_and_the_old_token_opens
     assert_eq!(finish(nodes[0].link_guest(&user, "ann")), Ok(Linked::Moved));
     let _copy = dig(&nodes[0], 2, json!({ "guest": token }));
     assert_eq!([data(&nodes[1], "ann"), data(&nodes[1], &user)], [(Some(8), vec![7, 7]), (Some(2), vec![2])]);
+}
+
+#[test]
+fn what_a_guest_was_carrying_between_rooms_follows_them_to_the_account() {
+    let node = server().start(signing_in()).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    let made = finish(node.make_room::<Mine>((), [(user.clone(), 50)])).unwrap();
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    // `join` does not take the arrival, so it is unclaimed at once.
+    let reservation = &made.reservations[&user].reservation;
+    let _seat = dig(&node, 0, json!({ "guest": token, "room": made.id, "reservation": reservation }));
+    eventually(|| data(&node, "ann").0 == Some(57));
+    assert_eq!(admin(node.address(), &format!("user?user={user}"), None).1["linked_to"], "ann");
 }
 
 #[test]

@@ -87,6 +87,7 @@
  * @property {Record<string, unknown>} profiles by their types' names
  * @property {{ board: string, name: string, value: number | bigint }[]} scores
  * @property {Ban | null} ban
+ * @property {string | null} linked_to the account that a guest's data has gone to
  * @property {Location[] | null} seats null if a node did not answer
  *
  * @typedef {object} FailingEffect

@@ -3,6 +3,7 @@ import { askToBan, askToUnban, banTerm } from "./bans.js";
 import { confirmThen } from "./dialog.js";
 import { badge, card, element, show } from "./dom.js";
 import { lines } from "./format.js";
+import { userLink } from "./players.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("./api.js").UserReport} UserReport */
@@ -99,12 +100,13 @@ export class UserView {
 
   async refresh() {
     const user = this.#user;
-    const { profiles, scores, ban, seats } = await api.user(user);
+    const { profiles, scores, ban, linked_to, seats } = await api.user(user);
     const isOnline = seats?.some(({ connected }) => connected);
     show(
       this.#badges,
       seats ? badge(isOnline ? "online" : "offline", isOnline ? "teal" : "") : "",
       ban ? badge("banned", "red") : "",
+      linked_to ? userLink(linked_to, `linked to ${linked_to}`) : "",
     );
     show(this.#ban, ban ? `Banned ${banTerm(ban)}. ${ban.reason}` : "");
     const refresh = () => this.refresh();
