@@ -12,7 +12,9 @@ const MAX_JITTER_DELAY = 400;
 
 /** Maps local time, in milliseconds, to the room's ticks, and picks the tick to draw, by `docs/protocol.md`. */
 export class Clock {
-  tickMs = 1;
+  /** Inside the client, as on the wire, time is counted in frames: one for every `sendEvery` of the room's ticks. */
+  frameMs = 1;
+  sendEvery = 1;
   ping = 0;
   renderTick = 0;
   /** Room time is counted from this tick, so that an old room loses no precision. */
@@ -27,8 +29,9 @@ export class Clock {
   #drawnAt = 0;
 
   /** Starts again from a welcome. */
-  sync(tick: number, tickSeconds: number, now: number): void {
-    this.tickMs = tickSeconds * 1000;
+  sync(tick: number, tickSeconds: number, sendEvery: number, now: number): void {
+    this.frameMs = tickSeconds * sendEvery * 1000;
+    this.sendEvery = sendEvery;
     this.#origin = tick;
     this.#offset = -now;
     this.#deviation = MARGIN;
@@ -40,7 +43,7 @@ export class Clock {
 
   /** Takes in the arrival of a frame. */
   observe(tick: number, now: number): void {
-    const error = (tick - this.#origin) * this.tickMs - now - this.#offset;
+    const error = (tick - this.#origin) * this.frameMs - now - this.#offset;
     this.#lateSince = error < -SNAP ? Math.min(this.#lateSince, now) : Infinity;
     if (!this.#samples || error > SNAP || now - this.#lateSince > SNAP_PATIENCE) {
       this.#offset += error;
@@ -60,15 +63,15 @@ export class Clock {
     this.ping += (Math.max(ms, 0) - this.ping) / (this.ping ? 4 : 1);
   }
 
-  /** One tick, so that there are two frames to blend, and a margin for nearly all of the jitter. */
+  /** One frame, so that there are two frames to blend, and a margin for nearly all of the jitter. */
   get delay(): number {
     return (
-      this.tickMs + MARGIN + Math.min(3 * this.#deviation, MAX_JITTER_DELAY, (HISTORY - 8) * this.tickMs)
+      this.frameMs + MARGIN + Math.min(3 * this.#deviation, MAX_JITTER_DELAY, (HISTORY - 8) * this.frameMs)
     );
   }
 
   serverTick(now: number): number {
-    return this.#origin + (now + this.#offset + this.ping / 2) / this.tickMs;
+    return this.#origin + (now + this.#offset + this.ping / 2) / this.frameMs;
   }
 
   /** Moves render time on. It slews toward its target, and jumps only when far from it. */
@@ -77,6 +80,6 @@ export class Clock {
     const most = Math.abs(error) > SNAP ? Infinity : (now - this.#drawnAt) * SLEW;
     this.#renderOffset += clamp(error, -most, most);
     this.#drawnAt = now;
-    this.renderTick = Math.max(this.#origin + (now + this.#renderOffset) / this.tickMs, 0);
+    this.renderTick = Math.max(this.#origin + (now + this.#renderOffset) / this.frameMs, 0);
   }
 }

@@ -93,7 +93,7 @@ export class RoomCore implements SessionEvents {
   welcome(welcome: Welcome, fresh: boolean): void {
     const { world, commands, scenes } = this;
     const { pages } = world;
-    const { schema, scene, tick, tickSeconds } = welcome;
+    const { schema, scene, tick, tickSeconds, sendEvery } = welcome;
     this.#own ??= schema;
     this.profile ??= decode(this.#own.profile, encode(this.#own.profile, undefined, "profile", true));
     adopt(schema, this.#own);
@@ -117,7 +117,7 @@ export class RoomCore implements SessionEvents {
       });
     }
     // Ticks are numbered lower once a deploy has made them longer, and then the history is of no use.
-    if (fresh || changed || tick < pages.tick) {
+    if (fresh || changed || tick < pages.tick || sendEvery !== this.clock.sendEvery) {
       world.clear();
       pages.setSchema(schema);
       this.clock.renderTick = pages.shown = tick;
@@ -128,10 +128,10 @@ export class RoomCore implements SessionEvents {
     pages.tick = this.#acknowledged = tick;
     this.room = welcome.room;
     this.user = welcome.user;
-    this.clock.sync(tick, tickSeconds, this.host.now());
+    this.clock.sync(tick, tickSeconds, sendEvery, this.host.now());
     this.inputs.resume(schema.input, welcome.input);
     this.prediction.tickSeconds = tickSeconds;
-    this.writes.tickMs = this.clock.tickMs;
+    this.writes.tickMs = tickSeconds * 1000;
     this.#pinging = false;
     if (fresh || !equal(scene, scenes.wanted)) scenes.wanted = scene;
     scenes.load();
@@ -178,7 +178,7 @@ export class RoomCore implements SessionEvents {
       this.prediction.show(1, 1);
       this.#draw(0);
     }
-    if (now - this.#updatedAt < DRAWING_MS && now - this.#sampledAt > 2 * clock.tickMs)
+    if (now - this.#updatedAt < DRAWING_MS && now - this.#sampledAt > 2 * this.writes.tickMs)
       listeners.run(this.#predict, now);
     if (idle) this.prediction.show(0, 0);
     if (frame.scene) {
@@ -194,7 +194,7 @@ export class RoomCore implements SessionEvents {
     }
     if (pages.steady) this.commands.forgetApplied();
     if (frame.changed || pages.motion) listeners.emit("any", "");
-    this.flush(frame.prompt || (pages.tick - this.#acknowledged) * clock.tickMs >= ACKNOWLEDGE_MS);
+    this.flush(frame.prompt || (pages.tick - this.#acknowledged) * clock.frameMs >= ACKNOWLEDGE_MS);
   }
 
   lost(damage?: TickwireError): void {
@@ -230,7 +230,7 @@ export class RoomCore implements SessionEvents {
   #draw(seconds: number): void {
     const { world, clock, listeners } = this;
     const { pages } = world;
-    interpolate(pages, clock.renderTick, EXTRAPOLATION_MS / clock.tickMs);
+    interpolate(pages, clock.renderTick, EXTRAPOLATION_MS / clock.frameMs);
     world.fade(seconds);
     if (world.delayed.releaseUntil(pages.shown)) listeners.emit("any", "");
   }

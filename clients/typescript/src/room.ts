@@ -60,21 +60,21 @@ export class Room<G extends GameTypes = AnyGame> {
 
   /** The last tick received. */
   get tick(): number {
-    return this.#core.world.pages.tick;
+    return this.#core.world.pages.tick * this.#core.clock.sendEvery;
   }
 
   get tickSeconds(): number {
-    return this.#core.clock.tickMs / 1000;
+    return this.#core.prediction.tickSeconds;
   }
 
   /** The fractional tick being shown. */
   get renderTick(): number {
-    return this.#core.clock.renderTick;
+    return this.#core.clock.renderTick * this.#core.clock.sendEvery;
   }
 
   /** An estimate of the server's tick at this moment. */
   get serverTick(): number {
-    return this.#core.clock.serverTick(this.#core.host.now());
+    return this.#core.clock.serverTick(this.#core.host.now()) * this.#core.clock.sendEvery;
   }
 
   /** The round trip, in milliseconds. */
@@ -285,7 +285,7 @@ export class Room<G extends GameTypes = AnyGame> {
     if (!restart && animator.state === state) return !!this.#owned(entity);
     // Others see it start in the tick in which it reaches the server.
     const since = Math.max(
-      Math.ceil(this.serverTick + clock.ping / 2 / clock.tickMs),
+      Math.ceil(this.serverTick + clock.ping / 2000 / this.tickSeconds),
       Number(animator.since) + 1,
     );
     const written = this.write(entity, { [field]: { state, since } } as Value);

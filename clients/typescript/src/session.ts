@@ -37,6 +37,7 @@ export interface Welcome {
   timeline: number;
   tick: number;
   tickSeconds: number;
+  sendEvery: number;
   applied: number;
   calls: number;
   input: number;
@@ -55,6 +56,7 @@ function readWelcome(reader: Reader): Welcome {
     timeline: reader.uint(),
     tick: reader.uint(),
     tickSeconds: reader.f64(),
+    sendEvery: reader.uint() || malformed("no send rate"),
     applied: reader.uint(),
     calls: reader.uint(),
     input: reader.uint(),

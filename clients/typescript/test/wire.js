@@ -44,7 +44,7 @@ export function welcome(schema, facts = {}) {
     1,
     seat,
     f64(1 / 30),
-    numbers(applied, calls, facts.input ?? 0, 0),
+    numbers(1, applied, calls, facts.input ?? 0, 0),
     string(""),
     string("ann"),
     schema,

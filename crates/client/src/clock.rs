@@ -20,7 +20,9 @@ const MAX_CATCH_UP: f64 = 4.0;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Clock {
+    /// The seconds between inputs, and between frames.
     tick: f64,
+    frame: f64,
     /// Room time is counted from here, so that an old room loses no precision.
     origin: u64,
     /// The mean of a frame's room time less its time of arrival, and the mean distance from that.
@@ -37,9 +39,10 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    pub fn new(seconds_per_tick: f64, tick: u64, now: f64) -> Self {
+    pub fn new(seconds_per_tick: f64, send_every: u32, tick: u64, now: f64) -> Self {
         let mut clock = Self {
             tick: seconds_per_tick,
+            frame: seconds_per_tick * f64::from(send_every),
             origin: tick,
             offset: -now,
             deviation: 0.005,
@@ -57,13 +60,13 @@ impl Clock {
 
     /// How far render time is behind the arrival of an average frame.
     pub fn delay(&self) -> f64 {
-        self.tick
+        self.frame
             + MARGIN
-            + (DEVIATIONS * self.deviation).min(MAX_JITTER_DELAY).min(MAX_JITTER_TICKS * self.tick)
+            + (DEVIATIONS * self.deviation).min(MAX_JITTER_DELAY).min(MAX_JITTER_TICKS * self.frame)
     }
 
     pub fn observe(&mut self, tick: u64, now: f64) {
-        let error = tick.saturating_sub(self.origin) as f64 * self.tick - now - self.offset;
+        let error = tick.saturating_sub(self.origin) as f64 * self.frame - now - self.offset;
         self.late_since = (error < -SNAP).then(|| self.late_since.unwrap_or(now));
         if self.samples == 0
             || error > SNAP
@@ -97,7 +100,7 @@ impl Clock {
     }
 
     pub fn render_tick(&self) -> f64 {
-        (self.origin as f64 + (self.now + self.render_offset) / self.tick).max(0.0)
+        (self.origin as f64 + (self.now + self.render_offset) / self.frame).max(0.0)
     }
 
     pub fn phase(&self) -> f64 {
@@ -125,14 +128,14 @@ mod tests {
     #[test]
     fn a_local_clock_that_drifts_stays_locked_to_the_frames() {
         for rate in [0.99, 1.01] {
-            let leads = leads(&mut Clock::new(TICK, 0, 0.0), |tick| tick as f64 * TICK * rate);
+            let leads = leads(&mut Clock::new(TICK, 1, 0, 0.0), |tick| tick as f64 * TICK * rate);
             assert!(leads[60..].iter().all(|lead| (0.0..2.0).contains(lead)), "at {rate}");
         }
     }
 
     #[test]
     fn the_delay_grows_with_jitter_and_covers_it() {
-        let (mut calm, mut rough) = (Clock::new(TICK, 0, 0.0), Clock::new(TICK, 0, 0.0));
+        let (mut calm, mut rough) = (Clock::new(TICK, 1, 0, 0.0), Clock::new(TICK, 1, 0, 0.0));
         leads(&mut calm, |tick| tick as f64 * TICK);
         let leads = leads(&mut rough, |tick| tick as f64 * TICK + (tick * 7919 % 31) as f64 / 1000.0);
         assert!(calm.delay() < 0.04 && rough.delay() > 0.055);
@@ -141,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_lasting_jump_in_latency_is_snapped_to() {
-        let leads = leads(&mut Clock::new(TICK, 0, 0.0), |tick| {
+        let leads = leads(&mut Clock::new(TICK, 1, 0, 0.0), |tick| {
             tick as f64 * TICK + if tick > 300 { 3.0 } else { 0.0 }
         });
         assert!(leads[345..].iter().all(|lead| (0.0..2.0).contains(lead)));
@@ -149,6 +152,6 @@ mod tests {
 
     #[test]
     fn a_long_pause_makes_up_only_a_few_inputs() {
-        assert_eq!(Clock::new(TICK, 0, 0.0).advance(600.0).1, 4);
+        assert_eq!(Clock::new(TICK, 1, 0, 0.0).advance(600.0).1, 4);
     }
 }

@@ -43,9 +43,9 @@ impl Packets {
     }
 
     /// Notes a frame, which is acknowledged if it asks to be or the last acknowledgement is old.
-    pub fn note_frame(&mut self, tick: Tick, seconds_per_tick: f64, prompt: bool) {
+    pub fn note_frame(&mut self, tick: Tick, seconds_per_frame: f64, prompt: bool) {
         self.must_acknowledge |=
-            prompt || tick.since(self.acknowledged) as f64 * seconds_per_tick >= ACKNOWLEDGE_EVERY;
+            prompt || tick.since(self.acknowledged) as f64 * seconds_per_frame >= ACKNOWLEDGE_EVERY;
     }
 
     pub fn write_hello(&mut self, hello: &Hello) -> &[u8] {

@@ -200,7 +200,7 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
                 let (now, ahead, offset) = (Pose::default(), Pose::default(), vec![0.0; model.blends.len()]);
                 let mut forecast = Forecast { id: sent.id(), entity, teleports, now, ahead, offset };
                 model.refresh(&mut forecast, held, world);
-                if sent.gained_in(world.tick().0) {
+                if sent.gained_in(world.moment().latest) {
                     model.drawn(&forecast, phase, &mut self.before);
                     for field in &model.layout.fields {
                         let shown = sent.interpolated(&field.name, world.moment());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tickwire_protocol::packet::{Acknowledgement, Claim, SEEN_PER_TICK, Stamp};
 use tickwire_protocol::{
-    Close, CloseCode, Control, DecodeError, EntityId, Field, Schema, Transfer, Type, Welcome,
+    Close, CloseCode, Control, DecodeError, EntityId, Field, Schema, Tick, Transfer, Type, Welcome,
 };
 
 use crate::clock::Clock;
@@ -163,12 +163,16 @@ impl RoomCore {
             self.packets.write_hello(&hello)
         } else if self.session.is_seated() {
             let calls = self.session.resume().map_or(0, |resume| resume.calls);
-            self.packets.write(Acknowledgement { tick: self.world.tick(), calls }, self.now, |packet| {
-                self.scenes.write(packet);
-                self.inputs.write(packet);
-                self.writes.write(packet);
-                self.commands.write(packet);
-            })?
+            self.packets.write(
+                Acknowledgement { tick: Tick(self.world.moment().latest), calls },
+                self.now,
+                |packet| {
+                    self.scenes.write(packet);
+                    self.inputs.write(packet);
+                    self.writes.write(packet);
+                    self.commands.write(packet);
+                },
+            )?
         } else {
             return None;
         };
@@ -271,7 +275,8 @@ impl RoomCore {
     }
 
     fn welcome(&mut self, welcome: &Welcome) -> Result<(), DecodeError> {
-        if !(1e-4..=3600.0).contains(&welcome.seconds_per_tick) || welcome.tick.0 >> 53 != 0 {
+        let lengths = [welcome.seconds_per_tick, welcome.seconds_per_frame()];
+        if !lengths.iter().all(|length| (1e-4..=3600.0).contains(length)) || welcome.tick.0 >> 53 != 0 {
             return Err(DecodeError::new("a welcome's time is out of range"));
         }
         let timeline = self.session.resume().map(|seat| seat.timeline);
@@ -295,7 +300,12 @@ impl RoomCore {
             self.inputs.translate(&old, &welcome.schema);
         }
         self.world.welcome(welcome, continues);
-        self.clock = Some(Clock::new(welcome.seconds_per_tick, welcome.tick.0, self.now.as_secs_f64()));
+        self.clock = Some(Clock::new(
+            welcome.seconds_per_tick,
+            welcome.send_every,
+            welcome.tick.0,
+            self.now.as_secs_f64(),
+        ));
         self.world.emit(Event::Joined { player: welcome.player, resumed });
         if !continues || welcome.scene != self.scenes.current() {
             self.world.emit(Event::Scene(welcome.scene_name.clone()));
@@ -327,7 +337,7 @@ impl RoomCore {
         let notes = self
             .world
             .apply(frame, |number, result| self.commands.answer(number, result, schema.as_ref()?))?;
-        let tick = self.world.tick();
+        let tick = Tick(self.world.moment().latest);
         self.stats.frames += 1;
         self.clock.iter_mut().for_each(|clock| clock.observe(tick.0, self.now.as_secs_f64()));
         self.session.count_calls(notes.calls);
@@ -339,7 +349,7 @@ impl RoomCore {
         if let Some(round_trip) = notes.pong.and_then(|(id, held)| self.packets.pong(id, held, self.now)) {
             (self.stats.pongs, self.stats.last_round_trip) = (self.stats.pongs + 1, round_trip);
         }
-        self.packets.note_frame(tick, self.world.seconds_per_tick(), notes.prompt);
+        self.packets.note_frame(tick, self.world.seconds_per_frame(), notes.prompt);
         if let Some(scene) = notes.scene {
             self.change_scene(scene);
         }
@@ -367,7 +377,7 @@ impl RoomCore {
     }
 
     fn stamp(&self) -> Stamp {
-        let seen = (self.world.render_tick() * SEEN_PER_TICK as f64).round() as u64;
+        let seen = (self.world.moment().render * SEEN_PER_TICK as f64).round() as u64;
         Stamp { scene: self.scenes.shown(), seen }
     }
 

@@ -36,6 +36,8 @@ pub struct World {
     /// Whether the state has been complete since before this frame. If not, nothing waits for render time.
     steady: bool,
     seconds_per_tick: f64,
+    /// Inside the client, as on the wire, time is counted in frames: one for every so many of the room's ticks.
+    send_every: u32,
     moment: Moment,
     unsmoothed: bool,
     depth: u64,
@@ -70,12 +72,12 @@ impl World {
 
     /// The tick of the last frame.
     pub fn tick(&self) -> Tick {
-        Tick(self.moment.latest)
+        Tick(self.moment.latest.saturating_mul(self.send_every.into()))
     }
 
     /// The moment that is being drawn, in ticks.
     pub fn render_tick(&self) -> f64 {
-        self.moment.render
+        self.moment.render * f64::from(self.send_every)
     }
 
     /// A tick's seconds, exactly as the room's `delta()` gives them.
@@ -85,6 +87,10 @@ impl World {
 
     pub(crate) fn seconds_per_tick(&self) -> f64 {
         self.seconds_per_tick
+    }
+
+    pub(crate) fn seconds_per_frame(&self) -> f64 {
+        self.seconds_per_tick * f64::from(self.send_every)
     }
 
     pub(crate) fn sent_profile(&self) -> Option<&Value> {
@@ -365,7 +371,7 @@ impl WorldInternals for World {
 
     fn welcome(&mut self, welcome: &Welcome, continues: bool) {
         self.reset();
-        if !continues || welcome.tick.0 < self.moment.latest {
+        if !continues || welcome.tick.0 < self.moment.latest || welcome.send_every != self.send_every {
             self.pages.complete();
             self.report();
             self.moment.render = welcome.tick.0 as f64;
@@ -379,10 +385,10 @@ impl WorldInternals for World {
         }
         self.player = Some(welcome.player);
         self.scene.clone_from(&welcome.scene_name);
-        self.seconds_per_tick = welcome.seconds_per_tick;
+        (self.seconds_per_tick, self.send_every) = (welcome.seconds_per_tick, welcome.send_every);
         (self.moment.latest, self.moment.moving) = (welcome.tick.0, false);
-        self.moment.reach = EXTRAPOLATION_SECONDS / welcome.seconds_per_tick;
-        let depth = (HISTORY_SECONDS / welcome.seconds_per_tick).clamp(4.0, 128.0) as u64;
+        self.moment.reach = EXTRAPOLATION_SECONDS / welcome.seconds_per_frame();
+        let depth = (HISTORY_SECONDS / welcome.seconds_per_frame()).clamp(4.0, 128.0) as u64;
         self.depth = if self.unsmoothed { 0 } else { depth.next_power_of_two() };
     }
 

@@ -82,8 +82,10 @@ pub struct Welcome {
     pub player: PlayerId,
     pub epoch: u64,
     pub timeline: u64,
+    /// Of the last frame. On the wire, time is counted in frames: one for every `send_every` of the room's ticks.
     pub tick: Tick,
     pub seconds_per_tick: f64,
+    pub send_every: u32,
     pub commands_applied: u64,
     pub calls_delivered: u64,
     pub last_input: u64,
@@ -92,6 +94,12 @@ pub struct Welcome {
     /// Who the server takes the player for.
     pub user: String,
     pub schema: std::sync::Arc<Schema>,
+}
+
+impl Welcome {
+    pub fn seconds_per_frame(&self) -> f64 {
+        self.seconds_per_tick * f64::from(self.send_every)
+    }
 }
 
 /// Leaves out the token, so that it reaches no log.
@@ -214,6 +222,7 @@ impl Control {
                 out.put_uint(welcome.timeline);
                 out.put_uint(welcome.tick.0);
                 out.put_f64(welcome.seconds_per_tick);
+                out.put_uint(welcome.send_every.into());
                 out.put_uint(welcome.commands_applied);
                 out.put_uint(welcome.calls_delivered);
                 out.put_uint(welcome.last_input);
@@ -263,6 +272,7 @@ impl Control {
                 timeline: reader.uint()?,
                 tick: Tick(reader.uint()?),
                 seconds_per_tick: reader.f64()?,
+                send_every: reader.narrow()?,
                 commands_applied: reader.uint()?,
                 calls_delivered: reader.uint()?,
                 last_input: reader.uint()?,

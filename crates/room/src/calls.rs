@@ -268,6 +268,10 @@ impl CallLog {
         !self.overflowed
     }
 
+    pub fn has_unsent(&self) -> bool {
+        self.sent < self.messages.len()
+    }
+
     pub fn has_held(&self) -> bool {
         !self.held.is_empty()
     }

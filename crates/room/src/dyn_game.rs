@@ -5,7 +5,7 @@ use std::any::Any;
 
 use tickwire_protocol::derive_support::field;
 use tickwire_protocol::{
-    Data, DecodeError, EntityId, Field, Form, Loss, PlayerId, Reader, Type, TypeSpec, json,
+    Data, DecodeError, EntityId, Field, Form, Loss, PlayerId, Reader, Tick, Type, TypeSpec, json,
 };
 
 use crate::api::{Game, Matched, Pending, Room, Write};
@@ -64,6 +64,8 @@ pub(crate) trait DynGame: Any + Send {
     /// Runs the hook for a timer that is due. Returns whether there was one, as does the next.
     fn run_timer(&mut self) -> bool;
     fn run_notice(&mut self) -> bool;
+    /// The first tick in which there is a timer, a notice or an outside event for the game.
+    fn next_event(&self) -> Option<Tick>;
     fn publish_crossings(&mut self);
 
     fn finish_work(&mut self, id: u64, output: Option<WorkOutput>);
@@ -223,6 +225,11 @@ impl<G: Game> DynGame for GameRoom<G> {
             self.game.notice(&mut self.room, notice);
         }
         true
+    }
+
+    fn next_event(&self) -> Option<Tick> {
+        let is_waiting = self.outside_events() > 0 || !self.room.pending.notices.is_empty();
+        if is_waiting { Some(self.room.now()) } else { self.room.pending.timers.next_due() }
     }
 
     fn publish_crossings(&mut self) {

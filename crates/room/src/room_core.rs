@@ -66,6 +66,8 @@ pub(crate) struct RoomCore {
     /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
     pub settlements: Vec<(String, Settlement)>,
     pub stats: Stats,
+    /// The game has no `tick` hook. That is known from the first tick.
+    pub can_sleep: bool,
     pages: Pages,
     epoch: u64,
     /// Why the room was loaded, until the game has been told.
@@ -74,6 +76,7 @@ pub(crate) struct RoomCore {
     skipped: u64,
     /// Since the last frames.
     scene_changed: bool,
+    pub views_changed: bool,
 }
 
 impl RoomCore {
@@ -89,10 +92,12 @@ impl RoomCore {
             lasting: Lasting::default(),
             settlements: Vec::new(),
             stats: Stats::default(),
+            can_sleep: false,
             epoch,
             loaded: None,
             skipped: 0,
             scene_changed: false,
+            views_changed: false,
         }
     }
 
@@ -108,6 +113,33 @@ impl RoomCore {
     #[inline]
     pub fn elapsed(&self) -> Tick {
         self.record.now + self.skipped
+    }
+
+    #[inline]
+    pub fn send_every(&self) -> u64 {
+        self.definition.settings.send_every.into()
+    }
+
+    /// The number of the last frame that was due by now. Replication and clients count time in these.
+    #[inline]
+    pub fn frame(&self) -> Tick {
+        Tick(self.record.now.0 / self.send_every())
+    }
+
+    /// The ticks for which a client that is well may say nothing.
+    pub fn longest_lull(&self) -> u64 {
+        let intervals = &self.definition.intervals;
+        intervals.lull
+            + if self.can_sleep { intervals.frames.sleeping_heartbeat * self.send_every() } else { 0 }
+    }
+
+    /// Whether anything has happened that the next frame will tell of, or could.
+    pub fn has_news(&self) -> bool {
+        let has_changes = self.scene_changed
+            || self.views_changed
+            || !self.world.touched().is_empty()
+            || !self.world.ruled().is_empty();
+        has_changes || !self.record.outgoing.is_empty() || self.lasting.profiles.has_unsent()
     }
 
     pub fn skip_ticks(&mut self, ticks: u64) {
@@ -218,6 +250,7 @@ impl RoomCore {
         calls_handled: u64,
         out: &mut dyn Outbox,
     ) -> Result<(), Close> {
+        let frame = self.frame();
         let seat = self.seats.get_mut(player).ok_or_else(seat_gone)?;
         if let Some(close) = seat.ending() {
             return Err(close.clone());
@@ -230,7 +263,8 @@ impl RoomCore {
             player,
             epoch: self.epoch,
             timeline: room.timeline.max(seat.timeline),
-            tick: room.now,
+            tick: frame,
+            send_every: self.definition.settings.send_every,
             seconds_per_tick: self.definition.settings.tick.as_secs_f64(),
             commands_applied: seat.commands_applied,
             calls_delivered: seat.calls.restart(calls_handled),
@@ -242,7 +276,7 @@ impl RoomCore {
         };
         let applied = welcome.commands_applied;
         self.seats
-            .attach(player, SeatConnection::new(connection, room.now, self.elapsed(), room.scene, applied));
+            .attach(player, SeatConnection::new(connection, frame, self.elapsed(), room.scene, applied));
         self.effects.push(Effect::ListingChanged);
         if self.definition.settings.send_profile {
             self.lasting.profiles.note_unsent(player);
@@ -339,12 +373,13 @@ impl RoomCore {
 
     /// Brings the grid and each player's sight up to date with the tick's moves.
     pub fn update_interest(&mut self) {
+        self.views_changed = false;
         self.world.correct_owners(self.record.now);
         // Without a grid, positions are read only when something asks for them.
         if self.world.grid().is_some() {
             self.world.reindex();
         }
-        self.world.record_trails(self.record.now);
+        self.world.record_trails(self.frame());
         self.seats.iter_mut().for_each(|seat| seat.update_sight(&self.world));
     }
 
@@ -352,7 +387,8 @@ impl RoomCore {
     /// that tick then has observers for its last call, and one that the game moves in it corrects its owner.
     pub fn assume_sent(&mut self, restore_rulings: impl FnOnce(&mut Seats, &World)) {
         self.update_interest();
-        self.seats.encode(&mut self.pages, &self.world, self.record.now);
+        let frame = self.frame();
+        self.seats.encode(&mut self.pages, &self.world, frame);
         restore_rulings(&mut self.seats, &self.world);
         self.seats.arrange(&mut self.pages, &self.world);
     }
@@ -368,16 +404,38 @@ impl RoomCore {
         }
     }
 
-    /// Sends each client what changed in this tick.
+    /// Ends the hooks of a tick. Returns whether it has a frame.
+    #[inline]
+    pub fn finish_hooks(&mut self) -> bool {
+        // An entity that was spawned and despawned in one tick never was, and so neither were its calls.
+        let fleeting = self.world.take_fleeting();
+        if !fleeting.is_empty() {
+            self.record
+                .outgoing
+                .retain(|call| call.observing.is_none_or(|id| fleeting.binary_search(&id).is_err()));
+        }
+        let has_frame = self.record.now.0.is_multiple_of(self.send_every()) || self.record.closing.is_some();
+        // One that lives for less than a frame is not sent, but its calls are, to those who have its cell in view.
+        if !has_frame && self.world.grid().is_some() {
+            self.world.reindex();
+        }
+        has_frame
+    }
+
+    /// Sends each client what changed since the last frame.
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
-        let Self { record, world, seats, pages, effects, stats, .. } = self;
-        for player in seats.log_calls(record.outgoing.drain(..), world, pages, effects, stats) {
+        // A room that is closing does not wait for its last frame's time.
+        let tick = Tick(self.record.now.0.div_ceil(self.send_every()));
+        let Self { record, world, seats, effects, stats, .. } = self;
+        seats.stop_keeping_left();
+        for player in seats.log_calls(record.outgoing.drain(..), world, effects, stats) {
             self.end_seat(player, &overflow());
         }
         let Self { definition, record, world, seats, pages, stats, .. } = self;
         record.outgoing.shrink_to(kept_shared::<Outgoing>());
-        let (tick, scene, scene_name) = (record.now, record.scene, record.scene_name.as_str());
-        let context = FrameContext { tick, clock, scene, scene_name, intervals: &definition.intervals };
+        let (scene, scene_name) = (record.scene, record.scene_name.as_str());
+        let context =
+            FrameContext { tick, clock, scene, scene_name, intervals: &definition.intervals.frames };
         seats.encode(pages, world, tick);
         // Clients leave a scene before the next one's entities are in any page, so none lands in the old scene.
         if std::mem::take(&mut self.scene_changed) {

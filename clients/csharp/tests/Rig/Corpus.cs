@@ -21,7 +21,7 @@ internal static class Corpus
         reader.String();
         for (int i = 0; i < 4; i++) reader.UInt();
         reader.F64();
-        for (int i = 0; i < 4; i++) reader.UInt();
+        for (int i = 0; i < 5; i++) reader.UInt();
         reader.String();
         reader.String();
         return new Game<Unit>("corpus", Convert.ToBase64String(reader.Rest), [() => new Entity(), .. kinds], PlainRoom.Nothing);

@@ -192,7 +192,7 @@ impl<G: Contract> Room<G> {
         let core = &self.core;
         let past = core.seats.get(player).filter(|_| self.owner(id) != Some(player)).and_then(|seat| {
             let lag = seat.record.lag.min(core.definition.intervals.rewind * SEEN_PER_TICK);
-            let seen = (core.record.now.0 * SEEN_PER_TICK).saturating_sub(lag);
+            let seen = (core.record.now.0 * SEEN_PER_TICK).saturating_sub(lag) / core.send_every();
             let fraction = (seen % SEEN_PER_TICK) as f32 / SEEN_PER_TICK as f32;
             core.world.position_at(id.entity(), Tick(seen / SEEN_PER_TICK), fraction)
         });

@@ -104,7 +104,10 @@ pub trait Game: Contract + Data {
     /// Something was published to a topic that the room or one of its entities subscribes to.
     fn notice(&mut self, room: &mut Room<Self>, notice: Notice<Self::Event>) {}
 
-    fn tick(&mut self, room: &mut Room<Self>) {}
+    /// A game that leaves this out has rooms that sleep, at almost no cost, until a message or a timer is due.
+    fn tick(&mut self, room: &mut Room<Self>) {
+        room.core.can_sleep = true;
+    }
 
     /// Whether `viewer` may see an entity with [`Visibility::Ruled`](crate::Visibility::Ruled) that is in their view and
     /// not their own. Asked for each such pair on every tick.

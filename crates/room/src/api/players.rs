@@ -39,14 +39,14 @@ impl<G: Contract> Room<G> {
     }
 
     /// Whether the player has lost the controls and may yet get them back: they have no connection, or one that has been silent
-    /// for two seconds (three ticks, if that is longer), or are loading the scene again after a reload. Unlike
+    /// for two seconds (three frames, if that is longer, and five seconds in a room that can sleep), or are loading the scene again after a reload. Unlike
     /// `is_connected`, this counts the moments in which they follow a room that moved.
     pub fn is_resuming(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| {
             let had_scene = seat.record.ready_scene == Some(self.core.record.scene);
-            // An idle client answers every heartbeat, and a stall is several of those.
+            // An idle client answers every heartbeat, and a lull is several of those.
             seat.connection().is_none_or(|connection| {
-                connection.silence(self.core.elapsed()) > self.core.definition.intervals.stall
+                connection.silence(self.core.elapsed()) > self.core.longest_lull()
                     || (had_scene && connection.is_loading())
             })
         })
@@ -112,6 +112,7 @@ impl<G: Contract> Room<G> {
         view.follow(world);
         if let Some(seat) = self.core.seats.get_mut(player) {
             seat.record.view = Some(view);
+            self.core.views_changed = true;
         }
     }
 }

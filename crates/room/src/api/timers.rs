@@ -79,6 +79,10 @@ impl<E> Timers<E> {
         self.remove(timer).is_some()
     }
 
+    pub fn next_due(&self) -> Option<Tick> {
+        self.schedule.keys().next().copied()
+    }
+
     pub fn pop_due(&mut self, now: Tick) -> Option<E>
     where
         E: Clone,

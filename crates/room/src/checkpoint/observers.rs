@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tickwire_protocol::{Data, EntityId, Part, PlayerId};
 
 use crate::calls::{Outgoing, Recipients};
-use crate::replication::Pages;
+
 use crate::seat::{Seat, Seats};
 use crate::world::{Visibility, World};
 
@@ -21,11 +21,11 @@ pub(super) struct SavedObservers {
 }
 
 impl SavedObservers {
-    pub fn of(calls: &[Outgoing], world: &World, seats: &Seats, pages: &Pages) -> Self {
+    pub fn of(calls: &[Outgoing], world: &World, seats: &Seats) -> Self {
         let shown = seats.iter().map(|seat| (seat.record.player, Vec::from_iter(seat.sight.shown())));
         let ruled = shown.filter(|(_, shown)| !shown.is_empty()).collect();
         let mut of_the_dead = BTreeMap::new();
-        for id in calls.iter().filter_map(|call| call.observing).filter(|&id| pages.has_sent(id)) {
+        for id in calls.iter().filter_map(|call| call.observing) {
             let Some(dead) = world.at(id.index()).filter(|entity| !entity.is_alive()) else { continue };
             let saw = |seat: &&Seat| match dead.traits.visibility {
                 Visibility::Ruled if dead.traits.owner != Some(seat.record.player) => seat.sight.is_shown(id),

@@ -107,7 +107,6 @@ fn write_before_world(game: &dyn DynGame, out: &mut Vec<u8>) {
 
 fn write_after_world(game: &dyn DynGame, out: &mut Vec<u8>) {
     let core = game.core();
-    SavedObservers::of(&core.record.outgoing, &core.world, &core.seats, core.pages())
-        .encode(Form::Saved, out);
+    SavedObservers::of(&core.record.outgoing, &core.world, &core.seats).encode(Form::Saved, out);
     game.save(out);
 }

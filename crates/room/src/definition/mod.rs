@@ -115,10 +115,9 @@ impl KindDefinition {
 /// A room's intervals, in ticks.
 pub(crate) struct Intervals {
     pub second: u64,
-    /// The longest gap between frames, for a client that keeps up.
-    pub heartbeat: u64,
-    /// How far a client's acknowledgements may lag before it gets no more state.
-    pub stall: u64,
+    pub frames: FrameIntervals,
+    /// How long a connection may be silent before its player is taken to have lost the controls.
+    pub lull: u64,
     /// How long a connection may be silent.
     pub silence: u64,
     /// How long a player may take to follow a moved room before the game hears that they are away.
@@ -130,13 +129,30 @@ pub(crate) struct Intervals {
     pub rewind: u64,
 }
 
+/// A room's intervals that are counted in frames.
+pub(crate) struct FrameIntervals {
+    /// The longest gap between frames for a client that keeps up, and the same while the room sleeps.
+    pub heartbeat: u64,
+    pub sleeping_heartbeat: u64,
+    /// How far a client's acknowledgements may lag before it gets no more state.
+    pub stall: u64,
+}
+
 impl Intervals {
     fn new(settings: &Settings) -> Self {
         let millis = |millis| settings.ticks(Duration::from_millis(millis)).max(1);
+        let frames = |millis: f64| {
+            Duration::from_secs_f64(millis / 1000.0).div_duration_f64(settings.tick * settings.send_every)
+        };
         Self {
             second: millis(1000),
-            heartbeat: (Duration::from_millis(500).div_duration_f64(settings.tick) as u64).max(1),
-            stall: millis(2000).max(3),
+            frames: FrameIntervals {
+                heartbeat: frames(500.0).floor().max(1.0) as u64,
+                // Clients give up a connection after 5 s of silence.
+                sleeping_heartbeat: frames(2500.0) as u64,
+                stall: frames(2000.0).round().max(3.0) as u64,
+            },
+            lull: millis(2000).max(3 * u64::from(settings.send_every)),
             silence: millis(15_000),
             follow: millis(5000),
             seat: settings.ticks(settings.seat_timeout),

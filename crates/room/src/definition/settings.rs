@@ -5,6 +5,9 @@ use std::time::Duration;
 pub struct Settings {
     /// The length of a tick, from 1 ms to 1 s.
     pub tick: Duration,
+    /// Ticks for each frame. Sending is most of a room's cost, so a game that needs a fast tick can save by sending less often.
+    /// Others are then drawn a frame late, and not a tick. A frame may take up to 1 s.
+    pub send_every: u32,
     /// Seats for players.
     pub capacity: u32,
     /// Seats for spectators. They go through `join` and send commands, even in a full or locked room, so a game has none
@@ -37,6 +40,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             tick: Self::hertz(30),
+            send_every: 1,
             capacity: 64,
             spectators: 0,
             several_seats: false,
@@ -72,6 +76,11 @@ impl Settings {
         assert!(
             grid.is_none_or(|side| side.is_normal() && side > 0.0),
             "the grid of `{game}` must be above zero"
+        );
+        assert!(
+            supported.contains(&tick.saturating_mul(self.send_every)),
+            "`send_every` of `{game}` is {}; it must be at least 1, and leave at most 1 s between frames",
+            self.send_every
         );
         assert!(limits.commands_per_tick > 0, "`{game}` must allow at least one command a tick");
     }

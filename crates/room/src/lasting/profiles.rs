@@ -36,6 +36,10 @@ impl Profiles {
         self.unsent.insert(player);
     }
 
+    pub fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
     pub fn pop_unsaved(&mut self) -> Option<PlayerId> {
         self.unsaved.pop_first()
     }

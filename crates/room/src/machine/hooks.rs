@@ -71,6 +71,7 @@ impl Hooks {
     pub fn close(&mut self, reason: String) {
         let core = self.core();
         let close = Close::new(CloseCode::RoomClosed, core.record.closing.get_or_insert(reason).as_str());
+        core.seats.stop_keeping_left();
         core.seats.players().into_iter().for_each(|player| core.end_seat(player, &close));
         self.run_follow_ups();
         self.run(Hook::Close);

@@ -7,6 +7,7 @@ mod join;
 mod profiles;
 mod queueing;
 mod recovery;
+mod sleep;
 mod tick;
 
 use std::any::Any;
@@ -421,7 +422,11 @@ impl Machine {
         self.saver.restart();
         self.guard(out, |machine, out| {
             let (core, close) = (machine.hooks.core(), Close::new(CloseCode::Moving, "the room is moving"));
+            core.seats.stop_keeping_left();
             for position in 0..core.seats.len() {
+                if !core.seats[position].is_seated() {
+                    continue;
+                }
                 core.seats[position].record.follow_room(core.record.now);
                 core.close_connection(core.seats[position].record.player, &close, out);
             }

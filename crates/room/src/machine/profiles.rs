@@ -92,6 +92,7 @@ pub(super) fn release(hooks: &mut Hooks, player: PlayerId) {
     if let Some(output) = output(hooks.core(), player, change) {
         hooks.core().emit(output);
     }
+    hooks.core().seats.get_mut(player).into_iter().for_each(|seat| seat.record.lease.clear());
 }
 
 /// The release of a profile that is stored as `json`.

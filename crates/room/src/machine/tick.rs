@@ -37,9 +37,16 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     hooks.run(Hook::Tick);
     hooks.game.publish_crossings();
     hooks.run_follow_ups();
+    profiles::send_changed(hooks);
+    if !hooks.core().finish_hooks() {
+        // Those who have left are owed this tick's calls. Their profiles go now, with the checkpoint that first lacks them.
+        for player in hooks.core().seats.keep_left() {
+            profiles::release(hooks, player);
+        }
+        return;
+    }
     hooks.core().update_interest();
     ask_rule(hooks);
-    profiles::send_changed(hooks);
     hooks.core().broadcast(clock, out);
     hooks.run_follow_ups();
 }
@@ -222,8 +229,9 @@ impl SeatTurn<'_> {
     /// As `accept_scene`, and notes what the player was seeing, for lag compensation.
     #[inline]
     fn accept_stamp(&mut self, stamp: Stamp) -> bool {
-        let RoomCore { seats, record: room, .. } = self.hooks.core();
-        seats[self.position].record.lag = (room.now.0 * SEEN_PER_TICK).saturating_sub(stamp.seen);
+        let core = self.hooks.core();
+        let seen = stamp.seen.saturating_mul(core.send_every());
+        core.seats[self.position].record.lag = (core.record.now.0 * SEEN_PER_TICK).saturating_sub(seen);
         self.accept_scene(stamp.scene)
     }
 }

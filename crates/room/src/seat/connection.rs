@@ -6,7 +6,7 @@ use tickwire_protocol::{Close, Put, Record, Tick};
 
 use super::record::SeatRecord;
 use crate::calls::CallLog;
-use crate::definition::Intervals;
+use crate::definition::{FrameIntervals, Intervals};
 use crate::interest::Observer;
 use crate::replication::{Frame, Overhead};
 
@@ -39,11 +39,12 @@ pub trait Outbox {
 
 /// What every frame of one tick shares.
 pub(crate) struct FrameContext<'a> {
+    /// The frame's number. A connection counts all but its timeouts in frames.
     pub tick: Tick,
     pub clock: Duration,
     pub scene: u64,
     pub scene_name: &'a str,
-    pub intervals: &'a Intervals,
+    pub intervals: &'a FrameIntervals,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -167,9 +168,16 @@ impl SeatConnection {
         self.sent == tick
     }
 
+    /// The last frame that it was sent, if it needs no other until something happens. A pong can wait for the heartbeat.
+    pub fn settled_since(&self, record: &SeatRecord, intervals: &FrameIntervals) -> Option<Tick> {
+        let is_answered =
+            self.reported_commands == record.commands_applied && self.reported_input == record.last_input;
+        (self.is_live() && !self.moving && is_answered && !self.is_behind(intervals)).then_some(self.sent)
+    }
+
     /// Kernel buffers hide a stall, so it is told from acknowledgements.
     #[inline]
-    fn is_behind(&self, intervals: &Intervals) -> bool {
+    fn is_behind(&self, intervals: &FrameIntervals) -> bool {
         self.sent.since(self.acknowledged) > intervals.stall
     }
 
@@ -275,6 +283,10 @@ impl SeatConnection {
         let was_moving = std::mem::replace(&mut self.moving, frame.has_motion());
         let is_due = self.moving || was_moving || frame.has_records() || gap >= longest_gap;
         if is_due {
+            // The time that the room slept is not the client's delay.
+            if gap > longest_gap && longest_gap == intervals.heartbeat {
+                self.acknowledged = self.acknowledged + (gap - longest_gap);
+            }
             self.sent = context.tick;
             frame.finish(gap, out);
         }

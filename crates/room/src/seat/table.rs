@@ -26,6 +26,8 @@ pub(crate) struct Seats {
     /// Those whose `leave` hook has yet to run, and those whose hook has run.
     leaving: VecDeque<PlayerId>,
     left: VecDeque<PlayerId>,
+    /// Those who left in a tick that had no frame, and are owed the next.
+    owed_a_frame: VecDeque<PlayerId>,
     /// Those whose logs of calls are backlogged.
     backlogged: FxHashSet<PlayerId>,
 }
@@ -168,6 +170,19 @@ impl Seats {
         }
     }
 
+    /// Keeps the seats of those who have left until [`stop_keeping_left`](Self::stop_keeping_left), and returns who they are.
+    pub fn keep_left(&mut self) -> Vec<PlayerId> {
+        self.owed_a_frame.extend(&self.left);
+        self.left.drain(..).collect()
+    }
+
+    #[inline]
+    pub fn stop_keeping_left(&mut self) {
+        if !self.owed_a_frame.is_empty() {
+            self.left.append(&mut self.owed_a_frame);
+        }
+    }
+
     /// The next player who has left, and whose seat is still to be removed.
     #[inline]
     pub fn pop_left(&mut self) -> Option<PlayerId> {
@@ -196,7 +211,6 @@ impl Seats {
         &mut self,
         calls: impl Iterator<Item = Outgoing>,
         world: &World,
-        pages: &Pages,
         effects: &mut Effects,
         stats: &mut Stats,
     ) -> Vec<PlayerId> {
@@ -206,9 +220,7 @@ impl Seats {
         for Outgoing { to, observing, message } in calls {
             let mut subject = None;
             if let Some(id) = observing {
-                // An entity that was spawned and despawned in one tick is never sent, and so neither are its calls.
-                let known = |entity: &&Entity| entity.id == id && (entity.is_alive() || pages.has_sent(id));
-                let Some(entity) = world.at(id.index()).filter(known) else { continue };
+                let Some(entity) = world.at(id.index()).filter(|entity| entity.id == id) else { continue };
                 subject = Some((entity, self.team_of(entity)));
             }
             let mut log = |seat: &mut Seat| {

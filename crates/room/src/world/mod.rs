@@ -60,6 +60,8 @@ pub(crate) struct World {
     /// The ruled entities that the grid does not know.
     ruled_without_position: BTreeSet<EntityId>,
     trails: FxHashMap<u32, Trail>,
+    /// In this tick.
+    spawned: Vec<EntityId>,
     written: FxHashMap<u32, Written>,
 }
 
@@ -81,6 +83,7 @@ impl World {
             ruled: BTreeSet::new(),
             ruled_without_position: BTreeSet::new(),
             trails: FxHashMap::default(),
+            spawned: Vec::new(),
             written: FxHashMap::default(),
         }
     }
@@ -236,6 +239,7 @@ impl World {
         column.values.push(value);
         let row = column.ids.len() - 1;
         self.insert(Entity::new(id, kind as u16, row, Traits::default()));
+        self.spawned.push(id);
         id
     }
 
@@ -418,23 +422,36 @@ impl World {
         found.sort_unstable();
     }
 
+    /// Ends a tick, and gives the entities that were both spawned and despawned in it.
+    #[inline]
+    pub fn take_fleeting(&mut self) -> Vec<EntityId> {
+        if self.spawned.is_empty() {
+            return Vec::new();
+        }
+        let mut spawned = std::mem::take(&mut self.spawned);
+        spawned.retain(|&id| self.entity(id).is_none());
+        spawned.sort_unstable();
+        spawned
+    }
+
     /// Notes where each touched entity ends the tick, for the kinds that lag compensation looks back on.
-    pub fn record_trails(&mut self, now: Tick) {
+    pub fn record_trails(&mut self, frame: Tick) {
         if !self.definition.kinds.iter().any(|kind| kind.rewinds) {
             return;
         }
         self.reindex();
-        let oldest = now - self.definition.intervals.rewind;
+        let oldest =
+            frame - self.definition.intervals.rewind.div_ceil(self.definition.settings.send_every.into());
         for &index in self.changes.touched() {
             if let Some(Entity { kind, bounds: Some(bounds), traits, .. }) = &self.entities[index as usize]
                 && self.definition.kind(*kind).rewinds
             {
-                self.trails.entry(index).or_default().push(now, bounds.at, traits.teleports, oldest);
+                self.trails.entry(index).or_default().push(frame, bounds.at, traits.teleports, oldest);
             }
         }
     }
 
-    /// Where a client interpolating `fraction` of the way from `tick` to the next drew an entity, unless it has teleported
+    /// Where a client interpolating `fraction` of the way from the frame `tick` to the next drew an entity, unless it has teleported
     /// since.
     pub fn position_at(&self, id: EntityId, tick: Tick, fraction: f32) -> Option<Vec3> {
         self.trails.get(&id.index())?.position(tick, fraction, self.entity(id)?.traits.teleports)

@@ -12,7 +12,7 @@ struct Step {
     teleports: u8,
 }
 
-/// Where an entity was at the end of each recent tick in which it was touched, oldest first.
+/// Where an entity was in each recent frame for which it was touched, oldest first.
 #[derive(Default)]
 pub(super) struct Trail(VecDeque<Step>);
 

@@ -72,6 +72,12 @@ impl Counters {
         }
     }
 
+    /// Counts ticks that a room slept through, which took no time.
+    pub fn count_slept(&mut self, ticks: u64) {
+        self.ticks += ticks;
+        self.tick_buckets[0] += ticks;
+    }
+
     /// The share of a core that a room takes when its ticks are like these.
     pub fn cost(&self, period: Duration) -> Option<f64> {
         (self.ticks > 0).then(|| self.tick_time.div_duration_f64(period) / self.ticks as f64)

@@ -12,7 +12,7 @@ use tickwire_protocol::cache;
 use super::connections::{self, WorkerSlot};
 use super::load::Load;
 use super::schedule::Schedule;
-use super::workers::{Mailbox, WorkerMessage};
+use super::workers::{ForEachRoom, Mailbox, WorkerMessage};
 use super::{Counters, HostedRoom, Rooms};
 use crate::transport::ReadBuffer;
 
@@ -43,7 +43,7 @@ pub(super) struct Worker {
     messages: mpsc::Receiver<WorkerMessage>,
     rooms: Slab<Box<HostedRoom>>,
     slots: FxHashMap<usize, usize>,
-    /// An entry that disagrees with its room's `next_tick` is out of date.
+    /// An entry that its room is no longer scheduled for is out of date.
     schedule: Schedule,
     buffer: ReadBuffer,
     /// Connections to read without waiting for an event.
@@ -130,6 +130,7 @@ impl Worker {
     fn read(&mut self, token: Token, now: Instant) {
         let (slot, connection) = connections::split_token(token);
         let Some(room) = self.rooms.get_mut(slot) else { return };
+        room.catch_up(now);
         if room.read(connection, &mut self.buffer, now) {
             self.unread.push(token);
         }
@@ -146,14 +147,13 @@ impl Worker {
                 WorkerMessage::Read(token) => self.unread.push(token),
                 WorkerMessage::Visit(handle, visit) => match self.slots.get(&handle.identity()) {
                     Some(&slot) => {
+                        self.rooms[slot].catch_up(began);
                         visit(Some(&mut self.rooms[slot]));
                         self.follow_up(slot);
                     }
                     None => self.all_rooms.workers().send(&handle, visit),
                 },
-                WorkerMessage::ForEachRoom(tour) => {
-                    tour(&mut self.rooms.iter_mut().map(|(_, room)| &mut **room))
-                }
+                WorkerMessage::ForEachRoom(tour) => self.tour(tour, began),
                 WorkerMessage::Stop => return Mail::Stop,
             }
             if began.elapsed() > NAP {
@@ -161,6 +161,17 @@ impl Worker {
             }
         }
         Mail::Done
+    }
+
+    fn tour(&mut self, tour: ForEachRoom, now: Instant) {
+        let mut sleepers = Vec::new();
+        tour(&mut self.rooms.iter_mut().map(|(slot, room)| {
+            room.catch_up(now);
+            sleepers.extend(room.machine().can_sleep().then_some(slot));
+            &mut **room
+        }));
+        // The others are followed up after their next tick.
+        sleepers.into_iter().for_each(|slot| self.follow_up(slot));
     }
 
     /// Runs the ticks that are due, but breaks off in time to keep input fresh for the rest.
@@ -175,11 +186,11 @@ impl Worker {
             upcoming(1).inspect(|room| cache::fetch::<HostedRoom>(room));
             upcoming(0).inspect(|room| room.machine().prefetch());
 
-            let Some(room) = self.rooms.get_mut(slot).filter(|room| room.next_tick() == Some(due)) else {
+            let Some(room) = self.rooms.get_mut(slot).filter(|room| room.is_scheduled_for(due)) else {
                 continue;
             };
             now = room.tick(&self.all_rooms, due, now, self.checkpoint_weight);
-            room.next_tick().inspect(|&next| self.schedule.add(next, slot));
+
             self.follow_up(slot);
         }
     }
@@ -192,7 +203,7 @@ impl Worker {
         let worker =
             WorkerSlot { registry: self.registry.clone(), mailbox: self.mailbox.clone(), room: slot };
         self.turn = self.turn.wrapping_add(1);
-        self.schedule.add(room.arrive(worker, self.turn), slot);
+        room.arrive(worker, self.turn);
         self.slots.insert(room.handle().identity(), slot);
         self.rooms.insert(room);
         self.follow_up(slot);
@@ -201,6 +212,8 @@ impl Worker {
     fn follow_up(&mut self, slot: usize) {
         if !self.rooms[slot].follow_up(&self.all_rooms) {
             self.remove(slot).end(&self.all_rooms);
+        } else if let Some(due) = self.rooms[slot].reschedule() {
+            self.schedule.add(due, slot);
         }
     }
 

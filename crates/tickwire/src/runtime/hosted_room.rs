@@ -13,9 +13,10 @@ use tickwire_room::host::{
 use tokio::sync::oneshot;
 
 use super::connections::{Connections, WorkerSlot};
-use super::pacing::{self, Checkpoints, ORIGIN};
+use super::pacing::{Checkpoints, ORIGIN};
 use super::recovery::Fallback;
 use super::tickets::TicketPlaces;
+use super::ticking::Ticking;
 use super::write_behind::{Update, WhenStored};
 use super::{Counters, RoomHandle, Rooms};
 use crate::lasting::{Order, Outcome, RoomTransaction, Transaction};
@@ -49,8 +50,7 @@ pub(crate) struct HostedRoom {
     connections: Connections,
     /// As of the worker's last survey, at most a second ago.
     counters: Counters,
-    period: Duration,
-    next_tick: Option<Instant>,
+    ticking: Ticking,
     checkpoints: Checkpoints,
     transaction: RoomTransaction,
     fallback: Fallback,
@@ -73,14 +73,13 @@ impl HostedRoom {
     pub fn new(handle: RoomHandle, machine: Machine, checkpoint: Vec<u8>, start: Start) -> Self {
         let now = Instant::now();
         Self {
-            period: handle.game().blueprint().settings().tick,
+            ticking: Ticking::new(handle.game().blueprint().settings().tick),
             handle: Arc::new(handle),
             start,
             machine,
             connections: Connections::default(),
             counters: Counters::default(),
 
-            next_tick: None,
             checkpoints: Checkpoints::new(now),
             transaction: RoomTransaction::default(),
             fallback: Fallback::new(checkpoint),
@@ -114,21 +113,42 @@ impl HostedRoom {
     }
 
     pub(super) fn period(&self) -> Duration {
-        self.period
+        self.ticking.period()
     }
 
-    pub(super) fn next_tick(&self) -> Option<Instant> {
-        self.next_tick
+    pub(super) fn is_scheduled_for(&self, due: Instant) -> bool {
+        self.ticking.is_scheduled_for(due)
+    }
+
+    /// When it is next to tick, if the worker has yet to hear of that.
+    #[inline]
+    pub(super) fn reschedule(&mut self) -> Option<Instant> {
+        if self.machine.can_sleep() {
+            let is_awaited = self.transaction.is_awaited(&self.machine);
+            self.ticking
+                .sleep(if is_awaited { 0 } else { self.machine.quiet_ticks() }, self.checkpoints.due());
+        }
+        self.ticking.take_unscheduled()
+    }
+
+    /// Brings the clock of a room that is asleep up to `now`. This must come before anything else is done to it.
+    #[inline]
+    pub(super) fn catch_up(&mut self, now: Instant) {
+        let slept = self.ticking.take_slept(now).into();
+        if slept > 0 {
+            self.machine.pass_ticks(slept);
+            self.connections.recent_mut().count_slept(slept);
+        }
     }
 
     pub(super) fn checkpoint_weight(&self) -> f64 {
         self.checkpoints.weight()
     }
 
-    /// Puts its connections on a worker, as that one's `turn`th room. Returns when it is to tick.
-    pub(super) fn arrive(&mut self, worker: WorkerSlot, turn: u32) -> Instant {
+    /// Puts its connections on a worker, as that one's `turn`th room.
+    pub(super) fn arrive(&mut self, worker: WorkerSlot, turn: u32) {
         self.connections.move_to(Some(worker));
-        *self.next_tick.get_or_insert(pacing::first_tick(*ORIGIN, Instant::now(), self.period, turn))
+        self.ticking.arrive(turn);
     }
 
     pub(super) fn depart(&mut self) {
@@ -265,8 +285,8 @@ impl HostedRoom {
         total_weight: f64,
     ) -> Instant {
         let behind = start - due;
-        let skipped = pacing::ticks_to_skip(behind, self.period);
-        self.next_tick = Some(due + self.period * (skipped + 1));
+        self.catch_up(due);
+        let skipped = self.ticking.run(due, start);
         if skipped > 0 {
             self.machine.skip_ticks(skipped.into());
         }
@@ -274,7 +294,7 @@ impl HostedRoom {
         let end = Instant::now();
         let recent = self.connections.recent_mut();
         recent.count_tick(end - start);
-        recent.late_ticks += u64::from(behind > self.period / 2);
+        recent.late_ticks += u64::from(behind > self.ticking.period() / 2);
         recent.skipped_ticks += u64::from(skipped);
         if skipped > 0 && end >= self.quiet_until {
             self.quiet_until = end + OVERLOAD_WARNING_INTERVAL;
@@ -465,7 +485,8 @@ impl HostedRoom {
         });
         self.counters.add(&recent);
         self.handle.game().totals().counters.add(&recent);
-        if let (Start::Made(Some(maker)), Some(cost)) = (&mut self.start, recent.cost(self.period)) {
+        if let (Start::Made(Some(maker)), Some(cost)) = (&mut self.start, recent.cost(self.ticking.period()))
+        {
             maker.set_room_cost(cost);
         }
         recent

@@ -17,6 +17,7 @@ mod room_handle;
 mod rooms;
 mod schedule;
 mod tickets;
+mod ticking;
 mod workers;
 mod write_behind;
 

@@ -61,6 +61,11 @@ impl Checkpoints {
         now >= if is_awaited { self.soonest } else { self.due }
     }
 
+    /// When the next one is due, if nothing waits for it.
+    pub fn due(&self) -> Instant {
+        self.due
+    }
+
     /// The square root of this room's cost.
     pub fn weight(&self) -> f64 {
         self.costs[0].min(self.costs[1]).sqrt()

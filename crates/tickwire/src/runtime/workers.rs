@@ -16,7 +16,7 @@ use crate::lifecycle::Lifecycle;
 
 /// Given `None` if the room has stopped.
 type Visit = Box<dyn FnOnce(Option<&mut HostedRoom>) + Send>;
-type ForEachRoom = Box<dyn FnOnce(&mut dyn Iterator<Item = &mut HostedRoom>) + Send>;
+pub(super) type ForEachRoom = Box<dyn FnOnce(&mut dyn Iterator<Item = &mut HostedRoom>) + Send>;
 
 pub(super) enum WorkerMessage {
     Adopt(Box<HostedRoom>),

@@ -41,7 +41,11 @@ impl RunningRoom {
         let is_due = now >= self.next_tick;
         if is_due {
             self.next_tick += self.blueprint.settings().tick;
-            self.machine.tick(now, out);
+            if self.machine.quiet_ticks() > 0 {
+                self.machine.pass_ticks(1)
+            } else {
+                self.machine.tick(now, out)
+            }
         }
         is_due
     }

@@ -255,6 +255,15 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         self.simulation.network.now
     }
 
+    fn send_every(&self) -> u64 {
+        self.running().blueprint().settings().send_every.into()
+    }
+
+    /// Whether the last tick was one with a frame.
+    fn has_just_sent(&self) -> bool {
+        self.machine().now().0.is_multiple_of(self.send_every())
+    }
+
     fn frame_length(&self) -> Duration {
         self.running().blueprint().settings().tick / 2
     }
@@ -294,7 +303,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
                 })
             });
             self.run(self.simulation.network.longest_round_trip());
-            self.run_ticks(2);
+            self.run_ticks(2 * self.send_every());
         }
         self.run(self.clients().map(|client| client.interpolation_delay()).max().unwrap_or_default());
     }
@@ -324,7 +333,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     fn tick(&mut self) {
         let (machine, network) = self.machine_mut();
         machine.tick(network.now, network);
-        if self.rules.check_every_tick {
+        if self.rules.check_every_tick && self.has_just_sent() {
             self.post_checks();
         }
         // The test room's store takes no time, and a panic is left for the test to see.
@@ -357,7 +366,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         let deadline = self.now() + PATIENCE;
         loop {
             self.run_frame();
-            if self.frames.is_multiple_of(2) && self.post_checks() == 0 {
+            if self.frames.is_multiple_of(2) && self.has_just_sent() && self.post_checks() == 0 {
                 break;
             }
             assert!(self.now() < deadline, "a client never caught up");

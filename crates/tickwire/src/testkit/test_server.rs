@@ -359,7 +359,12 @@ impl TestServer {
     /// Runs until clients that can connect have, and what they have sent is applied, stored, answered and drawn.
     #[track_caller]
     pub fn settle(&mut self) {
-        let tick = self.store().blueprints().map(|game| game.settings().tick).max().unwrap_or_default();
+        let tick = self
+            .store()
+            .blueprints()
+            .map(|game| game.settings().tick * game.settings().send_every)
+            .max()
+            .unwrap_or_default();
         for _ in 0..3 {
             self.run_until(|test| {
                 let Simulation { node, network, peers } = &test.simulation;

@@ -188,15 +188,17 @@ fn hide_and_seek(game: &mut Sandbox, room: &mut Room<Sandbox>, rng: &mut Rng) {
     }
 }
 
-fn play(seed: u64) {
+fn play(seed: u64, send_every: u32) {
     let (mut rng, grid) = (Rng::new(seed), (!seed.is_multiple_of(4)).then_some(10.0));
     let mut test = builder()
         .id(grid.map_or("gridless", |_| "gridded"))
         .seed(seed)
-        .settings(|settings| (settings.grid, settings.persistent) = (grid, true))
+        .settings(|settings| {
+            (settings.grid, settings.persistent, settings.send_every) = (grid, true, send_every)
+        })
         .build();
     test.players::<2>();
-    let (mut checkpoint, mut auditor) = (test.save(), Auditor::new(grid));
+    let (mut checkpoint, mut auditor) = (test.save(), Auditor::new(grid).at_send_rate(send_every));
     for _ in 0..300 {
         test.edit(|game, room| {
             if !seed.is_multiple_of(3) {
@@ -226,7 +228,15 @@ pub fn seeds(count: u64) -> std::ops::Range<u64> {
 fn clients_hold_what_they_may_see_through_any_run_of_changes_and_faults() {
     for seed in seeds(12) {
         println!("seed {seed}");
-        play(seed);
+        play(seed, 1);
+    }
+}
+
+#[test]
+fn clients_hold_what_they_may_see_at_any_send_rate() {
+    for seed in seeds(6) {
+        println!("seed {seed}");
+        play(seed, 2 + seed as u32 % 4);
     }
 }
 

@@ -18,6 +18,7 @@ mod matchmaking;
 mod messages;
 mod netcode;
 mod order;
+mod rates;
 mod sandbox;
 mod saves;
 mod scenes;

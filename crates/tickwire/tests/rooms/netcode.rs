@@ -8,14 +8,25 @@ use crate::sandbox::*;
 
 const FRAME: f32 = 1.0 / 60.0;
 
+const SEND_RATES: [u32; 2] = [1, 3];
+
 fn distant(seed: u64) -> (Test, PlayerId) {
-    let mut test = TestRoom::builder(Sandbox::default).seed(seed).link(far()).build();
+    distant_at(1, seed)
+}
+
+fn distant_at(send_every: u32, seed: u64) -> (Test, PlayerId) {
+    let builder = TestRoom::builder(Sandbox::default).settings(|settings| settings.send_every = send_every);
+    let mut test = builder.seed(seed).link(far()).build();
     let [ann] = test.players();
     (test, ann)
 }
 
 fn predicting(seed: u64) -> (Test, PlayerId, Id<Runner>) {
-    let (mut test, ann) = distant(seed);
+    predicting_at(1, seed)
+}
+
+fn predicting_at(send_every: u32, seed: u64) -> (Test, PlayerId, Id<Runner>) {
+    let (mut test, ann) = distant_at(send_every, seed);
     test[ann].predict::<Runner>(|runner, stick, world| run(runner, stick, world.delta()));
     let runner = test.edit(|_, room| room.spawn(Runner::default()).avatar_of(ann).id());
     test.settle();
@@ -34,8 +45,8 @@ fn strides(test: &mut Test, frames: usize, x: impl Fn(&Test) -> f32) -> Vec<f32>
 
 #[test]
 fn ones_own_movement_shows_on_the_next_frame() {
-    for wait in 0..2 {
-        let (mut test, ann, runner) = predicting(1);
+    for (send_every, wait) in SEND_RATES.into_iter().flat_map(|rate| [(rate, 0), (rate, 1)]) {
+        let (mut test, ann, runner) = predicting_at(send_every, 1);
         (0..wait).for_each(|_| test.run_frame());
         test[ann].set_input(Stick { push: Vec2::X }).unwrap();
         let strides = strides(&mut test, 120, |test| test[ann].get(runner).unwrap().at.x);
@@ -49,8 +60,8 @@ fn ones_own_movement_shows_on_the_next_frame() {
 #[test]
 fn with_no_interference_there_are_no_corrections() {
     let mut inputs = 0;
-    for seed in 0..10 {
-        let ((mut test, ann, runner), mut rng) = (predicting(seed), Rng::new(seed));
+    for (send_every, seed) in (0..10).map(|seed| (1, seed)).chain([(2, 0), (3, 1), (6, 2)]) {
+        let ((mut test, ann, runner), mut rng) = (predicting_at(send_every, seed), Rng::new(seed));
         for _ in 0..100 {
             test[ann].set_input(Stick { push: rng.direction() * rng.range(0.0..1.0f32) }).unwrap();
             (0..rng.range(1..30)).for_each(|_| test.run_frame());
@@ -156,6 +167,16 @@ fn others_are_drawn_at_an_even_pace_through_jitter() {
 }
 
 #[test]
+fn at_a_lower_send_rate_others_are_drawn_at_as_even_a_pace_and_a_frame_late() {
+    let (mut test, ann) = distant_at(3, 1);
+    let unit = test.spawn(Unit { velocity: Vec2::X, ..Unit::default() });
+    test.run(seconds(2.0));
+    let strides = strides(&mut test, 3600, |test| test[ann].get(unit).unwrap().at.x);
+    assert!(strides.iter().all(|stride| (0.44..0.56).contains(stride)));
+    assert!((millis(100)..millis(150)).contains(&test[ann].interpolation_delay()));
+}
+
+#[test]
 fn the_interpolation_delay_follows_the_jitter_up_and_down() {
     let (mut test, ann) = distant(1);
     test.spawn(Unit { velocity: Vec2::X, ..Unit::default() });
@@ -236,11 +257,15 @@ fn an_animation_changes_in_step_with_the_motion_that_is_drawn() {
 
 #[test]
 fn shots_aimed_at_a_moving_target_as_it_was_drawn_hit() {
+    SEND_RATES.into_iter().for_each(shoot_at_a_moving_target);
+}
+
+fn shoot_at_a_moving_target(send_every: u32) {
     // The target is half a unit wide and crosses twenty times that in a second, turning sharply five times a second.
     const RADIUS: f32 = 0.25;
     let mut misses = Vec::new();
     for seed in 0..5 {
-        let ((mut test, ann), mut rng) = (distant(seed), Rng::new(seed));
+        let ((mut test, ann), mut rng) = (distant_at(send_every, seed), Rng::new(seed));
         let target = test.spawn(Unit::default());
         test.settle();
         for frame in 0..1200 {

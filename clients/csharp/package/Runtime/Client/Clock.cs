@@ -27,26 +27,31 @@ namespace Tickwire
         private long _samples;
 
         public double TickSeconds { get; private set; } = 1.0 / 30;
+
+        /// <summary>Inside the client, as on the wire, time is counted in frames: one for every so many ticks.</summary>
+        public long SendEvery { get; private set; } = 1;
+
+        public double FrameSeconds => TickSeconds * SendEvery;
         /// <summary>The smoothed round trip, or 0 before the first pong.</summary>
         public double RoundTrip { get; private set; }
 
         public double Delay =>
-            TickSeconds + Margin + Math.Min(3 * _deviation, Math.Min(MaxJitterDelay, MaxJitterTicks * TickSeconds));
+            FrameSeconds + Margin + Math.Min(3 * _deviation, Math.Min(MaxJitterDelay, MaxJitterTicks * FrameSeconds));
 
-        public double RenderTick => Math.Max(0, _origin + (_drawnAt + _renderOffset) / TickSeconds);
+        public double RenderTick => Math.Max(0, _origin + (_drawnAt + _renderOffset) / FrameSeconds);
 
-        public double ServerTick => _origin + (_drawnAt + _offset + RoundTrip / 2) / TickSeconds;
+        public double ServerTick => _origin + (_drawnAt + _offset + RoundTrip / 2) / FrameSeconds;
 
         /// <summary>Starts again from a welcome.</summary>
-        public void Start(long tick, double tickSeconds, double now)
+        public void Start(long tick, double tickSeconds, long sendEvery, double now)
         {
-            (TickSeconds, _origin, _offset, _deviation) = (tickSeconds, tick, -now, Margin);
+            (TickSeconds, SendEvery, _origin, _offset, _deviation) = (tickSeconds, sendEvery, tick, -now, Margin);
             (_samples, _lateSince, _arrivedAt, _drawnAt, _renderOffset) = (0, null, now, now, -now - Delay);
         }
 
         public void Observe(long tick, double now)
         {
-            double error = (tick - _origin) * TickSeconds - now - _offset;
+            double error = (tick - _origin) * FrameSeconds - now - _offset;
             _lateSince = error < -Snap ? _lateSince ?? now : null;
             if (_samples == 0 || error > Snap || now - _lateSince > SnapPatience)
             {

@@ -39,7 +39,7 @@ namespace Tickwire
         /// <param name="hadMotion">Whether that frame had motion, and so promises one for the next tick.</param>
         public void Show(long lastTick, bool hadMotion)
         {
-            double render = _clock.RenderTick, furthest = lastTick + MaxExtrapolationSeconds / _clock.TickSeconds;
+            double render = _clock.RenderTick, furthest = lastTick + MaxExtrapolationSeconds / _clock.FrameSeconds;
             for (int i = _moving.Count - 1; i >= 0; i--)
             {
                 var (net, history) = _moving[i];
@@ -69,7 +69,7 @@ namespace Tickwire
         private int Rows()
         {
             int rows = 4;
-            while (rows < 256 && rows * _clock.TickSeconds < HistorySeconds) rows *= 2;
+            while (rows < 256 && rows * _clock.FrameSeconds < HistorySeconds) rows *= 2;
             return rows;
         }
     }

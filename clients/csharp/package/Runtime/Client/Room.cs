@@ -60,7 +60,7 @@ namespace Tickwire
         public void Send(TCommand command)
         {
             CheckCanSend();
-            Commands.Add(Item.Command, _command, command, RenderTick);
+            Commands.Add(Item.Command, _command, command, RenderFrame);
         }
 
         /// <summary>Sends a command on an entity. Without authority it returns false and sends nothing.</summary>
@@ -68,7 +68,7 @@ namespace Tickwire
         {
             CheckCanSend();
             if (entity.Net.World != World || !entity.Net.Mine) return false;
-            Commands.Add(Item.EntityCommand, _entityCommand, command, RenderTick, entity.Net);
+            Commands.Add(Item.EntityCommand, _entityCommand, command, RenderFrame, entity.Net);
             return true;
         }
 
@@ -81,7 +81,7 @@ namespace Tickwire
             var answer = new TaskCompletionSource<TReply>();
             double deadline = Client.Now() + (timeout?.TotalSeconds ?? 10);
             var pending = new PendingRequest(deadline, cells => answer.SetResult(_reply.Load(cells, 0)), answer.SetException);
-            Commands.Add(Item.Request, _request, request, RenderTick, null, pending);
+            Commands.Add(Item.Request, _request, request, RenderFrame, null, pending);
             return answer.Task;
         }
 
@@ -144,7 +144,7 @@ namespace Tickwire
             try
             {
                 _inputs.Sample(Commands.Messages.Input, seconds / TickSeconds);
-                while (_inputs.TrySend(Commands.Messages.Input, RenderTick, out var input)) _prediction.Advance(input);
+                while (_inputs.TrySend(Commands.Messages.Input, RenderFrame, out var input)) _prediction.Advance(input);
             }
             catch (Exception error)
             {

@@ -69,15 +69,15 @@ namespace Tickwire
         public Stats Stats { get; } = new();
 
         /// <summary>The last tick received.</summary>
-        public long Tick => Packets.Tick;
+        public long Tick => Packets.Tick * Clock.SendEvery;
 
         public double TickSeconds => Clock.TickSeconds;
 
         /// <summary>The fractional tick being shown.</summary>
-        public double RenderTick => World.Interpolation == null ? Tick : Clock.RenderTick;
+        public double RenderTick => RenderFrame * Clock.SendEvery;
 
         /// <summary>An estimate of the server's tick now.</summary>
-        public double ServerTick => Clock.ServerTick;
+        public double ServerTick => Clock.ServerTick * Clock.SendEvery;
 
         /// <summary>The round trip.</summary>
         public TimeSpan Ping => Exactly(Clock.RoundTrip);
@@ -87,6 +87,8 @@ namespace Tickwire
 
         internal Action<Exception> Report { get; }
         internal bool IsLeaving => _leaveBy != null;
+
+        private protected double RenderFrame => World.Interpolation == null ? Packets.Tick : Clock.RenderTick;
 
         /// <summary>From a <c>Tick</c> field to render time; negative for a tick still to come.</summary>
         public double SecondsSince(long tick) => (RenderTick - tick) * TickSeconds;
@@ -278,7 +280,7 @@ namespace Tickwire
         {
             Packets.Discard();
             // Ticks are numbered lower once a deploy has made them longer, and then the history is of no use.
-            if (afresh || welcome.Tick < Tick) World.Clear();
+            if (afresh || welcome.Tick < Packets.Tick || welcome.SendEvery != Clock.SendEvery) World.Clear();
             if (afresh)
             {
                 _scenes.Forget();
@@ -289,7 +291,7 @@ namespace Tickwire
             Matching.Adopt(welcome.Schema, Described.Schema);
             World.Adopt(welcome.Schema);
             Commands.Resume(welcome.CommandsApplied, new Messages(welcome.Schema, Described.Schema));
-            Clock.Start(welcome.Tick, welcome.TickSeconds, now);
+            Clock.Start(welcome.Tick, welcome.TickSeconds, welcome.SendEvery, now);
             RestartInputs(welcome.LastInput);
             _scenes.Change(welcome.Scene);
             if (afresh) SetStatus(RoomStatus.Loading);
@@ -297,19 +299,19 @@ namespace Tickwire
 
         internal void ReadFrame(ReadOnlySpan<byte> message, double now)
         {
-            Frame.Read(new Reader(message), Tick, World.Pages, Described.Schema, Commands.Messages);
+            Frame.Read(new Reader(message), Packets.Tick, World.Pages, Described.Schema, Commands.Messages);
             Stats.Frames++;
             Packets.Tick = Frame.Tick;
-            Packets.Owed |= Frame.Prompt || (Tick - Packets.AcknowledgedTick) * TickSeconds >= AcknowledgeSeconds;
+            Packets.Owed |= Frame.Prompt || (Frame.Tick - Packets.AcknowledgedTick) * Clock.FrameSeconds >= AcknowledgeSeconds;
             // After a pause in polling, a late pong says nothing about the network.
             bool timely = _gap < LongestFrameSeconds;
-            Clock.Observe(Tick, now);
+            Clock.Observe(Packets.Tick, now);
             if (timely && Frame.Pong is var (id, held) && id == _ping.Id) Clock.ObserveRoundTrip(now - _ping.At - held / 1000.0);
             if (Frame.Applied is { } applied) Commands.Applied(applied);
             NoteFrame(Frame.Input);
 
-            World.Apply(Tick, hasMessages: Frame.Deliveries.Count > 0);
-            World.ReportAddedAndChanged(Tick);
+            World.Apply(Packets.Tick, hasMessages: Frame.Deliveries.Count > 0);
+            World.ReportAddedAndChanged(Packets.Tick);
             foreach (var delivery in Frame.Deliveries)
             {
                 if (CloseReason != null) break;
@@ -403,13 +405,13 @@ namespace Tickwire
             if (World.ChangedHands)
             {
                 // The jump is measured at the moment that was last drawn, so that the motion does not pause.
-                World.Interpolation!.Show(Tick, World.Pages.HadMotion);
+                World.Interpolation!.Show(Packets.Tick, World.Pages.HadMotion);
                 Play(0, sendInput: false);
                 World.Fade(0);
             }
             Clock.Advance(now);
             Commands.Expire(now);
-            World.Show(Tick);
+            World.Show(Packets.Tick);
             Play(seconds, sendInput: Status == RoomStatus.Playing && !IsLeaving && !_spectating);
             World.Fade(seconds);
             _frames.Emit((float)seconds);

@@ -12,10 +12,11 @@ namespace Tickwire
         {
             (Room, Token, Player) = (reader.String(), reader.String(), (PlayerId)reader.UInt());
             (Epoch, Timeline, Tick, TickSeconds) = (reader.UInt(), reader.UInt(), reader.UInt(), reader.F64());
+            SendEvery = reader.UInt();
             (CommandsApplied, CallsDelivered, LastInput) = (reader.UInt(), reader.UInt(), reader.UInt());
             (Scene, User) = ((reader.UInt(), reader.String()), reader.String());
             Schema = new Schema(ref reader);
-            if (!(TickSeconds > 1e-6 && TickSeconds < 1e6))
+            if (!(TickSeconds > 1e-6 && SendEvery > 0 && TickSeconds * SendEvery < 1e6))
             {
                 throw TickwireException.BadFrame("the length of a tick is out of range");
             }
@@ -29,6 +30,7 @@ namespace Tickwire
         public long Timeline { get; }
         public long Tick { get; }
         public double TickSeconds { get; }
+        public long SendEvery { get; }
         public long CommandsApplied { get; }
         public long CallsDelivered { get; }
         public long LastInput { get; }

@@ -51,6 +51,7 @@ fn welcome_to(schema: Schema, tick: u64) -> Vec<u8> {
         timeline: 1 << 41,
         tick: Tick(tick),
         seconds_per_tick: 0.05,
+        send_every: 1,
         commands_applied: 0,
         calls_delivered: 0,
         last_input: 0,

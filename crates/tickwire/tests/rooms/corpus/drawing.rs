@@ -49,10 +49,21 @@ fn film(
     name: &str,
     description: &str,
     ticks: u32,
+    play: impl FnMut(&mut Room<Range>, PlayerId, u32),
+    latency: impl Fn(u32) -> f64,
+) -> Vec<Drawn> {
+    film_at(1, name, description, ticks, play, latency)
+}
+
+fn film_at(
+    send_every: u32,
+    name: &str,
+    description: &str,
+    ticks: u32,
     mut play: impl FnMut(&mut Room<Range>, PlayerId, u32),
     latency: impl Fn(u32) -> f64,
 ) -> Vec<Drawn> {
-    let mut test = TestRoom::builder(|| Range).build();
+    let mut test = TestRoom::builder(|| Range).settings(|settings| settings.send_every = send_every).build();
     let player = test.join(());
     let mut posted: Vec<_> = test.received(player).iter().map(|message| (0.0, message.clone())).collect();
     let (start, mut last) = (test[player].tick().0, test[player].tick().0);
@@ -60,7 +71,7 @@ fn film(
         test.edit(|_, room| play(room, player, tick));
         test.run_ticks(1);
         for message in &test.received(player)[posted.len()..] {
-            last += u64::from(message[0]);
+            last += u64::from(message[0]) * u64::from(send_every);
             posted.push(((last - start) as f64 * TICK + latency(tick), message.clone()));
         }
     }
@@ -138,6 +149,15 @@ fn the_clock_follows_jitter_a_stall_and_a_lasting_change_of_latency() {
     let drawn = film("clock", description, 110, fly(|tick| tick as f32), latency);
     let calm = &drawn[drawn.len() - 30..drawn.len() - 15];
     assert!(calm.windows(2).all(|pair| (0.4..0.6).contains(&(pair[1].x - pair[0].x))));
+}
+
+#[test]
+fn a_room_that_sends_every_third_tick_is_drawn_between_its_frames() {
+    let description = "A frame for every third tick, of a shot that flies one unit a tick. Render time is in the room's ticks.";
+    let drawn = film_at(3, "send-rate", description, 60, fly(|tick| tick as f32), |tick| f64::from(tick % 7));
+    let steady: Vec<_> =
+        drawn.iter().filter(|drawn| (10.0..50.0).contains(&drawn.x)).map(|it| it.render - it.x).collect();
+    assert!(steady.len() > 70 && steady.iter().all(|lead| (lead - steady[0]).abs() < 1e-3), "{steady:?}");
 }
 
 #[test]

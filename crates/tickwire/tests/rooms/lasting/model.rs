@@ -9,8 +9,6 @@ use super::*;
 
 const USERS: [&str; 5] = ["ann", "bob", "cy", "di", "ed"];
 const TOWNS: [&str; 3] = ["north", "south", "west"];
-/// `TICKWIRE_SEEDS` asks for more.
-const SEEDS: u64 = 10;
 
 struct Window {
     user: &'static str,
@@ -146,7 +144,7 @@ impl Run {
 #[test]
 fn gold_is_never_copied_or_lost_and_nothing_that_a_client_was_told_is_undone() {
     let (mut confirmed, mut transfers) = (0, 0);
-    for seed in 0..std::env::var("TICKWIRE_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
+    for seed in crate::convergence::seeds(10) {
         println!("seed {seed}");
         let test = TestServer::seeded(server(), seed).link(Link::new(millis(60), millis(40))).allow_failure();
         let (windows, grants, confirmed_now) = Default::default();

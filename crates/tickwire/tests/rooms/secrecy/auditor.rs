@@ -37,6 +37,9 @@ struct Facts {
 #[derive(Default)]
 pub struct Auditor {
     grid: Option<f32>,
+    /// The ticks for each frame, less one.
+    unsent_ticks: u64,
+    /// By frame.
     past: BTreeMap<Tick, Facts>,
     next: Facts,
     /// For each client, known by its first message: its wiretap, and how many messages that has read.
@@ -47,6 +50,10 @@ pub struct Auditor {
 impl Auditor {
     pub fn new(grid: Option<f32>) -> Self {
         Self { grid, ..Self::default() }
+    }
+
+    pub fn at_send_rate(self, send_every: u32) -> Self {
+        Self { unsent_ticks: u64::from(send_every) - 1, ..self }
     }
 
     pub fn judged(&self) -> usize {
@@ -73,7 +80,7 @@ impl Auditor {
 
     /// A loaded room starts from its state between two ticks, of which there are no facts.
     pub fn forget_from(&mut self, tick: Tick) {
-        self.past.split_off(&tick);
+        self.past.split_off(&Tick(tick.0 / (self.unsent_ticks + 1)));
     }
 
     /// Runs a tick, and judges all that clients have received.
@@ -81,7 +88,10 @@ impl Auditor {
         self.note(test.game(), test.room());
         test.run_ticks(1);
         self.note(test.game(), test.room());
-        self.past.insert(test.room().now(), std::mem::take(&mut self.next));
+        let (now, send_every) = (test.room().now().0, self.unsent_ticks + 1);
+        if now.is_multiple_of(send_every) {
+            self.past.insert(Tick(now / send_every), std::mem::take(&mut self.next));
+        }
         for player in test.clients().filter_map(|client| client.player()) {
             let received = test.received(player);
             let (tap, read) = self.taps.entry(received[0].clone()).or_default();

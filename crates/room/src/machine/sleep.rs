@@ -1,0 +1,54 @@
+//! A room whose game has no `tick` hook has nothing to do until a message or a timer. Its host may then count ticks off and
+//! not run them.
+
+use tickwire_protocol::Tick;
+
+use super::{Machine, Status};
+use crate::room_core::RoomCore;
+use crate::seat::{Presence, Seat};
+
+impl Machine {
+    #[inline]
+    pub fn can_sleep(&self) -> bool {
+        self.core().can_sleep
+    }
+
+    /// How many of the coming ticks will do nothing but move the clock, unless the room is given something meanwhile.
+    pub fn quiet_ticks(&self) -> u64 {
+        let core = self.core();
+        let is_busy = || core.has_news() || core.record.closing.is_some() || awaits_players(core);
+        if !core.can_sleep || self.status != Status::Running || core.seats.is_empty() || is_busy() {
+            return 0;
+        }
+        let wakes = core.seats.iter().map(|seat| next_need(core, seat)).chain(self.hooks.game.next_event());
+        wakes.min().map_or(0, |wake| wake.since(core.record.now).saturating_sub(1))
+    }
+
+    /// Moves the clock over some of the [`quiet_ticks`](Self::quiet_ticks).
+    pub fn pass_ticks(&mut self, ticks: u64) {
+        let record = &mut self.hooks.core().record;
+        record.now = record.now + ticks;
+        self.occupied = self.core().elapsed();
+    }
+}
+
+fn awaits_players(core: &RoomCore) -> bool {
+    !core.record.expected.is_empty() || !core.settlements.is_empty() || core.record.tickets.has_promises()
+}
+
+/// The first tick in which a seat needs something done for it.
+fn next_need(core: &RoomCore, seat: &Seat) -> Tick {
+    let (now, intervals) = (core.record.now, &core.definition.intervals);
+    let heartbeat_after =
+        |frame: Tick| Tick((frame.0 + intervals.frames.sleeping_heartbeat) * core.send_every());
+    match (seat.connection(), seat.record.presence) {
+        _ if !seat.is_seated() || !seat.inbox.is_empty() => now,
+        (Some(connection), _) if seat.is_live(core.pages()) && !seat.record.calls.has_unsent() => {
+            connection.settled_since(&seat.record, &intervals.frames).map_or(now, heartbeat_after)
+        }
+        (None, Presence::Away { since }) => {
+            (now + intervals.seat.saturating_sub(core.waited(seat, since))).min(heartbeat_after(core.frame()))
+        }
+        _ => now,
+    }
+}
