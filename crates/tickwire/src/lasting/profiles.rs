@@ -31,7 +31,6 @@ pub(crate) async fn read(access: &impl Access, key: &RecordKey) -> store::Result
 }
 
 /// Returns whether there was one. Its seat ends first.
-
 pub(crate) async fn delete(access: &impl Access, key: &RecordKey) -> store::Result<bool> {
     loop {
         let Some(record) = vacate(access, std::slice::from_ref(key)).await?.pop().flatten() else {

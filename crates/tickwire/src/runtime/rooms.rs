@@ -149,7 +149,6 @@ impl Rooms {
     }
 
     /// Fires when this node has stored effects.
-
     pub fn effects_stored(&self) -> &Notify {
         &self.effects_stored
     }
