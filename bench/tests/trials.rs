@@ -4,12 +4,15 @@
 
 use std::process::Command;
 
-fn has_a_trial_with_commands_and_updates(workload: &str) {
-    let arguments = [workload, "--clients", "16", "--seconds", "1", "--json"];
-    let run = Command::new(env!("CARGO_BIN_EXE_tickwire-bench")).args(arguments).output().unwrap();
+fn figures(arguments: &[&str]) -> serde_json::Value {
+    let run =
+        Command::new(env!("CARGO_BIN_EXE_tickwire-bench")).args(arguments).arg("--json").output().unwrap();
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-    let output = String::from_utf8(run.stdout).unwrap();
-    let figures: serde_json::Value = serde_json::from_str(output.lines().last().unwrap()).unwrap();
+    serde_json::from_str(String::from_utf8(run.stdout).unwrap().lines().last().unwrap()).unwrap()
+}
+
+fn has_a_trial_with_commands_and_updates(workload: &str) {
+    let figures = figures(&[workload, "--clients", "16", "--seconds", "1"]);
     assert!(figures["tickwire"]["median_ms"].is_number(), "{figures}");
     for system in ["tickwire", "floor"] {
         assert!(figures[system]["updates"].as_f64().unwrap() > 0.0, "{figures}");
@@ -29,4 +32,11 @@ fn matches_runs() {
 #[test]
 fn cells_runs() {
     has_a_trial_with_commands_and_updates("cells");
+}
+
+#[test]
+fn lobby_runs() {
+    let figures = figures(&["lobby", "--clients", "80", "--seconds", "3"]);
+    assert!(figures["best"]["moves_per_second"].as_f64().unwrap() > 0.0, "{figures}");
+    assert!(figures["round"]["growth"].is_number(), "{figures}");
 }

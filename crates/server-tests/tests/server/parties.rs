@@ -134,6 +134,15 @@ fn parties_on_any_nodes_fill_both_teams_and_a_leavers_seat_is_filled_again() {
 
 #[test]
 fn parties_that_wait_on_a_node_that_is_killed_are_matched_all_the_same_and_once() {
+    parties_outlast(Process::kill);
+}
+
+#[test]
+fn parties_that_wait_on_a_node_that_hands_over_are_matched_all_the_same_and_once() {
+    parties_outlast(Process::stop);
+}
+
+fn parties_outlast(end: fn(&mut Process)) {
     let redis = Redis::with_short_leases();
     let mut doomed = node_of(&redis);
     // The camps are made while their node is the only one, and then their players come through another.
@@ -151,7 +160,7 @@ fn parties_that_wait_on_a_node_that_is_killed_are_matched_all_the_same_and_once(
         parties.until(|parties| parties[number][0].camp.as_ref().unwrap().is_complete());
         parties.ask(number, Ask::Queue { mode: "ice".into() });
     }
-    doomed.kill();
+    end(&mut doomed);
     // The fourth comes only once the three camps run elsewhere, so each of their tickets has been offered twice.
     parties.until(|parties| parties.iter().flatten().all(|member| member.welcomes == 2));
     let fourth = parties.queue(&survivors[0], 1, "ice");

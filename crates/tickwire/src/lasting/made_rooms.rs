@@ -28,8 +28,13 @@ fn key(id: &str) -> RecordKey {
 
 /// Once this is committed, any node will make the room.
 pub(crate) fn order(order: &RoomOrder) -> Op {
+    order_after(order, Duration::ZERO)
+}
+
+/// As [`order`], for a caller who starts the room itself. No node does so unasked before `delay`.
+pub(crate) fn order_after(order: &RoomOrder, delay: Duration) -> Op {
     let (stamp, value) = (STAMP.to_owned(), Some(json(order).into()));
-    Op::Put { key: key(&order.id), expect: Expect::Anything, stamp, value, due: Some(Duration::ZERO) }
+    Op::Put { key: key(&order.id), expect: Expect::Anything, stamp, value, due: Some(delay) }
 }
 
 pub(crate) fn parse(json: &str) -> Option<RoomOrder> {

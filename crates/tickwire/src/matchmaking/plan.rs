@@ -5,7 +5,7 @@ use tickwire_room::host::RoomOrder;
 
 use super::entry::Outcome;
 
-use crate::lasting::{self, Access, Order, made_rooms};
+use crate::lasting::{self, Access, Order, made_rooms, reservations};
 use crate::store::RoomKey;
 
 #[derive(Clone)]
@@ -34,8 +34,9 @@ impl Preparation {
             Self::KeepSeats { room, ticket, users, .. } => ask(room, Order::Backfill { ticket, users }).await,
             Self::MakeRoom { id, params, users } => {
                 let order = RoomOrder { game: game.to_owned(), id: id.clone(), params, expected: users };
-                let is_made = access.commit(vec![made_rooms::order(&order)]).await.is_ok()
-                    && ask(id.clone(), Order::Start).await;
+                let is_made =
+                    access.commit(vec![made_rooms::order_after(&order, reservations::RETRY)]).await.is_ok()
+                        && ask(id.clone(), Order::Start).await;
                 if !is_made {
                     // Nobody will come, so a server that has no room to spare is not left with a pile of orders.
                     let _ = access.commit(vec![made_rooms::spend(&id)]).await;

@@ -4,11 +4,16 @@ use tickwire::EnqueueError;
 use tickwire::prelude::*;
 use tickwire::testkit::*;
 
+struct HouseRules {
+    password: &'static str,
+    patience: Duration,
+}
+
 /// Sends each player off with the name of their town.
 #[derive(Data, Default)]
 struct Town {
     dequeued: Vec<Vec<PlayerId>>,
-    /// Makes the next `matched` hook panic.
+    /// Makes the `matched` hook panic.
     is_cursed: bool,
 }
 
@@ -20,8 +25,10 @@ impl Game for Town {
 
     fn admit(applicant: &Applicant) -> Result<(), String> {
         assert!(applicant.identity.user != "gremlin", "as ordered");
-        match (applicant.room, applicant.filter.get("password")) {
-            (Some("palace"), None) => Err(format!("{} needs a password", applicant.identity.user)),
+        let knows_password =
+            applicant.filter.get("password").is_some_and(|it| it == applicant.app::<HouseRules>().password);
+        match applicant.room {
+            Some("palace") if !knows_password => Err(format!("{} needs a password", applicant.identity.user)),
             _ => Ok(()),
         }
     }
@@ -85,7 +92,9 @@ impl Game for Arena {
                 "twice" => matches.extend([new().with(party), new().with(party)]),
                 "nobody" => matches.push(new()),
                 "everyone" => matches = vec![waiting.parties().iter().fold(new(), Match::with)],
-                "patient" if party.waited >= seconds(20.0) => matches.push(new().with_team(7, party)),
+                "patient" if party.waited >= waiting.app::<HouseRules>().patience => {
+                    matches.push(new().with_team(7, party))
+                }
                 _ => {}
             }
         }
@@ -124,7 +133,8 @@ impl Game for Race {
 type Party = Vec<TestPlayer<Town>>;
 
 fn server() -> TestServer {
-    TestServer::new(Server::new().game::<Town>("town").game::<Arena>("arena").game::<Race>("race"))
+    let server = Server::new().app(HouseRules { password: "please", patience: seconds(20.0) });
+    TestServer::new(server.game::<Town>("town").game::<Arena>("arena").game::<Race>("race"))
 }
 
 fn gather(test: &mut TestServer, town: &str, users: &[&str]) -> Party {
