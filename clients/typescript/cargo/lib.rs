@@ -8,6 +8,7 @@
 //! The binary then embeds them with `Site::embedded(include!(concat!(env!("OUT_DIR"), "/site.rs")))`.
 //!
 //! With [`build_live`] in its place, a debug build bundles the pages each time that one is loaded.
+//! [`build_vite`] does the same for a Vite project, to which the rest of this page does not apply.
 //!
 //! In the folder, at any depth:
 //!
@@ -21,6 +22,7 @@
 //! and written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
 
 mod live;
+mod vite;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -29,6 +31,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 pub use live::{build_live, live};
+pub use vite::{build_vite, live_vite};
 
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
@@ -119,18 +122,21 @@ fn install(web: &Path, npm: &Path) -> io::Result<()> {
         .map_err(|error| io::Error::other(format!("{}/package.json: {error}", web.display())))?;
     let lock = fs::read(web.join("package-lock.json")).ok();
     let wanted = [&manifest[..], lock.as_deref().unwrap_or_default()].concat();
-    let installed = npm.join("installed");
+    let installed = npm.join("node_modules/.installed");
     if fs::read(&installed).ok().as_ref() != Some(&wanted) {
-        fs::create_dir_all(npm)?;
-        fs::write(&installed, "")?;
-        fs::write(npm.join("package.json"), manifest)?;
-        if let Some(lock) = &lock {
-            fs::write(npm.join("package-lock.json"), lock)?;
+        fs::remove_file(&installed).ok();
+        if npm != web {
+            fs::create_dir_all(npm)?;
+            fs::write(npm.join("package.json"), manifest)?;
+            if let Some(lock) = &lock {
+                fs::write(npm.join("package-lock.json"), lock)?;
+            }
         }
         run(Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
             .current_dir(npm)
             .arg(if lock.is_some() { "ci" } else { "install" })
             .args(["--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"]))?;
+        fs::create_dir_all(npm.join("node_modules"))?;
         fs::write(installed, wanted)?;
     }
     Ok(())

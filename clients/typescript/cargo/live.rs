@@ -11,18 +11,29 @@ use crate::{CLIENT, bundle, embed, files, listing, write_site};
 ///
 /// The binary must depend on this crate too, and serve `include!(concat!(env!("OUT_DIR"), "/site.rs"))`.
 pub fn build_live(folder: impl AsRef<Path>) {
-    write_site(|out| {
-        if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
-            return Ok(format!("::tickwire::Site::embedded({})", embed(folder.as_ref(), out)?));
-        }
-        // Without this line, a change to any file in the package would run the script again.
-        println!("cargo::rerun-if-changed=build.rs");
-        let web = absolute(folder)?;
-        let bindings = web.join("bindings");
-        Ok(format!(
-            "::tickwire::Site::from_fn(::tickwire_pages::live({web:?}, {out:?})).with_bindings({bindings:?})"
-        ))
+    write_site(|out| match live_site("live", folder.as_ref(), "bindings", out)? {
+        Some(site) => Ok(site),
+        None => Ok(format!("::tickwire::Site::embedded({})", embed(folder.as_ref(), out)?)),
     });
+}
+
+/// In a debug build, the expression for a site that this crate's function `reader` reads as the program runs.
+pub(crate) fn live_site(
+    reader: &str,
+    folder: &Path,
+    bindings: &str,
+    out: &Path,
+) -> io::Result<Option<String>> {
+    if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+        return Ok(None);
+    }
+    // Without this line, a change to any file in the package would run the script again.
+    println!("cargo::rerun-if-changed=build.rs");
+    let web = absolute(folder)?;
+    let bindings = web.join(bindings);
+    Ok(Some(format!(
+        "::tickwire::Site::from_fn(::tickwire_pages::{reader}({web:?}, {out:?})).with_bindings({bindings:?})"
+    )))
 }
 
 /// Reads the files of the site in `web`, and bundles its scripts in `out` whenever a page is read. It also copies the
@@ -51,9 +62,15 @@ pub fn live(
     }
 }
 
-fn copy_client(to: &Path) -> io::Result<()> {
+/// A file that is the same already is left alone, so that nothing which watches or reads it is disturbed.
+pub(crate) fn copy_client(to: &Path) -> io::Result<()> {
     fs::create_dir(to).or_else(|error| if to.is_dir() { Ok(()) } else { Err(error) })?;
-    files(CLIENT.as_ref())?
-        .iter()
-        .try_for_each(|file| fs::write(to.join(file), fs::read(Path::new(CLIENT).join(file))?))
+    for file in files(CLIENT.as_ref())? {
+        let (source, copy) = (fs::read(Path::new(CLIENT).join(&file))?, to.join(file));
+        if fs::read(&copy).ok().as_ref() != Some(&source) {
+            fs::create_dir_all(copy.parent().unwrap_or(to))?;
+            fs::write(copy, source)?;
+        }
+    }
+    Ok(())
 }
