@@ -1,0 +1,3 @@
+fn main() {
+    tickwire_pages::build_vite("web");
+}
