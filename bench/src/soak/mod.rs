@@ -7,6 +7,7 @@ mod hog;
 mod levels;
 mod link;
 mod player;
+mod raid;
 mod tally;
 mod vault;
 mod witness;
@@ -38,7 +39,10 @@ const EMPTYING: Duration = Duration::from_secs(330);
 const SPARE_DESCRIPTORS: f64 = 12.0;
 
 #[derive(Parser)]
-#[command(bin_name = "scripts/soak", about = "Plays the arcade on three nodes while things go wrong.")]
+#[command(
+    bin_name = "scripts/soak",
+    about = "Plays the arcade on three nodes while things go wrong. `scripts/soak raid` plays Raid."
+)]
 struct Arguments {
     /// How long the bots play. Levelling off is judged only from 15
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=10_000))]
@@ -94,6 +98,10 @@ fn check_empties(cluster: &mut Cluster, idle: &Sample, tally: &Tally) -> Result<
 
 /// `words` are the command line, after the program's name.
 pub fn run(words: impl Iterator<Item = String>) -> Result<ExitCode> {
+    let words: Vec<String> = words.collect();
+    if words.get(1).is_some_and(|word| word == "raid") {
+        return raid::run(words.into_iter().skip(1));
+    }
     let Arguments { minutes, bots } = Arguments::parse_from(words);
     let length = Duration::from_secs(60) * minutes;
     rlimit::increase_nofile_limit(u64::MAX)?;
