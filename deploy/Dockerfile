@@ -18,6 +18,6 @@ COPY --from=build /source/target/release/tickwire-arcade /usr/local/bin/
 USER 10001:10001
 # A platform that sets PORT replaces this one.
 ENV PORT=3000 TICKWIRE_DATA=/data
-EXPOSE 3000
+EXPOSE 3000 3000/udp
 # No shell, so that SIGTERM reaches the server.
 ENTRYPOINT ["tickwire-arcade"]

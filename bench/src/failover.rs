@@ -163,8 +163,16 @@ impl Cluster {
 fn trial(redirect: bool, count: u32, event: fn(&mut Cluster) -> Result<()>) -> Result<(Report, [u32; 3])> {
     let mut cluster = Cluster::start(redirect)?;
     let (urls, seconds) = (cluster.urls.clone(), Duration::from_secs(3600));
-    let options =
-        bots::Options { urls, game: GAME.into(), count, seconds, room: None, auth: None, json: false };
+    let options = bots::Options {
+        urls,
+        game: GAME.into(),
+        count,
+        seconds,
+        room: None,
+        auth: None,
+        transport: bots::Transport::Auto,
+        json: false,
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let ((all_in, joined), (done, finished)) = (std::sync::mpsc::channel(), oneshot::channel());
     let report = std::thread::scope(|scope| {

@@ -4,9 +4,15 @@ import { transformSync } from "esbuild";
 import { bundleClient, compress } from "./cargo/minify.mjs";
 
 mkdirSync("dist", { recursive: true });
-// The test helper reads recorded vectors, whose members must keep their names.
-for (const [name, options] of Object.entries({ index: {}, testing: { mangleProps: undefined } })) {
-  const bundle = bundleClient(`src/${name}.ts`, { outdir: "dist", sourcemap: "inline", ...options });
+// The test helper reads recorded vectors and the datagram code uses the browser's objects, whose members must keep their names.
+const keepNames = { mangleProps: undefined };
+for (const [path, options] of Object.entries({
+  index: {},
+  testing: keepNames,
+  "platform/datagrams": keepNames,
+})) {
+  const name = path.split("/").at(-1);
+  const bundle = bundleClient(`src/${path}.ts`, { outdir: "dist", sourcemap: "inline", ...options });
   // A page's bundler makes this second pass too, which names parameters more evenly than the first.
   const again = transformSync(bundle, { minify: true, format: "esm", sourcemap: "inline" }).code;
   const { code, map } = await compress(again, { sourceMap: { content: "inline", url: `${name}.js.map` } });

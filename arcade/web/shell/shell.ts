@@ -58,6 +58,7 @@ export async function enter<G extends GameTypes>(game: Game<G>, page: Page<G>): 
       help: [...helpFor(controls), ...chat.help],
       settings: page.settings ?? [],
       ping: () => room.ping,
+      loss: () => room.loss,
       link,
       notice,
       leave: () => leave(seat.room),

@@ -4,12 +4,15 @@ import type { Toggle } from "./settings.ts";
 
 /** From this round trip on, in milliseconds, the ping's dot turns amber. */
 const SLOW = 150;
+const NOTABLE_LOSS = 0.01;
 
 export interface Toolbar {
   title: string;
   help: Help;
   settings: Toggle[];
   ping(): number;
+  /** The share of datagrams that are lost, or nothing on a WebSocket. */
+  loss(): number | undefined;
   /** The invitation to the room. */
   link(): string;
   notice(text: string): void;
@@ -20,7 +23,17 @@ export interface Toolbar {
 }
 
 /** The way home, the ping, the invitation, the help sheet, and the ways to another seat. */
-export function toolbar({ title, help, settings, ping, link, notice, leave, play }: Toolbar): HTMLElement[] {
+export function toolbar({
+  title,
+  help,
+  settings,
+  ping,
+  loss,
+  link,
+  notice,
+  leave,
+  play,
+}: Toolbar): HTMLElement[] {
   const home = element("a", { href: "/", title: "Leave, and see all the games" }, `‹ ${title}`);
   home.onclick = (event) => {
     // With a modifier the link opens elsewhere, and this tab plays on.
@@ -29,10 +42,19 @@ export function toolbar({ title, help, settings, ping, link, notice, leave, play
     leave().then(() => location.assign(home.href));
   };
 
-  const delay = element("span", { className: "ping", title: "Round trip to the server" }, "– ms");
+  const delay = element(
+    "span",
+    { className: "ping", title: "Round trip to the server, and transport" },
+    "– ms",
+  );
   const invite = element("a", { href: link(), title: "Copy a link to this room" }, "Invite");
   setInterval(() => {
-    delay.textContent = `${Math.round(ping())} ms`;
+    const lost = loss();
+    const way =
+      lost === undefined
+        ? "WebSocket"
+        : `UDP${lost >= NOTABLE_LOSS ? `, ${Math.round(100 * lost)}% loss` : ""}`;
+    delay.replaceChildren(element("span", {}, `${Math.round(ping())} ms`), element("small", {}, way));
     delay.classList.toggle("slow", ping() >= SLOW);
     // A player who loses their seat may be given one in another room.
     invite.href = link();

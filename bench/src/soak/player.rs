@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tickwire::bots::{Bot, Rng};
 use tickwire::client::internals::ClientInternals;
-use tickwire::client::{Client, Close, CloseCode, Connection, Event, Join, Status};
+use tickwire::client::{Client, Close, CloseCode, Connection, Event, Join, Status, WebSocket};
 use tickwire_arcade::{balls, brawl, cells, patrol};
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
@@ -57,7 +57,12 @@ impl Crowd {
         let join = self.join(game).options(&options);
         let mut urls = self.urls.clone();
         rng.shuffle(&mut urls);
-        (bot, Connection::open(&urls[0], urls[1..].iter().fold(join, Join::or_url)))
+        let join = urls[1..].iter().fold(join, Join::or_url);
+        // A bot's game goes by its last digit, so this puts half of each game's bots on each transport.
+        match number / 10 % 2 {
+            0 => (bot, Connection::open(&urls[0], join)),
+            _ => (bot, Connection::over(WebSocket::default(), &urls[0], join)),
+        }
     }
 }
 

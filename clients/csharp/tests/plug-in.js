@@ -26,10 +26,13 @@ const hello = new TextEncoder().encode(JSON.stringify({ protocol: 2, game: "fixt
 HEAPU8.set(hello, 100);
 library.TickwireSend(id, 100, hello.length);
 
-while (library.TickwireReceive(id, 0, 0) < 0) await sleep(5);
-const length = library.TickwireReceive(id, 0, 0);
-assert.equal(library.TickwireReceive(id, 8, length), length);
-assert.deepEqual([...HEAPU8.subarray(8, 10)], [0, 1]);
+// A guest's token comes first, and then the welcome.
+for (const control of [5, 1]) {
+  while (library.TickwireReceive(id, 0, 0) < 0) await sleep(5);
+  const length = library.TickwireReceive(id, 0, 0);
+  assert.equal(library.TickwireReceive(id, 8, length), length);
+  assert.deepEqual([...HEAPU8.subarray(8, 10)], [0, control]);
+}
 library.TickwireClose(id);
 assert.equal(library.TickwireState(id), 2);
 console.log("welcomed");

@@ -23,11 +23,12 @@ const INTERNAL = `
   waiting wanted was wasSent forget watch watched welcome withdraw withdrawn world wrap writes written zeros
   fetchJson guests listed planFor`;
 
-/** One module of the client and all that it imports, with short names for internal members. */
+/** One module of the client and all that it imports but the datagram code, with short names for internal members. */
 export function bundleClient(entry, options) {
   const [bundle] = buildSync({
     entryPoints: [entry],
     bundle: true,
+    external: ["*/datagrams.js"],
     minify: true,
     mangleProps: new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`),
     format: "esm",

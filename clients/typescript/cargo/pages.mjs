@@ -1,6 +1,6 @@
 // Bundles the pages in the current folder: node pages.mjs <minified|readable> <client's index.ts> <out> <main.ts>...
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, relative, sep } from "node:path";
+import { dirname, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { assets } from "./assets.mjs";
@@ -14,6 +14,9 @@ const smallClient = {
   name: "tickwire",
   setup(bundler) {
     bundler.onResolve({ filter: /^tickwire$/ }, () => ({ path: "client", namespace: "tickwire" }));
+    bundler.onResolve({ filter: /datagrams/, namespace: "tickwire" }, () => ({
+      path: resolve(client, "../platform/datagrams.ts"),
+    }));
     bundler.onLoad({ filter: /^/, namespace: "tickwire" }, () => ({ contents: bundleClient(client) }));
   },
 };

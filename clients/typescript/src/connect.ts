@@ -21,6 +21,8 @@ export interface ClientSettings {
   WebSocket?: WebSocketClass;
   /** How many milliseconds to keep trying after a connection is lost. The default is five minutes. */
   retryFor?: number;
+  /** `false` keeps to the WebSocket. By default play moves to datagrams when they work. */
+  datagrams?: boolean;
   /** Replaces the network. */
   transport?: Transport;
   /** Replaces the clock and the timers. */
@@ -225,7 +227,7 @@ export class Client {
       how,
       auth: async () => (typeof auth === "function" ? auth() : auth),
       retryFor,
-      transport: transport ?? webSocketTransport(WebSocket),
+      transport: transport ?? webSocketTransport(WebSocket, this.#settings.datagrams),
       host,
       store: this.#store(game.name, how),
       guests: this.#guests,

@@ -82,6 +82,16 @@ export class Room<G extends GameTypes = AnyGame> {
     return this.#core.clock.ping;
   }
 
+  /** How messages travel now. It may change at any time, and nothing is lost when it does. */
+  get transport(): "websocket" | "datagram" {
+    return this.loss === undefined ? "websocket" : "datagram";
+  }
+
+  /** The recent share of datagrams that were lost in the worse direction, from 0 to 1, while they are in use. */
+  get loss(): number | undefined {
+    return this.#core.session.loss;
+  }
+
   /** The interpolation delay, in milliseconds. */
   get delay(): number {
     return this.#core.clock.delay;

@@ -161,6 +161,10 @@ export class Session {
       : undefined;
   }
 
+  get loss(): number | undefined {
+    return this.#link?.loss;
+  }
+
   send(packet: Uint8Array<ArrayBuffer>): void {
     this.stats.bytesOut += packet.length;
     this.#link?.send(packet);

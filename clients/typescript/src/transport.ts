@@ -2,6 +2,8 @@
 export interface Link {
   send(message: Uint8Array<ArrayBuffer>): void;
   close(): void;
+  /** The recent share of datagrams that were lost, while messages travel in datagrams. */
+  readonly loss?: number | undefined;
 }
 
 export interface LinkEvents {

@@ -30,10 +30,12 @@ function assertSmall(t, code) {
   const { length } = gzipSync(code);
   t.diagnostic(`${length} bytes`);
   assert.ok(length < 20_000, `${length} bytes`);
-  assert.doesNotMatch(code, /\bimport\b/);
+  assert.equal(code.match(/\bimport\b/g).length, 1);
+  assert.match(code, /\bimport\("\.\/(datagrams|chunks\/\w+)\.js"\)/);
+  assert.doesNotMatch(code, /serverCertificateHashes/);
 }
 
-test("the package is under 20 kB, minified and gzipped, and imports nothing", (t) => {
+test("the package is under 20 kB, minified and gzipped, and imports only its datagram code, when that is used", (t) => {
   assertSmall(t, read("../dist/index.js"));
 });
 

@@ -11,7 +11,7 @@ use tokio::time::{Instant, Sleep};
 
 use crate::events::Event;
 use crate::join::Join;
-use crate::platform::{WebSocket, runtime};
+use crate::platform::{Preferred, runtime};
 use crate::room::{Client, ClientInternals};
 use crate::room_core::Action;
 use crate::session::Status;
@@ -46,12 +46,12 @@ pub struct Connection<G: Contract> {
 }
 
 impl<G: Contract> Connection<G> {
-    /// Starts to join over a WebSocket, and returns at once. It needs no async runtime.
+    /// Starts to join over a WebSocket, which moves to datagrams if they work, and returns at once. It needs no async runtime.
     pub fn open(url: &str, join: Join) -> Self {
-        Self::over(WebSocket::default(), url, join)
+        Self::over(Preferred::default(), url, join)
     }
 
-    /// Joins over a WebSocket, and waits as [`joined`](Self::joined) does.
+    /// Joins as [`open`](Self::open) does, and waits as [`joined`](Self::joined) does.
     pub async fn connect(url: &str, join: Join) -> Result<Self, Close> {
         Self::open(url, join).joined().await
     }
@@ -100,6 +100,16 @@ impl<G: Contract> Connection<G> {
                 _ => self.changed().await,
             }
         }
+    }
+
+    /// `"datagram"` while messages travel in datagrams, and otherwise `"websocket"`.
+    pub fn transport(&self) -> &'static str {
+        if self.loss().is_some() { "datagram" } else { "websocket" }
+    }
+
+    /// The recent share of datagrams that were lost in the worse direction, from 0 to 1, while they are in use.
+    pub fn loss(&self) -> Option<f64> {
+        self.transport.datagram_loss()
     }
 
     /// Sends, receives and moves time on. It never blocks.

@@ -42,6 +42,8 @@ pub use events::{Change, Event, Removal, RequestId};
 pub use game::Untyped;
 pub use join::{Join, Seat};
 pub use leaderboard::{BoardEntry, BoardQuery, Leaderboard};
+#[cfg(feature = "datagrams")]
+pub use platform::Datagrams;
 pub use platform::{Channel, Fetch, WebSocket};
 pub use room::Client;
 pub use room_core::Stats;
@@ -52,10 +54,12 @@ pub use transport::Transport;
 pub use value::Value;
 pub use world::World;
 
-/// For Tickwire's own test kit, tests and benchmarks. Any release may change it.
+/// For Tickwire's own test kit, tests, benchmarks and native library. Any release may change it.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::frame::FrameNotes;
+    #[cfg(feature = "datagrams")]
+    pub use crate::platform::{DatagramLayer, runtime};
     pub use crate::room::ClientInternals;
     pub use crate::room_core::Action;
     pub use crate::value::ValueInternals;

@@ -19,6 +19,11 @@ pub trait Transport: Send {
         false
     }
 
+    /// The recent share of datagrams that were lost, while messages travel in datagrams.
+    fn datagram_loss(&self) -> Option<f64> {
+        None
+    }
+
     /// Sends what is queued, and returns the next message or why the connection ended. It is pending while there is none.
     fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Result<Bytes, String>>;
 }

@@ -1,10 +1,16 @@
 import { TickwireError } from "../error.ts";
-import type { Transport } from "../transport.ts";
+import type { Link, Transport } from "../transport.ts";
 
 /** The browser's `WebSocket`, or one like it. */
 export type WebSocketClass = new (url: string) => object;
 
-export function webSocketTransport(Socket: WebSocketClass | undefined = globalThis.WebSocket): Transport {
+/** The control message in which a server offers datagrams. */
+const OFFER = 8;
+
+export function webSocketTransport(
+  Socket: WebSocketClass | undefined = globalThis.WebSocket,
+  datagrams = true,
+): Transport {
   return (url, events) => {
     if (!Socket) {
       throw new TickwireError(
@@ -12,11 +18,29 @@ export function webSocketTransport(Socket: WebSocketClass | undefined = globalTh
         'There is no WebSocket here: pass the one from "ws" to connect.',
       );
     }
-    const socket = new Socket(url) as WebSocket;
+    const asks = datagrams && globalThis.WebTransport;
+    const socket = new Socket(asks ? `${url}${url.includes("?") ? "&" : "?"}datagrams=1` : url) as WebSocket;
+    let link: Link = socket;
     socket.binaryType = "arraybuffer";
     socket.onopen = events.open;
-    socket.onmessage = ({ data }) => events.message(new Uint8Array(data));
+    socket.onmessage = ({ data }) => {
+      const message = new Uint8Array(data);
+      if (message[0] !== 0 || message[1] !== OFFER) return events.message(message);
+      // If the code cannot be fetched, the WebSocket carries on.
+      import("./datagrams.js").then(
+        (loaded) => {
+          if (socket.readyState === socket.OPEN) link = loaded.addDatagrams(socket, message, events);
+        },
+        () => {},
+      );
+    };
     socket.onclose = socket.onerror = events.close;
-    return socket;
+    return {
+      send: (message) => link.send(message),
+      close: () => link.close(),
+      get loss() {
+        return link.loss;
+      },
+    };
   };
 }

@@ -13,6 +13,6 @@ static REACTOR: LazyLock<Handle> = LazyLock::new(|| {
 });
 
 /// The caller's runtime, or else one that the client starts for itself.
-pub(crate) fn runtime() -> Handle {
+pub fn runtime() -> Handle {
     Handle::try_current().unwrap_or_else(|_| REACTOR.clone())
 }

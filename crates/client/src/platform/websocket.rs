@@ -53,6 +53,13 @@ impl WebSocket {
     pub fn with_tls(config: Arc<ClientConfig>) -> Self {
         Self { tls: Some(config), ..Self::default() }
     }
+
+    /// The server's address, once the connection is open.
+    #[cfg(feature = "datagrams")]
+    pub(super) fn peer(&self) -> Option<std::net::SocketAddr> {
+        let State::Open(socket) = &self.state else { return None };
+        socket.get_ref().get_ref().peer_addr().ok()
+    }
 }
 
 impl Transport for WebSocket {

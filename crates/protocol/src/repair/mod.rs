@@ -30,6 +30,8 @@ const ACKNOWLEDGE_WITHIN: f64 = 40.0;
 const ACKNOWLEDGE_EVERY: u32 = 32;
 /// With no acknowledgement for this long, or for three times the patience, datagrams are taken to be blocked.
 const GIVE_UP_AFTER: f64 = 500.0;
+/// However slow the peer has been, the stream takes over well before a client takes silence for a lost connection.
+const GIVE_UP_BY: f64 = 1500.0;
 /// How often datagrams are tried while the stream is in use.
 const PROBE_EVERY: f64 = 200.0;
 /// An end says that it hears datagrams for this long after one. That has lapsed by the time its peer gives up.
@@ -188,7 +190,7 @@ impl Repair {
 
     fn give_up_at(&self) -> f64 {
         let since = self.sender.waiting_since().unwrap_or(f64::INFINITY);
-        since + GIVE_UP_AFTER.max(3.0 * self.sender.patience())
+        since + (3.0 * self.sender.patience()).clamp(GIVE_UP_AFTER, GIVE_UP_BY)
     }
 
     fn choose_path(&mut self, now: f64) {

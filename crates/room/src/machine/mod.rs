@@ -234,6 +234,10 @@ impl Machine {
         cache::fetch(&*self.hooks.game);
     }
 
+    pub fn connection_of(&self, player: PlayerId) -> Option<ConnectionId> {
+        Some(self.core().seats.get(player)?.connection()?.id())
+    }
+
     /// A hint that a connection's packet is about to be received.
     pub fn prefetch_seat(&self, connection: ConnectionId) {
         self.core().seats.prefetch(connection);

@@ -154,6 +154,10 @@ impl SeatConnection {
         awaited
     }
 
+    pub fn id(&self) -> ConnectionId {
+        self.id
+    }
+
     pub fn note_ping(&mut self, id: u32, clock: Duration) {
         self.ping = Some((id, clock));
     }

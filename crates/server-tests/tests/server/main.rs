@@ -7,6 +7,7 @@ mod bans;
 mod boards;
 mod cluster;
 mod command_line;
+mod datagrams;
 mod durability;
 mod effects;
 mod failover;

@@ -33,6 +33,19 @@ pub trait Bot: Sized + Send + 'static {
     fn event(&mut self, _client: &mut Client<Self::Game>, _event: Event<Self::Game>) {}
 }
 
+/// How bots reach the server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    /// Datagrams while they work, as players do
+    #[default]
+    Auto,
+    /// WebSocket alone
+    Websocket,
+    /// As auto, but a bot has not joined until it is on datagrams
+    Datagram,
+}
+
 /// The options of the `bots` command.
 #[derive(Debug, Clone, clap::Args)]
 pub struct Options {
@@ -54,6 +67,9 @@ pub struct Options {
     /// A token for the server's authentication hook
     #[arg(long, value_name = "TOKEN", env = "TICKWIRE_BOTS_AUTH", hide_env_values = true)]
     pub auth: Option<String>,
+    /// How bots reach the server
+    #[arg(long, value_enum, default_value_t)]
+    pub transport: Transport,
     /// End with the results as one line of JSON
     #[arg(long)]
     pub json: bool,

@@ -26,6 +26,10 @@ pub struct Report {
     pub bytes_per_client_per_second: f64,
     /// Between two updates of any one client.
     pub longest_gap_ms: u64,
+    /// The share of the bots' time that was spent in gaps of over 100 ms between updates.
+    pub frozen_percent: f64,
+    /// How many bots were on `websocket`, and how many on `datagram`, at the end.
+    pub transports: BTreeMap<&'static str, u64>,
     /// Each room that a bot was ever in, with the number of bots that joined it.
     pub rooms: BTreeMap<String, u64>,
     /// From dialling to the first complete state.
@@ -45,6 +49,9 @@ pub struct Percentiles {
     pub p99: u64,
     pub max: u64,
 }
+
+/// A longer gap between updates, in milliseconds, is a freeze.
+const FREEZE: usize = 100;
 
 /// Counts durations by the millisecond. Percentiles stop at 30 s; the maximum does not.
 pub(super) struct Histogram {
@@ -74,6 +81,14 @@ impl Histogram {
         if milliseconds > self.max.load(Relaxed) {
             self.max.fetch_max(milliseconds, Relaxed);
         }
+    }
+
+    /// The share of all the time counted that was in durations longer than a freeze.
+    pub fn frozen_percent(&self) -> f64 {
+        let time_from = |least: usize| -> u64 {
+            (0..).zip(&self.buckets).skip(least).map(|(length, count)| length * count.load(Relaxed)).sum()
+        };
+        100.0 * time_from(FREEZE + 1) as f64 / time_from(0).max(1) as f64
     }
 
     pub fn percentiles(&self) -> Percentiles {
@@ -118,6 +133,9 @@ impl fmt::Display for Report {
         if self.joined == 0 {
             return Ok(());
         }
+        let on = |transport| self.transports.get(transport).unwrap_or(&0);
+        let (datagram, websocket, frozen) = (on("datagram"), on("websocket"), self.frozen_percent);
+        writeln!(f, "{datagram} on datagrams and {websocket} on WebSocket; frozen {frozen:.2}% of the time")?;
         writeln!(
             f,
             "{}\n{:<18}{:>7}{:>7}{:>7}{:>7}",
@@ -161,5 +179,12 @@ mod tests {
             .chain([45_000])
             .for_each(|milliseconds| histogram.record(Duration::from_millis(milliseconds)));
         assert_eq!(histogram.percentiles(), Percentiles { p50: 50, p90: 90, p99: 99, max: 45_000 });
+    }
+
+    #[test]
+    fn frozen_time_is_the_whole_of_each_gap_over_100_ms() {
+        let histogram = Histogram::default();
+        [50, 100, 100, 250, 500].map(Duration::from_millis).into_iter().for_each(|gap| histogram.record(gap));
+        assert_eq!(histogram.frozen_percent(), 75.0);
     }
 }

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tickwire_client::{Connection, Event, Join, Stats, Status, Transfer};
+use tickwire_client::{Connection, Event, Join, Stats, Status, Transfer, WebSocket};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, interval_at, sleep, timeout};
 
 use super::random::RandomBot;
 use super::report::Histogram;
-use super::{ACT_EVERY, Bot, Options, Report, Rng};
+use super::{ACT_EVERY, Bot, Options, Report, Rng, Transport};
 
 /// How many bots may be joining at once. More would only overflow the server's accept queue.
 const JOINING: u32 = 64;
@@ -97,6 +97,7 @@ impl Swarm {
             bytes_per_client_per_second: (to.bytes - from.bytes) as f64 / client_seconds,
             longest_gap_ms: gap_ms.max,
             gap_ms,
+            frozen_percent: self.gaps.frozen_percent(),
             join_ms: self.joins.percentiles(),
             round_trip_ms: self.round_trips.percentiles(),
             seconds: (to.at - self.started).as_secs_f64(),
@@ -127,7 +128,10 @@ pub(super) async fn measure_across(
         behaviours,
         started: Instant::now(),
         stopping: AtomicBool::new(false),
-        report: Mutex::default(),
+        report: Mutex::new(Report {
+            transports: [("datagram", 0), ("websocket", 0)].into(),
+            ..Report::default()
+        }),
         frames: AtomicU64::new(0),
         bytes: AtomicU64::new(0),
         joins: Histogram::default(),
@@ -231,7 +235,7 @@ impl RunningBot {
     }
 
     fn dial<B: Bot>(&self, transfer: Option<Transfer>) -> (B, Connection<B::Game>) {
-        let (Options { urls, game, room, auth, .. }, (bot, options)) =
+        let (Options { urls, game, room, auth, transport, .. }, (bot, options)) =
             (&self.swarm.options, B::new(self.number));
         let mut urls = urls.iter().cycle().skip(self.number % urls.len().max(1)).take(urls.len());
         let first = urls.next().map_or("", String::as_str);
@@ -240,10 +244,11 @@ impl RunningBot {
             None => room.iter().fold(Join::new(game), Join::room),
         };
         let join = urls.fold(join.options(&options).unsmoothed(), Join::or_url);
-        (
-            bot,
-            Connection::open(first, auth.iter().fold(self.guest.iter().fold(join, Join::guest), Join::auth)),
-        )
+        let join = auth.iter().fold(self.guest.iter().fold(join, Join::guest), Join::auth);
+        match transport {
+            Transport::Websocket => (bot, Connection::over(WebSocket::default(), first, join)),
+            Transport::Auto | Transport::Datagram => (bot, Connection::open(first, join)),
+        }
     }
 
     /// Plays in one room until the run ends or the bot is sent on, or returns why it could not.
@@ -253,7 +258,7 @@ impl RunningBot {
         let (mut counted, mut seated) = (Stats::default(), false);
         let mut acts = pin!(interval(ACT_EVERY));
         acts.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        let mut stopped = None;
+        let (mut stopped, mut arrived) = (None, None);
         loop {
             let due = tokio::select! {
                 biased;
@@ -270,8 +275,11 @@ impl RunningBot {
                     Event::Joined { resumed: false, .. } if std::mem::replace(&mut seated, true) => {
                         self.suffer("the seat was gone when the bot came back".to_owned());
                     }
-                    Event::Complete => self.arrive(room.room_id().unwrap_or_default(), now - dialled),
+                    Event::Complete => arrived = Some(now - dialled),
                     Event::Closed(close) => {
+                        arrived
+                            .into_iter()
+                            .for_each(|took| self.arrive(room.room_id().unwrap_or_default(), took));
                         self.guest = room.guest().map(str::to_owned);
                         return Transfer::from_close(close).map(Some).ok_or_else(|| close.to_string());
                     }
@@ -279,16 +287,24 @@ impl RunningBot {
                 }
                 bot.event(&mut room, event);
             }
+            let awaits_datagrams = swarm.options.transport == Transport::Datagram
+                && self.joining.is_some()
+                && room.loss().is_none();
+            if let Some(took) = arrived.take_if(|_| !awaits_datagrams) {
+                self.arrive(room.room_id().unwrap_or_default(), took);
+            }
             if !due {
                 continue;
             }
             let connected = *room.status() == Status::Connected;
             if self.joining.is_some() && now - dialled > JOIN_TIMEOUT {
-                return Err(format!("no state came within {JOIN_TIMEOUT:?}"));
+                let awaited = if arrived.is_some() { "datagram" } else { "state" };
+                return Err(format!("no {awaited} came within {JOIN_TIMEOUT:?}"));
             } else if swarm.stopping.load(Relaxed)
                 && (connected || now - *stopped.get_or_insert(now) > LEAVE_DEADLINE)
             {
                 self.heard.iter().for_each(|&last| swarm.gaps.raise_max(now - last));
+                *swarm.report.lock().transports.entry(room.transport()).or_default() += u64::from(connected);
                 timeout(LEAVE_DEADLINE, room.close()).await.ok();
                 return if connected { Ok(None) } else { Err("still not connected at the end".to_owned()) };
             } else if connected && room.is_complete() {

@@ -21,7 +21,7 @@ use crate::cluster::Members;
 use crate::join::{ClientInfo, Joins, Via, origin_pass};
 use crate::limits::PendingSockets;
 use crate::options::origin_pattern::{self, host, is_local};
-use crate::transport::{Backlogs, Connection, Pipe, WebSocket};
+use crate::transport::{Backlogs, Connection, DatagramConnection, DatagramServer, Pipe, WebSocket};
 
 pub(crate) struct Upgrades {
     allowed_origins: Vec<String>,
@@ -29,6 +29,7 @@ pub(crate) struct Upgrades {
     pending: Arc<PendingSockets>,
     joins: Arc<Joins>,
     backlogs: Arc<Backlogs>,
+    datagrams: Option<Arc<DatagramServer>>,
 }
 
 impl Upgrades {
@@ -37,8 +38,9 @@ impl Upgrades {
         members: Arc<Members>,
         pending: Arc<PendingSockets>,
         joins: Arc<Joins>,
+        datagrams: Option<Arc<DatagramServer>>,
     ) -> Self {
-        Self { allowed_origins, members, pending, joins, backlogs: Arc::default() }
+        Self { allowed_origins, members, pending, joins, backlogs: Arc::default(), datagrams }
     }
 
     pub(super) fn allows(&self, origin: &str, headers: &HeaderMap, source: Source, pass: &str) -> bool {
@@ -74,13 +76,14 @@ impl Upgrades {
     }
 }
 
-/// What a redirect adds to the URL.
+/// What a redirect adds to the URL, and a client that can take datagrams.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Referral {
     via: Via,
     pass: String,
     admitted: String,
+    datagrams: String,
 }
 
 pub(super) async fn upgrade(
@@ -113,18 +116,26 @@ pub(super) async fn upgrade(
 
     let accept = derive_accept_key(key.as_bytes());
 
+    let asked_for = values(headers, header::HOST.as_str()).next().unwrap_or_default().to_owned();
     let upgraded = hyper::upgrade::on(&mut request);
     tokio::spawn(async move {
         if let Some(socket) = upgraded.await.ok().and_then(|upgraded| upgrades.reclaim(upgraded))
             && let Some(pending) = upgrades.pending.admit(source.address, HANDSHAKE_TIME)
         {
+            let connection = match upgrades.datagrams.as_ref().filter(|_| referral.datagrams == "1") {
+                Some(server) => Connection::with_datagrams(
+                    DatagramConnection::new(server.clone(), socket, page.clone(), &asked_for),
+                    pending,
+                ),
+                None => Connection::socket(socket, Some(pending)),
+            };
             let client = ClientInfo {
                 address: Some(source.address),
                 origin: page,
                 via: referral.via,
                 admitted: referral.admitted,
             };
-            upgrades.joins.clone().accept(Connection::socket(socket, Some(pending)), client).await;
+            upgrades.joins.clone().accept(connection, client).await;
         }
     });
     let headers = [(header::CONNECTION, "upgrade"), (header::UPGRADE, "websocket")];

@@ -35,9 +35,31 @@ pub struct Options {
     /// Vary the added round trip by up to this much either way
     #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = parse_short)]
     pub jitter: Duration,
+    /// Lose this share of every player's packets each way, such as 2%
+    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = parse_percent)]
+    pub loss: f64,
+    /// Lose datagrams in runs of this mean length
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub loss_burst: u16,
+    /// Deliver this share of datagrams twice
+    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = parse_percent)]
+    pub duplication: f64,
+    /// Hold this share of datagrams back by up to 100 ms
+    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = parse_percent)]
+    pub reordering: f64,
     /// How long a stored room waits for a player to come back, unless it is persistent
     #[arg(long, value_name = "TIME", default_value = "15min", value_parser = parse_long)]
     pub room_expiry: Duration,
+
+    /// Address to listen on for datagrams [default: that of --listen]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address, help_heading = "Datagrams")]
+    pub udp_listen: Option<SocketAddr>,
+    /// Where players' datagrams reach this very node [default: the WebSocket's host, and its port or that of --udp-listen]
+    #[arg(long, value_name = "HOST:PORT", value_parser = parse_authority, help_heading = "Datagrams")]
+    pub udp_public: Option<String>,
+    /// Open no UDP port, and serve WebSocket alone
+    #[arg(long, value_parser = BoolishValueParser::new(), help_heading = "Datagrams")]
+    pub no_udp: bool,
 
     /// Token for the dashboard; a player who joins with it is an admin [default: a new one at each start]
     #[arg(long, value_name = "TOKEN", value_parser = parse_text, help_heading = "Access")]
@@ -179,6 +201,13 @@ fn parse_short(text: &str) -> Result<Duration, String> {
 
 fn parse_long(text: &str) -> Result<Duration, String> {
     parse_time(text, Duration::from_millis(500), Duration::from_secs(30 * 24 * 3600))
+}
+
+/// Gives a share from 0 to 1. The sign is required, since 0.5 could mean either of two things.
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));
+    percent.map(|percent| percent / 100.0).ok_or("write a share from 0% to 100%, as in 2%")
 }
 
 fn parse_range(text: &str) -> Result<IpNet, &'static str> {

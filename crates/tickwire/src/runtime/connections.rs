@@ -10,7 +10,7 @@ use tickwire_room::host::{ConnectionId, Outbox};
 
 use super::Counters;
 use super::workers::{Mailbox, WorkerMessage};
-use crate::transport::{Connection, Ended};
+use crate::transport::{Connection, Ended, TransportReport};
 
 const SLOT_BITS: u32 = usize::BITS / 2;
 
@@ -34,10 +34,8 @@ impl WorkerSlot {
     fn attach(&self, slot: usize, connection: &mut Connection) -> std::io::Result<()> {
         let token = self.token(slot);
         let waker = Waker::from(Arc::new(ReadWaker { mailbox: self.mailbox.clone(), token }));
-        match connection.pipe() {
-            Some(pipe) => pipe.register(&self.registry, token)?,
-            None => connection.wake_with(&waker),
-        }
+        connection.pipe().map_or(Ok(()), |pipe| pipe.register(&self.registry, token))?;
+        connection.wake_when_unseen(&waker);
         // What it has already buffered would raise no event.
         waker.wake();
         Ok(())
@@ -102,6 +100,13 @@ impl Connections {
 
     pub fn get(&mut self, slot: usize) -> Option<(ConnectionId, &mut Connection)> {
         self.slots.get_mut(slot).map(|attached| (attached.id, &mut attached.connection))
+    }
+
+    pub fn report(&self, id: ConnectionId) -> Option<TransportReport> {
+        self.slots
+            .get(slot_of(id))
+            .filter(|attached| attached.id == id)
+            .map(|attached| attached.connection.report())
     }
 
     /// Leaves one worker's poll, and joins another's if given.

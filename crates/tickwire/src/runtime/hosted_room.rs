@@ -23,7 +23,7 @@ use crate::lasting::{Order, Outcome, RoomTransaction, Transaction};
 use crate::limits::Charge;
 use crate::random::random;
 use crate::store::{Change, Op, Population, Saved};
-use crate::transport::{Connection, ReadBuffer};
+use crate::transport::{Connection, ReadBuffer, TransportReport};
 
 const OVERLOAD_WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -110,6 +110,11 @@ impl HostedRoom {
     /// What it had done by the worker's last survey, and what it has done since.
     pub fn counters(&self) -> [&Counters; 2] {
         [&self.counters, self.connections.recent()]
+    }
+
+    /// `None` for a player who is away.
+    pub fn transport_of(&self, player: PlayerId) -> Option<TransportReport> {
+        self.connections.report(self.machine.connection_of(player)?)
     }
 
     pub(super) fn period(&self) -> Duration {

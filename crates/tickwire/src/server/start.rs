@@ -25,7 +25,7 @@ use crate::options::Options;
 use crate::random::random_id;
 use crate::runtime::{Announcements, Rooms};
 use crate::store::{self, Location, Member, NodeRecord, SqliteStore};
-use crate::transport::Lag;
+use crate::transport::{DatagramServer, Lag};
 
 /// Runs a node until it has stopped. `started` is called once it is listening.
 pub(super) async fn run_node(
@@ -117,7 +117,7 @@ pub(super) async fn run_node(
         server.merges,
     ));
     let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, rooms.clone(), &options));
-    let lag = Lag { delay: options.lag, jitter: options.jitter };
+    let lag = Lag::of(&options);
     let room_lists = RoomLists::new(store.clone(), lifecycle.clone());
     let joins = Arc::new(Joins::new(
         auth.clone(),
@@ -153,8 +153,14 @@ pub(super) async fn run_node(
     let routes = status::routes(store.clone(), rooms.clone(), members.clone(), lifecycle.clone())
         .merge(crate::http::boards::routes(server.boards, store.clone()))
         .merge(admin::routes(inspector.clone(), users, bans, report, admin_token));
-    let upgrades =
-        Upgrades::new(options.allow_origin.clone(), members.clone(), pending.clone(), joins.clone());
+    let datagrams = DatagramServer::start(&options, listener.address());
+    let upgrades = Upgrades::new(
+        options.allow_origin.clone(),
+        members.clone(),
+        pending.clone(),
+        joins.clone(),
+        datagrams,
+    );
     let peers = PeerService {
         broadcast,
         orders: orders.clone(),

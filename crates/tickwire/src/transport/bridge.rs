@@ -4,19 +4,11 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use tickwire_protocol::{Close, Control};
 use tokio::time::{Instant, Sleep, sleep_until};
 
-use super::{CHANNEL_CAPACITY, Connection, Ended};
-
-/// What to add to a round trip: half of it in each direction.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Lag {
-    pub delay: Duration,
-    pub jitter: Duration,
-}
+use super::{CHANNEL_CAPACITY, Connection, Ended, Gauge, Lag, Route};
 
 impl Lag {
     /// Returns a connection that behaves as `player` would from further away.
@@ -24,27 +16,30 @@ impl Lag {
         if self == Self::default() {
             return player;
         }
-        let (delayed, sender, receiver) = Connection::channel();
-        tokio::spawn(bridge(player, Connection::over(sender, receiver), self, std::future::pending()));
+        let (delayed, sender, receiver) = Connection::channel_from(player.route());
+        tokio::spawn(bridge(
+            player,
+            Connection::over(sender, receiver, Route::Local),
+            self,
+            std::future::pending(),
+        ));
         delayed
-    }
-
-    fn arrival(self) -> Instant {
-        let trip = (self.delay + self.jitter.mul_f64(2.0 * fastrand::f64())).saturating_sub(self.jitter);
-        Instant::now() + trip / 2
     }
 }
 
 /// Messages on their way, in order: as with TCP, a late one holds up those behind it.
 struct Transit {
     lag: Lag,
+    /// Set if the player may use datagrams, which meet the lag at the UDP socket and not here.
+    gauge: Option<Gauge>,
     messages: VecDeque<(Instant, Result<Vec<u8>, Ended>)>,
     alarm: Option<Pin<Box<Sleep>>>,
 }
 
 impl Transit {
-    fn new(lag: Lag) -> Self {
-        Self { lag, messages: VecDeque::new(), alarm: None }
+    fn new(lag: Lag, player: &Connection) -> Self {
+        let gauge = if let Route::Both(gauge) = player.route() { Some(gauge) } else { None };
+        Self { lag, gauge, messages: VecDeque::new(), alarm: None }
     }
 
     fn has_room(&self) -> bool {
@@ -59,7 +54,9 @@ impl Transit {
         while self.has_room()
             && let Poll::Ready(message) = from.poll_recv(context)
         {
-            self.messages.push_back((self.lag.arrival(), message));
+            let is_late_already = self.gauge.as_ref().and_then(Gauge::loss).is_some();
+            let lag = if is_late_already { Lag::default() } else { self.lag };
+            self.messages.push_back((Instant::now() + lag.stream_trip(), message));
         }
         if let Some(&(due, _)) = self.messages.front().filter(|(due, _)| *due > Instant::now()) {
             ready!(self.alarm.insert(Box::pin(sleep_until(due))).as_mut().poll(context));
@@ -75,7 +72,7 @@ pub(crate) async fn bridge(
     lag: Lag,
     stop: impl Future<Output = Close>,
 ) {
-    let (mut up, mut down, mut stop) = (Transit::new(lag), Transit::new(lag), pin!(stop));
+    let (mut up, mut down, mut stop) = (Transit::new(lag, &player), Transit::new(lag, &player), pin!(stop));
     let carry = |context: &mut Context<'_>| {
         while let Poll::Ready(message) = down.poll(&mut server, context) {
             let Ok(message) = message else { return Poll::Ready(Ended::Gone) };

@@ -1,11 +1,14 @@
-//! One interface for a player's connection, whether it is a socket, a stream from a relay or a pair of channels.
+//! One interface for a player's connection, whether it is a socket, a socket with datagrams beside it, a stream from a relay or a pair of channels.
 //!
 //! Nothing here blocks. Before a connection has a room, a task drives it through [`Connection::recv`];
 //! afterwards the room's worker does, through [`Connection::fill`] and [`Connection::next`].
 
 mod backlog;
 mod bridge;
+#[cfg_attr(not(feature = "datagrams"), path = "no_datagrams.rs")]
+mod datagrams;
 mod faults;
+mod lag;
 mod pipe;
 mod relay_link;
 pub(crate) mod tls;
@@ -25,8 +28,11 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 pub(crate) use self::backlog::Backlogs;
-pub(crate) use self::bridge::{Lag, bridge};
+pub(crate) use self::bridge::bridge;
+use self::datagrams::Gauge;
+pub(crate) use self::datagrams::{DatagramConnection, DatagramServer};
 pub(crate) use self::faults::Faults;
+pub(crate) use self::lag::Lag;
 pub(crate) use self::pipe::Pipe;
 pub(crate) use self::relay_link::RelayLink;
 use self::relay_link::RelayStream;
@@ -120,12 +126,43 @@ struct Channel {
     outgoing: Option<mpsc::Sender<Vec<u8>>>,
     incoming: mpsc::Receiver<Vec<u8>>,
     waker: Waker,
+    route: Route,
+}
+
+/// The way by which a player's messages reach this node.
+#[derive(Clone)]
+enum Route {
+    WebSocket,
+    /// A WebSocket, and datagrams while they work.
+    Both(Gauge),
+    Relayed,
+    Local,
+}
+
+/// What the dashboard shows of a connection.
+#[derive(serde::Serialize)]
+pub(crate) struct TransportReport {
+    pub transport: &'static str,
+    /// The share of datagrams that are lost, if they are in use.
+    pub loss: Option<f64>,
 }
 
 enum Transport {
     Socket(WebSocket),
+    Datagrams(Box<DatagramConnection>),
     Relayed(RelayStream),
     Channel(Channel),
+}
+
+impl Transport {
+    #[inline]
+    fn websocket(&mut self) -> Option<&mut WebSocket> {
+        match self {
+            Self::Socket(socket) => Some(socket),
+            Self::Datagrams(connection) => Some(connection.websocket()),
+            Self::Relayed(_) | Self::Channel(_) => None,
+        }
+    }
 }
 
 pub(crate) struct Connection {
@@ -143,22 +180,31 @@ impl Connection {
         Self { pending: pending.map(Box::new), ..Self::new(Transport::Socket(socket)) }
     }
 
+    pub fn with_datagrams(connection: DatagramConnection, pending: PendingSocket) -> Self {
+        Self { pending: Some(Box::new(pending)), ..Self::new(Transport::Datagrams(Box::new(connection))) }
+    }
+
     pub fn relayed(stream: RelayStream) -> Self {
         Self::new(Transport::Relayed(stream))
     }
 
     /// A connection inside the process, and the channels at its other end.
     pub fn channel() -> (Self, mpsc::Sender<Vec<u8>>, mpsc::Receiver<Vec<u8>>) {
-        let (sender, incoming) = mpsc::channel(CHANNEL_CAPACITY);
-        let (outgoing, receiver) = mpsc::channel(CHANNEL_CAPACITY);
-        (Self::over(outgoing, incoming), sender, receiver)
+        Self::channel_from(Route::Local)
     }
 
-    fn over(outgoing: mpsc::Sender<Vec<u8>>, incoming: mpsc::Receiver<Vec<u8>>) -> Self {
+    fn channel_from(route: Route) -> (Self, mpsc::Sender<Vec<u8>>, mpsc::Receiver<Vec<u8>>) {
+        let (sender, incoming) = mpsc::channel(CHANNEL_CAPACITY);
+        let (outgoing, receiver) = mpsc::channel(CHANNEL_CAPACITY);
+        (Self::over(outgoing, incoming, route), sender, receiver)
+    }
+
+    fn over(outgoing: mpsc::Sender<Vec<u8>>, incoming: mpsc::Receiver<Vec<u8>>, route: Route) -> Self {
         Self::new(Transport::Channel(Channel {
             outgoing: Some(outgoing),
             incoming,
             waker: Waker::noop().clone(),
+            route,
         }))
     }
 
@@ -183,17 +229,41 @@ impl Connection {
         }
     }
 
-    pub fn pipe(&mut self) -> Option<&mut Pipe> {
-        match &mut self.transport {
-            Transport::Socket(socket) => Some(socket.pipe()),
-            Transport::Relayed(_) | Transport::Channel(_) => None,
+    fn route(&self) -> Route {
+        match &self.transport {
+            Transport::Socket(_) => Route::WebSocket,
+            Transport::Datagrams(connection) => Route::Both(connection.gauge()),
+            Transport::Relayed(_) => Route::Relayed,
+            Transport::Channel(channel) => channel.route.clone(),
         }
+    }
+
+    pub fn report(&self) -> TransportReport {
+        let (transport, loss) = match self.route() {
+            Route::Both(gauge) if let Some(loss) = gauge.loss() => ("datagram", Some(loss)),
+            Route::WebSocket | Route::Both(_) => ("websocket", None),
+            Route::Relayed => ("relayed", None),
+            Route::Local => ("local", None),
+        };
+        TransportReport { transport, loss }
+    }
+
+    #[inline]
+    pub fn pipe(&mut self) -> Option<&mut Pipe> {
+        self.transport.websocket().map(WebSocket::pipe)
     }
 
     /// Has `waker` told when there is more to read.
     pub fn wake_with(&mut self, waker: &Waker) {
+        self.pipe().into_iter().for_each(|pipe| pipe.wake_with(waker));
+        self.wake_when_unseen(waker);
+    }
+
+    /// Has `waker` told of input that does not come through [`Self::pipe`].
+    pub fn wake_when_unseen(&mut self, waker: &Waker) {
         match &mut self.transport {
-            Transport::Socket(socket) => socket.pipe().wake_with(waker),
+            Transport::Socket(_) => {}
+            Transport::Datagrams(connection) => connection.wake_with(waker),
             Transport::Relayed(stream) => stream.wake_with(waker),
             Transport::Channel(channel) => channel.waker.clone_from(waker),
         }
@@ -202,10 +272,7 @@ impl Connection {
     /// Reads once. The caller then takes [`Self::next`] until it gives `None`, and calls this again
     /// if it returned `true`.
     pub fn fill(&mut self, buffer: &mut ReadBuffer) -> bool {
-        match &mut self.transport {
-            Transport::Socket(socket) => socket.fill(buffer),
-            Transport::Relayed(_) | Transport::Channel(_) => false,
-        }
+        self.transport.websocket().is_some_and(|socket| socket.fill(buffer))
     }
 
     pub fn next<'a>(
@@ -216,6 +283,7 @@ impl Connection {
         loop {
             let received = match &mut self.transport {
                 Transport::Socket(socket) => socket.next(buffer)?,
+                Transport::Datagrams(connection) => connection.next(buffer)?,
                 Transport::Relayed(stream) => Received::polled(stream.poll())?,
                 Transport::Channel(channel) => {
                     Received::polled(channel.incoming.poll_recv(&mut Context::from_waker(&channel.waker)))?
@@ -257,7 +325,7 @@ impl Connection {
             loop {
                 let more = self.fill(buffer);
                 let message = self.next(buffer, Instant::now())?.map(Cow::into_owned);
-                if let (Some(_), Transport::Socket(socket)) = (&message, &mut self.transport) {
+                if let (Some(_), Some(socket)) = (&message, self.transport.websocket()) {
                     socket.keep(buffer);
                 }
                 self.pipe().map_or(Ok(()), Pipe::flush).map_err(|_| Ended::Gone)?;
@@ -274,6 +342,7 @@ impl Connection {
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         match &mut self.transport {
             Transport::Socket(socket) => socket.send(message),
+            Transport::Datagrams(connection) => connection.send(message),
             Transport::Relayed(stream) => stream.send(message),
             Transport::Channel(Channel { outgoing, .. }) => {
                 outgoing.take_if(|sender| sender.try_send(message.to_vec()).is_err());
@@ -304,7 +373,7 @@ impl Connection {
     /// A client says nothing while it waits, so a queued one is pinged. Only the node that has its socket can do that.
     pub fn say_waiting(&mut self, queued: u64) -> Result<(), Ended> {
         self.send(&Control::Waiting { players: queued }.encode()).map_err(|_| Ended::Gone)?;
-        let (Transport::Socket(socket), 1..) = (&mut self.transport, queued) else { return Ok(()) };
+        let (Some(socket), 1..) = (self.transport.websocket(), queued) else { return Ok(()) };
         match socket.ping(Instant::now()) {
             Ok(unanswered) if unanswered < ANSWER_DEADLINE => Ok(()),
             Ok(_) => Ended::refuse(CloseCode::Timeout, "nothing was heard from the client"),
@@ -330,6 +399,7 @@ impl Connection {
     pub fn hang_up(mut self, code: u16, reason: &str) {
         match &mut self.transport {
             Transport::Socket(socket) => socket.close(code, reason),
+            Transport::Datagrams(connection) => connection.close(code, reason),
             Transport::Relayed(stream) => stream.finish(),
             Transport::Channel(_) => return,
         }

@@ -138,6 +138,7 @@ async fn load(urls: Vec<String>, game: &str, count: u32, behaviour: Behaviour) -
         seconds: seconds(1.2),
         room: Some("r".into()),
         auth: None,
+        transport: bots::Transport::Auto,
         json: true,
     };
     bots::measure(&options, behaviour, |_| {}, std::future::pending()).await

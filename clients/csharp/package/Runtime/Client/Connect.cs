@@ -43,7 +43,8 @@ namespace Tickwire
         /// <summary>How long a first join keeps trying.</summary>
         public TimeSpan JoinFor { get; set; } = TimeSpan.FromSeconds(5);
 
-        public Func<Uri, ITransport> Transport { get; set; } = url => new WebSocketTransport(url);
+        /// <summary>By default a WebSocket, with datagrams beside it if their native library is there.</summary>
+        public Func<Uri, ITransport> Transport { get; set; } = url => DatagramTransport.Beside(url, at => new WebSocketTransport(at));
 
         /// <summary>Makes the HTTP requests for <see cref="Rooms"/> and <see cref="BoardPage"/>.</summary>
         public Func<Uri, Task<string>> Fetch { get; set; } = url => Http.Value.GetStringAsync(url);

@@ -82,6 +82,12 @@ namespace Tickwire
         /// <summary>The round trip.</summary>
         public TimeSpan Ping => Exactly(Clock.RoundTrip);
 
+        /// <summary>How messages travel now: <c>"datagram"</c> or <c>"websocket"</c>. Nothing is lost when it changes.</summary>
+        public string Transport => Loss == null ? "websocket" : "datagram";
+
+        /// <summary>The recent share of datagrams that were lost in the worse direction, from 0 to 1, while they are in use.</summary>
+        public double? Loss => _session.DatagramLoss;
+
         /// <summary>How far behind the newest frame entities are shown.</summary>
         public TimeSpan Delay => Exactly(Clock.Delay);
 

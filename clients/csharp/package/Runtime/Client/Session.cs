@@ -107,6 +107,8 @@ namespace Tickwire
         /// <summary>The seat as text, for <see cref="JoinSettings.Seat"/>.</summary>
         public string? Seat => _seat is var (token, timeline) ? $"{token} {timeline} {Calls} {RoomId}" : null;
 
+        public double? DatagramLoss => (_transport as IDatagramTransport)?.Loss;
+
         private Uri Url => _redirect?.Url ?? _retry.Url;
 
         public void Poll(double now, double gap)

@@ -27,4 +27,11 @@ namespace Tickwire
 
         void Send(ReadOnlySpan<byte> message);
     }
+
+    /// <summary>A transport that may carry its messages in datagrams.</summary>
+    public interface IDatagramTransport : ITransport
+    {
+        /// <summary>The recent share of datagrams that were lost, while they are in use.</summary>
+        double? Loss { get; }
+    }
 }

@@ -3,14 +3,32 @@
 mergeInto(LibraryManager.library, {
   $tickwire: { connections: {}, last: 0 },
 
-  TickwireOpen__deps: ["$tickwire"],
-  TickwireOpen: function (url) {
-    var connection = (tickwire.connections[++tickwire.last] = { socket: null, inbox: [] });
+  TickwireOpen__deps: ["$tickwire", "$tickwireLoadDatagrams"],
+  TickwireOpen: function (text, datagrams) {
+    // The link is the socket, until the server offers datagrams.
+    var connection = (tickwire.connections[++tickwire.last] = { socket: null, link: null, inbox: [] });
+    var url = UTF8ToString(text);
+    if (datagrams && typeof WebTransport !== "undefined") url += (url.indexOf("?") < 0 ? "?" : "&") + "datagrams=1";
+    var events = {
+      message: function (message) {
+        connection.inbox.push(message);
+      },
+      close: function () {
+        connection.link.close();
+      },
+    };
     try {
-      connection.socket = new WebSocket(UTF8ToString(url));
+      connection.link = connection.socket = new WebSocket(url);
       connection.socket.binaryType = "arraybuffer";
       connection.socket.onmessage = function (event) {
-        connection.inbox.push(new Uint8Array(event.data));
+        var message = new Uint8Array(event.data);
+        if (message[0] !== 0 || message[1] !== 8) return events.message(message);
+        try {
+          connection.link = tickwireLoadDatagrams().addDatagrams(connection.socket, message, events);
+        } catch (error) {
+          // A page's policy may forbid compiling that code. The WebSocket carries on.
+          console.warn(error);
+        }
       };
     } catch (error) {
       // An HTTPS page may not open ws://. C# sees a closed connection.
@@ -43,13 +61,20 @@ mergeInto(LibraryManager.library, {
     var connection = tickwire.connections[id];
     if (!connection || !connection.socket || connection.socket.readyState !== 1) return;
     // A copy, since a socket refuses a view of shared memory.
-    connection.socket.send(HEAPU8.slice(bytes >>> 0, (bytes >>> 0) + length));
+    connection.link.send(HEAPU8.slice(bytes >>> 0, (bytes >>> 0) + length));
+  },
+
+  // The share of datagrams that are lost, or -1 while they are not in use.
+  TickwireLoss__deps: ["$tickwire"],
+  TickwireLoss: function (id) {
+    var link = (tickwire.connections[id] || {}).link;
+    return link && link.loss !== undefined ? link.loss : -1;
   },
 
   TickwireClose__deps: ["$tickwire"],
   TickwireClose: function (id) {
     var connection = tickwire.connections[id];
-    if (connection && connection.socket) connection.socket.close();
+    if (connection && connection.link) connection.link.close();
     delete tickwire.connections[id];
   },
 });

@@ -5,20 +5,22 @@ using System.Runtime.InteropServices;
 namespace Tickwire.Unity
 {
     /// <summary>
-    /// The browser's WebSocket, through <c>Plugins/Tickwire.jslib</c>. Web builds have no sockets or threads of their own.
+    /// The browser's WebSocket and WebTransport, through <c>Plugins/Tickwire.jslib</c>. Web builds have no sockets or threads of their own.
     /// </summary>
-    public sealed class WebGLTransport : ITransport
+    public sealed class WebGLTransport : IDatagramTransport
     {
         private readonly int _id;
         private byte[] _received = new byte[16 << 10];
         private readonly byte[] _sent = new byte[64 << 10];
 
-        public WebGLTransport(Uri url) => _id = TickwireOpen(url.AbsoluteUri);
+        public WebGLTransport(Uri url, bool datagrams = true) => _id = TickwireOpen(url.AbsoluteUri, datagrams ? 1 : 0);
 
         public TransportState State => (TransportState)TickwireState(_id);
 
         /// <summary>Browsers do not say.</summary>
         public string? Failure => null;
+
+        public double? Loss => TickwireLoss(_id) is var loss and >= 0 ? loss : (double?)null;
 
         public bool TryReceive(out ReadOnlySpan<byte> message)
         {
@@ -37,7 +39,10 @@ namespace Tickwire.Unity
         public void Dispose() => TickwireClose(_id);
 
         [DllImport("__Internal")]
-        private static extern int TickwireOpen(string url);
+        private static extern int TickwireOpen(string url, int datagrams);
+
+        [DllImport("__Internal")]
+        private static extern double TickwireLoss(int id);
 
         [DllImport("__Internal")]
         private static extern int TickwireState(int id);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tickwire_protocol::PlayerId;
-use tickwire_room::host::Listing;
+use tickwire_room::host::{Listing, PlayerReport};
 use tokio::task::JoinSet;
 
 use super::metrics;
@@ -20,6 +20,7 @@ use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::ConnectionLimits;
 use crate::runtime::{Counters, HostedRoom, Rooms};
 use crate::store::{NodeRecord, RoomKey};
+use crate::transport::TransportReport;
 
 /// The fullest rooms are listed; a search finds the others.
 const MAX_ROOMS: usize = 200;
@@ -196,10 +197,14 @@ impl Inspector {
                 "kinds": machine.inspect_kinds(),
                 "traffic": machine.inspect_traffic(),
             });
+            let with_transport = |player: PlayerReport| PlayerRow {
+                transport: room.transport_of(PlayerId(player.id)),
+                player,
+            };
             (
                 facts,
                 summary,
-                machine.inspect_players(),
+                machine.inspect_players().into_iter().map(with_transport).collect::<Vec<_>>(),
                 machine.inspect_entities(MAX_ENTITIES_OF_A_KIND, player),
             )
         };
@@ -215,6 +220,14 @@ impl Inspector {
         report["entities"] = json!(entities);
         Some(report)
     }
+}
+
+#[derive(Serialize)]
+struct PlayerRow {
+    #[serde(flatten)]
+    player: PlayerReport,
+    #[serde(flatten)]
+    transport: Option<TransportReport>,
 }
 
 #[derive(Serialize)]

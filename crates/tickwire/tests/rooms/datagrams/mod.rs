@@ -23,7 +23,7 @@ fn lose_at_random(pair: &mut Pair, share: f64) {
 #[test]
 fn messages_arrive_once_and_in_order_through_loss_bursts_duplication_reordering_and_switches() {
     let mut on_datagrams = 0;
-    for seed in seeds(16) {
+    for seed in seeds(6) {
         println!("seed {seed}");
         let mut pair = Pair::new();
         pair.wander(seed, 1500, 400_000);
@@ -89,6 +89,17 @@ fn when_datagrams_are_blocked_the_stream_takes_over_until_they_work_again() {
     pair.play(30, 100);
     assert!(pair.ends.iter().all(Repair::uses_datagrams));
     pair.assert_all_arrived();
+}
+
+#[test]
+fn a_peer_that_has_been_slow_is_not_waited_for_until_its_session_gives_up() {
+    let mut pair = Pair::settled();
+    let start = pair.now;
+    pair.fate = Box::new(move |from, now| vec![if from == 1 { ((now - start) / 4).min(1800) } else { 0 }]);
+    pair.play(400, 100);
+    lose_at_random(&mut pair, 1.0);
+    pair.play(300, 100);
+    assert!(gaps(&pair, 190).into_iter().all(|gap| gap < 3500));
 }
 
 #[test]

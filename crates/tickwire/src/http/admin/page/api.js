@@ -46,6 +46,8 @@
  * @property {boolean} spectator
  * @property {boolean} connected
  * @property {boolean} live
+ * @property {"websocket" | "datagram" | "relayed" | "local"} [transport] in a room's report, while they are connected
+ * @property {number | null} [loss] the share of their datagrams that are lost
  * @property {number | null} team
  * @property {[centre: [number, number], size: [number, number]] | null} view
  *

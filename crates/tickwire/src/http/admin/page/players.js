@@ -1,6 +1,7 @@
 import { api } from "./api.js";
 import { confirmThen } from "./dialog.js";
 import { badge, card, element } from "./dom.js";
+import { percent } from "./format.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("./api.js").Player} Player */
@@ -78,6 +79,13 @@ export class Players {
         cell: ({ team }) => String(team ?? ""),
       },
       { title: "State", cell: presence },
+      {
+        title: "Transport",
+        className: "wide",
+        order: ({ loss }) => loss ?? -1,
+        cell: ({ transport = "", loss }) =>
+          typeof loss === "number" ? `${transport}, ${percent(loss)} loss` : transport,
+      },
       {
         title: "",
         className: "end",
