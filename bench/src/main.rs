@@ -1,10 +1,12 @@
 //! Tickwire's benchmarks. `scripts/bench` builds and runs this; `docs/performance.md` gives the method.
 
+mod bank;
 mod clients;
 mod failover;
 mod features;
 mod field;
 mod floor;
+mod ledger;
 mod load;
 mod lobby;
 mod metrics;
@@ -26,6 +28,7 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use serde_json::Value;
 
+use crate::ledger::StoreKind;
 use crate::workload::{HOST_VARIABLE, Host, Workload};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,6 +43,8 @@ enum Benchmark {
     Sparse,
     /// The arcade's game
     Cells,
+    /// Confirmed transfers between profiles on each store, beside one transaction for each; needs redis-server and Postgres
+    Ledger,
     /// A server with no game: the kernel's price
     Floor,
     /// Decoding and drawing in Rust, TypeScript and C#; `bots`; the arcade's pages
@@ -68,6 +73,9 @@ struct Arguments {
     /// Run only Tickwire and the floor, at only this many clients
     #[arg(long, value_parser = clap::value_parser!(u32).range(8..))]
     clients: Option<u32>,
+    /// The stores that `ledger` runs on
+    #[arg(long, value_delimiter = ',', default_value = "sqlite,postgres,redis")]
+    stores: Vec<StoreKind>,
 }
 
 impl Benchmark {
@@ -83,6 +91,7 @@ impl Benchmark {
             Self::Jitter => sized(Workload::Jitter, &|| reports::jitter(window)),
             Self::Sparse => sized(Workload::Sparse { entities: 200_000 }, &|| reports::sparse(window)),
             Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),
+            Self::Ledger => ledger::run(&arguments.stores, arguments.clients, window),
             Self::Floor => reports::floor(window),
             Self::Clients => clients::run(),
             Self::Features => features::run(),

@@ -23,6 +23,12 @@ pub fn leave_servers_core() -> Result<()> {
     Ok(())
 }
 
+/// Moves this thread to the servers' core, for work that a server would do.
+pub fn take_servers_core() -> Result<()> {
+    ensure!(core_affinity::set_for_current(CoreId { id: CORES[0] }), "cannot keep to one core");
+    Ok(())
+}
+
 /// A child that is killed when this is dropped.
 pub struct Process {
     child: Child,

@@ -40,7 +40,7 @@ fn wait() -> Result<()> {
     Ok(())
 }
 
-fn seat_all(host: Host, address: SocketAddr) -> Result<Load> {
+pub fn seat_all(host: Host, address: SocketAddr) -> Result<Load> {
     let mut load = Load::start(host, address, "first".to_owned(), 0)?;
     drive(&mut load, &mut (), Duration::from_secs(60), |load| load.seated == host.clients)?;
     ensure!(load.seated == host.clients, "only {} of {} got in", load.seated, host.clients);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tickwire::prelude::*;
 use tickwire_arcade::cells::{Cells, Rules};
 
+use crate::bank;
 use crate::field::{Field, FieldGame, MATCH_PLAYERS};
 
 /// The name that every benchmark server hosts its game under.
@@ -30,6 +31,10 @@ pub enum Workload {
     Cells {
         aged: bool,
     },
+    /// Rooms of 8, or with `entities` one world for everyone.
+    Ledger {
+        entities: u32,
+    },
 }
 
 impl Workload {
@@ -41,6 +46,7 @@ impl Workload {
         match self {
             Self::Matches => MATCH_PLAYERS,
             Self::Idle => 1,
+            Self::Ledger { entities: 0 } => bank::BRANCH_PLAYERS,
             _ => clients,
         }
     }
@@ -129,6 +135,12 @@ impl Host {
         Ok(this)
     }
 
+    /// The server for `ledger`.
+    pub fn bank(self) -> Server {
+        let entities = if let Workload::Ledger { entities } = self.workload { entities } else { 0 };
+        bank::server(GAME, self.workload.room_size(self.clients), entities)
+    }
+
     /// Runs the server in this process.
     pub fn serve(self) -> anyhow::Result<ExitCode> {
         let (field, server) = (self.workload.field(self.clients), Server::new());
@@ -141,6 +153,7 @@ impl Host {
                 server.game::<Busy>(GAME).game_with(HEAVY_GAME, heavy).run()
             }
             (_, Workload::Cells { .. }) => server.game_with(GAME, move || cells(self.clients)).run(),
+            (_, Workload::Ledger { .. }) => self.bank().run(),
             (_, Workload::Matches) => {
                 server.game_with(GAME, move || FieldGame::<false> { field: field.clone() }).run()
             }

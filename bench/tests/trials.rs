@@ -40,3 +40,11 @@ fn lobby_runs() {
     assert!(figures["best"]["moves_per_second"].as_f64().unwrap() > 0.0, "{figures}");
     assert!(figures["round"]["growth"].is_number(), "{figures}");
 }
+
+#[test]
+fn ledger_runs_and_its_gold_adds_up() {
+    let figures = figures(&["ledger", "--stores", "sqlite", "--clients", "16", "--seconds", "1"]);
+    for figure in ["/baseline", "/flat_out/transfers_per_second", "/steady/p99_ms", "/world/p99_ms"] {
+        assert!(figures["sqlite"].pointer(figure).unwrap().is_number(), "{figures}");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod dial;
 mod player;
+mod teller;
 
 use std::io::{Cursor, ErrorKind, Read, Write};
 use std::net::SocketAddr;
@@ -16,6 +17,7 @@ use tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 
 pub use self::dial::upgrade_request;
 use self::player::Player;
+pub use self::teller::{Pace, Teller};
 use crate::workload::Host;
 
 const COMMAND_INTERVAL: Duration = Duration::from_millis(100);
@@ -63,6 +65,11 @@ impl Load {
             seated: 0,
             counts: Counts::default(),
         })
+    }
+
+    /// Those of the clients that play `ledger`.
+    pub fn tellers(&mut self) -> impl Iterator<Item = &mut Teller> {
+        self.clients.iter_mut().filter_map(|client| client.player.teller.as_mut())
     }
 
     /// Reads what has come, sends the commands that are due, and naps.

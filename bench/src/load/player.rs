@@ -7,6 +7,7 @@ use tickwire_protocol::packet::{Acknowledgement, Item, SEEN_PER_TICK, Stamp};
 use tickwire_protocol::{Control, Form, Reader};
 
 use super::Counts;
+use super::teller::Teller;
 use crate::field::Order;
 use crate::workload::{Host, System, Workload};
 
@@ -26,6 +27,7 @@ pub(super) struct Player {
     /// Where a Cells player is steering, and for how many more commands.
     waypoint: (Vec2, u32),
     out: Vec<u8>,
+    pub teller: Option<Teller>,
 }
 
 impl Player {
@@ -40,6 +42,7 @@ impl Player {
             commands: seed as u32,
             waypoint,
             out: Vec::new(),
+            teller: matches!(host.workload, Workload::Ledger { .. }).then(Teller::default),
         }
     }
 
@@ -63,7 +66,14 @@ impl Player {
             System::Colyseus if message[0] & COLYSEUS_CODE != COLYSEUS_PATCH => return Ok(None),
             System::Colyseus => {}
             System::Tickwire => match Control::decode(message)? {
-                None => self.tick = self.tick + Reader::new(message).uint()?,
+                None => {
+                    let frame = &mut Reader::new(message);
+                    self.tick = self.tick + frame.uint()?;
+                    if let Some(teller) = &mut self.teller {
+                        teller.hear(frame)?;
+                        return Ok(teller.is_flat_out().then(|| self.command()));
+                    }
+                }
                 Some(Control::Welcome(welcome)) => {
                     (self.seated, self.tick, self.scene) = (true, welcome.tick, welcome.scene);
                     self.begin_packet();
@@ -91,6 +101,11 @@ impl Player {
             return &self.out;
         }
         self.begin_packet();
+        let stamp = self.stamp();
+        if let Some(teller) = &mut self.teller {
+            teller.ask(stamp, &mut self.rng, &mut self.out);
+            return &self.out;
+        }
         match self.host.workload {
             Workload::Cells { aged } => self.steer(aged),
             _ => self.put(&Order::Turn(turn)),
@@ -118,13 +133,17 @@ impl Player {
 
     fn begin_packet(&mut self) {
         self.out.clear();
-        Acknowledgement { tick: self.tick, calls: 0 }.write(&mut self.out);
+        let calls = self.teller.as_ref().map_or(0, |teller| teller.confirmed);
+        Acknowledgement { tick: self.tick, calls }.write(&mut self.out);
     }
 
     fn put(&mut self, command: &impl Data) {
         let mut value = Vec::new();
         command.encode(Form::Wire, &mut value);
-        let stamp = Stamp { scene: self.scene, seen: self.tick.0 * SEEN_PER_TICK };
-        Item::Command { stamp, value: &value }.write(&mut self.out);
+        Item::Command { stamp: self.stamp(), value: &value }.write(&mut self.out);
+    }
+
+    fn stamp(&self) -> Stamp {
+        Stamp { scene: self.scene, seen: self.tick.0 * SEEN_PER_TICK }
     }
 }

@@ -82,7 +82,6 @@ pub(super) fn stored_rule(rule: Rule) -> ScoreRule {
 }
 
 /// The rule of the board with this stored name.
-#[allow(dead_code)]
 pub(crate) fn rule_of(stored: &str) -> Option<ScoreRule> {
     let name = stored.split(':').nth(1)?;
     [Rule::Highest, Rule::Lowest, Rule::Sum]

@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use tickwire_room::boards::{Board, Query, Rank, ReadRanks, Rule, Scored};
 
-#[allow(unused_imports)]
 pub(crate) use self::calendar::{Edition, period_name, rule_name, rule_of};
 use crate::store::{Op, Score, ScoreStore, Store, StoreError};
 
