@@ -3,8 +3,6 @@
 //!
 //! Everything above this is written once. SQLite serves one node, and Redis or Postgres serves many.
 
-#![allow(dead_code, unused_imports)]
-
 mod archive;
 mod copy;
 mod group_commit;

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use tickwire::Options;
 
 use super::shared_store::SHORT_LEASE;
-use super::{Certificate, SharedStore, Value, reserve_port};
+use super::{SharedStore, Value, reserve_port};
 
 /// It stops when the script's input closes, and so with this process at the latest.
 struct Server {
@@ -17,11 +17,11 @@ struct Server {
 }
 
 impl Server {
-    fn start(certificate: Option<&Certificate>) -> Arc<Self> {
+    fn start(tls: Option<[&str; 2]>) -> Arc<Self> {
         let address = SocketAddr::from(([127, 0, 0, 1], reserve_port()));
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/postgres"));
         command.args([&address.port().to_string(), "max_connections=500"]);
-        command.envs(certificate.iter().flat_map(|it| [("TLS_CERT", &it.certificate), ("TLS_KEY", &it.key)]));
+        command.envs(["TLS_CERT", "TLS_KEY"].into_iter().zip(tls.into_iter().flatten()));
         let mut script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut answers = BufReader::new(script.stdout.take().unwrap());
         let url = (&mut answers).lines().next().expect("Postgres did not start").unwrap();
@@ -54,9 +54,9 @@ impl Postgres {
         }
     }
 
-    /// In a Postgres of its own.
-    pub fn start(certificate: Option<&Certificate>) -> Self {
-        Self { server: Server::start(certificate), schema: "tickwire".into(), lease: SHORT_LEASE }
+    /// In a Postgres of its own. `tls` is the files of a certificate chain and its key.
+    pub fn start(tls: Option<[&str; 2]>) -> Self {
+        Self { server: Server::start(tls), schema: "tickwire".into(), lease: SHORT_LEASE }
     }
 
     pub fn url(&self) -> &str {

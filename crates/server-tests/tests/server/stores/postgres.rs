@@ -1,5 +1,9 @@
 //! A Postgres that crashes, speaks TLS or is unfit.
 
+use std::path::Path;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
 use crate::rig::*;
 
 fn refusal_of(url: &str) -> String {
@@ -31,33 +35,57 @@ fn matches_go_on_while_postgres_is_down_and_a_crash_of_it_loses_nothing_that_was
     until([&mut cy, &mut bo], |[_, bo]| bo.heard == ["back"]);
 }
 
+/// The files of an authority, and of a chain and key from it for 127.0.0.1.
+fn signed_certificate(folder: &Path) -> [String; 3] {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "authority");
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let leaf = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    [("authority", authority.pem()), ("chain", leaf.pem() + &authority.pem()), ("key", key.serialize_pem())]
+        .map(|(name, text)| {
+            std::fs::write(folder.join(name), text).unwrap();
+            folder.join(name).display().to_string()
+        })
+}
+
 #[test]
 fn postgres_may_be_reached_over_tls_and_its_certificate_is_checked() {
-    let (certificate, stranger) = (Certificate::new(), Certificate::new());
-    let postgres = Postgres::start(Some(&certificate));
+    let (folder, stranger) = (tempfile::tempdir().unwrap(), Certificate::new());
+    let [authority, chain, key] = signed_certificate(folder.path());
+    let postgres = Postgres::start(Some([&chain, &key]));
     let url = |query: &str| format!("{}?{query}", postgres.url());
-    for query in [
-        "sslmode=require",
-        "sslmode=verify-ca",
-        &format!("sslmode=verify-full&sslrootcert={}", stranger.certificate),
-    ] {
+    let other_name = |query: &str| url(query).replace("127.0.0.1", "localhost");
+    let trusting = |url: &str| {
+        let mut command = tally(&["--postgres", url]);
+        command.env("TICKWIRE_LISTEN", "127.0.0.1:0").env("SSL_CERT_FILE", &authority);
+        command
+    };
+    for query in ["sslmode=require", &format!("sslmode=verify-ca&sslrootcert={}", stranger.certificate)] {
         assert!(refusal_of(&url(query)).contains("sslrootcert=FILE"), "{query}");
     }
-    let start = |url: &str| {
-        Node::run(tally(&["--postgres", url]).env("SSL_CERT_FILE", &certificate.certificate), reserve_port())
-    };
-    let other_name = url("sslmode=require").replace("127.0.0.1", "localhost");
-    let mut command = tally(&["--listen", "127.0.0.1:0", "--postgres", &other_name]);
-    assert!(refusal(command.env("SSL_CERT_FILE", &certificate.certificate)).contains("not valid for name"));
+    for query in
+        ["sslmode=require", "sslmode=verify-ca", &format!("sslmode=verify-full&sslrootcert={authority}")]
+    {
+        assert!(refusal(&mut trusting(&other_name(query))).contains("not valid for name"), "{query}");
+    }
 
-    let own = format!("sslmode=verify-ca&sslrootcert={}&channel_binding=require", certificate.certificate);
-    let nodes =
-        [start(&url("sslmode=require")), start(&url(&own)), Node::start(&["--postgres", postgres.url()])];
+    let nodes = [
+        Node::run(&mut trusting(&url("sslmode=require&channel_binding=require")), reserve_port()),
+        Node::start(&["--postgres", &other_name(&format!("sslmode=verify-ca&sslrootcert={authority}"))]),
+        Node::start(&[
+            "--postgres",
+            &other_name(&format!("sslrootcert={chain}&sslcert={chain}&sslkey={key}")),
+        ]),
+        Node::start(&["--postgres", postgres.url()]),
+    ];
     let room = Socket::open(nodes[0].address).hello(json!({})).welcome().room;
     assert!(nodes.iter().any(|node| postgres.is_on(&room, node)));
-    let connections = "SELECT bool_and(ssl), count(DISTINCT application_name) FROM pg_stat_ssl
+    let connections =
+        "SELECT bool_and(ssl), count(DISTINCT application_name), count(DISTINCT client_dn) FROM pg_stat_ssl
         JOIN pg_stat_activity USING (pid) WHERE application_name LIKE 'tickwire %'";
-    assert_eq!(postgres.sql(connections), "t|3");
+    assert_eq!(postgres.sql(connections), "t|4|1");
 }
 
 #[test]
