@@ -10,7 +10,6 @@ mod ledger;
 mod load;
 mod lobby;
 mod metrics;
-#[allow(dead_code)]
 mod postgres;
 mod probes;
 mod process;
@@ -114,6 +113,12 @@ fn main() -> Result<ExitCode> {
     }
     if std::env::var_os(soak::LEDGER_VARIABLE).is_some() {
         return Ok(soak::serve());
+    }
+    if std::env::var_os(soak::gold::PAYOUTS_VARIABLE).is_some() {
+        return Ok(soak::gold::serve());
+    }
+    if std::env::args().skip(1).take(2).eq(["soak", "gold"]) {
+        return soak::gold::run(std::env::args().skip(2));
     }
     if std::env::args().nth(1).as_deref() == Some("soak") {
         return soak::run(std::env::args().skip(1));

@@ -3,6 +3,7 @@
 mod cluster;
 mod copies;
 mod faults;
+pub mod gold;
 mod hog;
 mod levels;
 mod link;

@@ -38,7 +38,7 @@ pub(crate) use self::room::{
     Change, Checkpoint, Claim, ClaimRequest, Creation, Increment, RoomKey, Saved, Takeover, Write,
     WriteOutcome,
 };
-pub(crate) use self::score::{MAX_SCORE, Score, ScoreRule, ScoreStore};
+pub(crate) use self::score::{Score, ScoreRule, ScoreStore};
 pub(crate) use self::sqlite::{SqliteStore, lock_directory};
 
 /// The most rooms that one call of [`Store::due`] gives.

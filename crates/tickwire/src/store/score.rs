@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Result;
 
 /// Scores stop at this and at its negative, the last whole numbers that Redis and JavaScript hold exactly.
-pub(crate) const MAX_SCORE: i64 = tickwire_room::boards::Board::MAX_SCORE;
+pub(super) const MAX_SCORE: i64 = tickwire_room::boards::Board::MAX_SCORE;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Score {

@@ -1,6 +1,7 @@
 //! Records, scores and increments, alone and in a room's write.
 
 use super::*;
+use crate::store::score::MAX_SCORE;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
