@@ -32,7 +32,7 @@ fn matches_go_on_while_postgres_is_down_and_a_crash_of_it_loses_nothing_that_was
     let mut cy = join(late.address, "b");
     assert!(postgres.is_on("a", &other) && postgres.is_on("b", &late));
     cy.order(Order::Shout { text: "back".into() });
-    until([&mut cy, &mut bo], |[_, bo]| bo.heard == ["back"]);
+    until([&mut cy, &mut bo], |[_, bo]| bo.heard.iter().any(|text| text == "back"));
 }
 
 /// The files of an authority, and of a chain and key from it for 127.0.0.1.

@@ -69,7 +69,7 @@ const APPEND_LOG: &str = "
 pub(super) struct PostgresStore {
     endpoint: Arc<Endpoint>,
     /// Heartbeats, which double as the subscription's keep-alive.
-    pulse: Pool,
+    pulse: Arc<Pool>,
     /// Claims, listings, logs and topics.
     control: Arc<Pool>,
     /// Checkpoints, records and scores, which may be large and must not hold up the others.
@@ -92,7 +92,7 @@ impl PostgresStore {
         let endpoint = Arc::new(Endpoint { config, tls, schema: schema.to_owned() });
         let fleeting =
             |connections, deadline| Purpose { connections, deadline, is_durable: false, subscriber: None };
-        let pool = |purpose| Arc::new(Pool::new(&endpoint, purpose));
+        let pool = |purpose| Pool::new(&endpoint, purpose);
         let bulk = pool(Purpose { is_durable: true, ..fleeting(4, BULK_DEADLINE) });
         let writer = Arc::new(Writer::new(endpoint.clone(), node.clone(), expiry));
         let shared = (writer.clone(), bulk.clone());
@@ -101,7 +101,7 @@ impl PostgresStore {
             async move { writer.commit(&bulk, &group).await }
         });
         Ok(Self {
-            pulse: Pool::new(&endpoint, Purpose { subscriber: Some(subscriber), ..fleeting(1, lease / 2) }),
+            pulse: pool(Purpose { subscriber: Some(subscriber), ..fleeting(1, lease / 2) }),
             // No longer than a lease, within which no other node can have taken a claimed room.
             control: pool(fleeting(3, lease * 3 / 4)),
             chores: pool(fleeting(1, lease.min(BULK_DEADLINE))),
@@ -130,7 +130,7 @@ impl Store for PostgresStore {
         let prepare =
             |mut session: Session| async move { Ok((setup::prepare(&mut session, schema).await?, session)) };
         match self.bulk.attempt(prepare).await {
-            Ok(None) => Ok(()),
+            Ok(None) => self.pulse.warm_up().await.map_err(|failure| self.endpoint.error(failure)),
             Ok(Some(fault)) => Err(self.endpoint.error(Failure::Other(fault))),
             Err(failure) => Err(self.endpoint.error(setup::explain(failure, schema))),
         }

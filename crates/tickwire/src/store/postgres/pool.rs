@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_postgres::config::Host;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{AsyncMessage, Client, Config, Row, Statement};
@@ -19,6 +19,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::topics::Reassembly;
 use crate::store::{StoreError, Subscriber};
 
+/// The least time that a new connection is given, for TLS and a password take many round trips.
+const CONNECTING: Duration = Duration::from_secs(5);
 /// Every statement here is a look-up by index. Its plan must not follow statistics from when a table was small.
 /// The timeouts free the locks of a node that has vanished in the middle of a transaction.
 const SETTINGS: &str = "
@@ -41,6 +43,10 @@ pub(super) enum Failure {
     /// Postgres did not like the data, and has rolled the transaction back.
     Refused(String),
     Other(String),
+}
+
+fn no_answer(deadline: Duration) -> Failure {
+    Failure::Other(format!("no answer in {deadline:?}"))
 }
 
 /// The library's own text says only what kind of error it is.
@@ -104,11 +110,13 @@ impl Drop for Session {
 impl Session {
     /// Sends the statements together, and gives each one's rows. In a transaction, none after one that fails has any effect.
     pub async fn run(&mut self, statements: &[(&'static str, Parameters<'_>)]) -> Outcome<Vec<Vec<Row>>> {
-        for (text, _) in statements {
-            if !self.statements.contains_key(text) {
-                self.statements.insert(text, self.client.prepare(text).await?);
-            }
-        }
+        let new: Vec<_> = statements
+            .iter()
+            .map(|&(text, _)| text)
+            .filter(|text| !self.statements.contains_key(text))
+            .collect();
+        let prepared = try_join_all(new.iter().map(|text| self.client.prepare(text))).await?;
+        self.statements.extend(new.into_iter().zip(prepared));
         // Each is sent when it is first polled, and they are polled in order.
         let queries =
             statements.iter().map(|(text, values)| self.client.query(&self.statements[text], values));
@@ -163,58 +171,72 @@ pub(super) struct Purpose {
 pub(super) struct Pool {
     endpoint: Arc<Endpoint>,
     purpose: Purpose,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
     idle: Mutex<Vec<Session>>,
 }
 
 impl Pool {
-    pub fn new(endpoint: &Arc<Endpoint>, purpose: Purpose) -> Self {
-        Self {
-            endpoint: endpoint.clone(),
-            turns: Semaphore::new(purpose.connections),
-            purpose,
-            idle: Mutex::default(),
-        }
+    pub fn new(endpoint: &Arc<Endpoint>, purpose: Purpose) -> Arc<Self> {
+        let turns = Arc::new(Semaphore::new(purpose.connections));
+        Arc::new(Self { endpoint: endpoint.clone(), turns, purpose, idle: Mutex::default() })
     }
 
     /// Gives `job` a connection of its own. An answer that comes after the deadline is an error even though the job ran:
     /// this process may have been stalled, and what the answer says may no longer hold.
-    pub async fn attempt<T, F>(&self, job: impl FnOnce(Session) -> F) -> Outcome<T>
+    pub async fn attempt<T, F>(self: &Arc<Self>, job: impl FnOnce(Session) -> F) -> Outcome<T>
     where
         F: Future<Output = Outcome<(T, Session)>>,
     {
-        let deadline = Instant::now() + self.purpose.deadline;
-        let work = async {
-            let _turn = self.turns.acquire().await;
-            let idle =
-                std::iter::from_fn(|| self.idle.lock().pop()).find(|session| !session.client.is_closed());
-            let session = match idle {
-                Some(session) => session,
-                None => self.connect().await?,
-            };
-            let (output, session) = job(session).await?;
-            self.idle.lock().push(session);
-            Ok(output)
+        let (deadline, late) = (Instant::now() + self.purpose.deadline, || no_answer(self.purpose.deadline));
+        let (session, _turn) = timeout_at(deadline, self.take()).await.map_err(|_| late())??;
+        let Ok(outcome) = timeout_at(deadline, job(session)).await else {
+            // The others may be half open too.
+            self.idle.lock().clear();
+            return Err(late());
         };
-        match timeout_at(deadline, work).await {
-            Ok(outcome) if Instant::now() <= deadline => outcome,
-            _ => {
-                // The others may be half open too.
-                self.idle.lock().clear();
-                Err(Failure::Other(format!("no answer in {:?}", self.purpose.deadline)))
+        let (output, session) = outcome?;
+        self.idle.lock().push(session);
+        if Instant::now() <= deadline { Ok(output) } else { Err(late()) }
+    }
+
+    /// Makes a connection before any job needs one.
+    pub async fn warm_up(self: &Arc<Self>) -> Outcome<()> {
+        self.take().await.map(|(session, _turn)| self.idle.lock().push(session))
+    }
+
+    /// To connect can take longer than a job may, so it goes on for the next caller if this one gives up.
+    async fn take(self: &Arc<Self>) -> Outcome<(Session, OwnedSemaphorePermit)> {
+        let stopping = || Failure::Other("the server is stopping".to_owned());
+        let mut turn = self.turns.clone().acquire_owned().await.map_err(|_| stopping())?;
+        loop {
+            if let Some(session) =
+                std::iter::from_fn(|| self.idle.lock().pop()).find(|session| !session.client.is_closed())
+            {
+                return Ok((session, turn));
             }
+            let (pool, deadline) = (self.clone(), self.purpose.deadline.max(CONNECTING));
+            let connecting = tokio::spawn(async move {
+                let session = timeout(deadline, pool.connect()).await.map_err(|_| no_answer(deadline))??;
+                pool.idle.lock().push(session);
+                Ok::<_, Failure>(turn)
+            });
+            turn = connecting.await.map_err(|_| stopping())??;
         }
     }
 
     pub async fn run(
-        &self,
+        self: &Arc<Self>,
         statements: &[(&'static str, Parameters<'_>)],
     ) -> Result<Vec<Vec<Row>>, StoreError> {
         let job = |mut session: Session| async move { Ok((session.run(statements).await?, session)) };
         self.attempt(job).await.map_err(|failure| self.endpoint.error(failure))
     }
 
-    pub async fn query(&self, text: &'static str, values: Parameters<'_>) -> Result<Vec<Row>, StoreError> {
+    pub async fn query(
+        self: &Arc<Self>,
+        text: &'static str,
+        values: Parameters<'_>,
+    ) -> Result<Vec<Row>, StoreError> {
         Ok(self.run(&[(text, values)]).await?.remove(0))
     }
 

@@ -36,7 +36,7 @@ impl Writer {
         Self { endpoint, node, expiry }
     }
 
-    pub async fn commit(&self, pool: &Pool, group: &[Vec<Op>]) -> Result<Vec<Result<bool>>> {
+    pub async fn commit(&self, pool: &Arc<Pool>, group: &[Vec<Op>]) -> Result<Vec<Result<bool>>> {
         let items: Vec<_> = group.iter().map(|ops| Item { room: None, ops }).collect();
         let outcome = |outcome| match outcome {
             Some(WriteOutcome::Failed(error)) => Err(error),
@@ -48,7 +48,7 @@ impl Writer {
     /// Commits the items together, or failing that in ever smaller parts, so that one which Postgres refuses costs only itself.
     pub async fn write(
         &self,
-        pool: &Pool,
+        pool: &Arc<Pool>,
         items: &[Item<'_>],
         settled: &[u64],
     ) -> Result<Vec<Option<WriteOutcome>>> {

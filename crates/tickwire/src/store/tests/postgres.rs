@@ -92,3 +92,16 @@ async fn what_redis_would_let_expire_is_swept_away_and_nothing_else() {
     fixture.sql(age).await;
     fixture.await_sql(&counts, "1|1|0|0|0|1").await;
 }
+
+#[tokio::test]
+async fn a_connection_that_takes_longer_to_make_than_a_heartbeat_may_is_still_made() {
+    let fixture = Fixture::postgres(EXPIRY).await;
+    let Location::Postgres { url, schema } = &fixture.location else { unreachable!() };
+    let slow = Location::Postgres { url: format!("{url}?options=-W%202"), schema: schema.clone() };
+    let (node, started) =
+        (slow.open(member("b", Duration::from_secs(3), EXPIRY)).unwrap(), std::time::Instant::now());
+    assert!(node.heartbeat(&record("b"), &[]).await.is_err());
+    while node.heartbeat(&record("b"), &[]).await.is_err() {
+        assert!(started.elapsed() < LEASE, "it never connected");
+    }
+}
