@@ -24,7 +24,8 @@ const pages = useFolder({
       });
     }
     Object.assign(globalThis, { client, cave, leaderboard });
-    await client.enter(town, { name: "Ann" });`,
+    await client.enter(town, { name: location.search.slice(1) || "Ann" });
+    Object.assign(globalThis, { entered: game });`,
 });
 const run = (program, ...words) => execFileSync(program, words, { cwd: pages, stdio: "pipe" });
 run(join(built, "journey-server"), "codegen", "--lang", "typescript", "--out", ".");
@@ -101,6 +102,10 @@ test("a reload lands in the next room at any point on the way", async () => {
     await inGame(page, "cave");
     assert.deepEqual(await page.evaluate(() => [sessionStorage.cut, room.profile.gold]), [point, 5]);
   }
+});
+
+test("a new guest who is sent on as they join enters the other game", async () => {
+  assert.equal(await until(await arcade.open("/?Hasty"), () => globalThis.entered), "cave");
 });
 
 test("a reservation from one of the game's routes leads to its room, and a made-up one nowhere", async () => {

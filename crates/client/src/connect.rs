@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use tickwire_protocol::{Close, Contract, Transfer};
+use tickwire_protocol::{Close, CloseCode, Contract, Transfer};
 use tokio::runtime::Handle;
 use tokio::time::{Instant, Sleep};
 
@@ -91,10 +91,12 @@ impl<G: Contract> Connection<G> {
         }
     }
 
-    /// Waits for the first complete state, or with `manual_ready` for the seat. The events so far stay unread.
+    /// Waits for the first complete state, or with `manual_ready` for the seat. The events so far stay unread. A transfer that
+    /// comes first is no failure, since following it takes this connection.
     pub async fn joined(mut self) -> Result<Self, Close> {
         loop {
             match self.status() {
+                Status::Closed(close) if close.code == CloseCode::Transferred => return Ok(self),
                 Status::Closed(close) => return Err(close.clone()),
                 Status::Connected if self.is_complete() || !self.is_ready() => return Ok(self),
                 _ => self.changed().await,

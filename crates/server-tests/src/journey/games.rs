@@ -4,6 +4,8 @@ use tickwire::Board;
 use tickwire::prelude::*;
 
 pub const EARNED: Board = Board::sum("earned");
+/// A visitor of this name is sent on before they have seen the town.
+pub const HASTY: &str = "Hasty";
 
 #[derive(Data, Default, Debug, Clone, PartialEq)]
 pub struct Purse {
@@ -41,6 +43,9 @@ impl Game for Town {
     }
 
     fn join(&mut self, room: &mut Room<Self>, player: PlayerId, visitor: Visitor) {
+        if visitor.name == HASTY {
+            descend(room, player);
+        }
         room.set_label(player, visitor.name);
     }
 
@@ -52,12 +57,14 @@ impl Game for Town {
                 room.score(EARNED, ticket.player(), gold.into());
                 room.reply(ticket, Ok(()));
             }
-            Errand::Descend => {
-                let cave = room.make_room::<Cave>(3);
-                room.transfer::<Cave>(ticket.player(), cave, ());
-            }
+            Errand::Descend => descend(room, ticket.player()),
         }
     }
+}
+
+fn descend(room: &mut Room<Town>, player: PlayerId) {
+    let cave = room.make_room::<Cave>(3);
+    room.transfer::<Cave>(player, cave, ());
 }
 
 #[derive(Replicate)]

@@ -8,7 +8,7 @@ use std::process::Command;
 use tickwire::client::{BoardQuery, Connection, Event, FetchError, Join, Leaderboard, Transfer};
 use tickwire_protocol::Contract;
 
-use self::games::{Cave, Climb, Errand, Purse, Town, Visitor};
+use self::games::{Cave, Climb, Errand, HASTY, Purse, Town, Visitor};
 use crate::rig::*;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_journey-server");
@@ -75,6 +75,15 @@ fn a_guest_takes_their_profile_to_another_game_and_back_and_has_it_after_a_crash
     node.revive();
     let town = arrive(Connection::<Town>::open(&url, later)).unwrap();
     assert_eq!(town.profile(), Some(Purse { gold: 5, finds: vec!["gem".into()], secret: 0 }));
+}
+
+#[test]
+fn a_new_guest_who_is_sent_on_as_they_join_can_follow() {
+    let (_node, url) = start();
+    let join = Join::new("town").options(&Visitor { name: HASTY.into() });
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let town = runtime.block_on(Connection::<Town>::connect(&url, join)).unwrap();
+    assert_eq!(follow::<_, Cave>(town).state().depth, 3);
 }
 
 #[test]
