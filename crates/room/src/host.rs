@@ -1,7 +1,7 @@
 //! What drives a room. The server and the test kit use this and nothing else.
 
-pub use crate::checkpoint::{LoadError, Restore, refusal_of_token};
-pub use crate::definition::AppState;
+pub use crate::checkpoint::{LoadError, Restore, header_of, refusal_of_token};
+pub use crate::definition::{AppState, StoredTypes};
 pub use crate::effects::{Effect, Mark, Work, WorkOutput};
 pub use crate::lasting::{
     Commit, Lease, Leases, Output, Parting, ProfileChange, Reservation, RoomOrder, UNWRITTEN,

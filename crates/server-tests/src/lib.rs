@@ -1,6 +1,7 @@
 //! A game in which each player adds up numbers, so that a lost or repeated command shows in the sum.
 
 pub mod lobby;
+pub mod vaults;
 
 use tickwire::prelude::*;
 
@@ -188,3 +189,11 @@ struct EffectsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/routes.md")]
 struct RoutesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/new-builds.md")]
+struct NewBuilds;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/assets-and-physics.md")]
+struct AssetsAndPhysics;

@@ -1,5 +1,5 @@
 //! `TALLY_BUILD=next` serves a later build of the game, with one field removed and one added. `TALLY_BUILD=lobby`
-//! serves a camp and its bouts instead.
+//! serves a camp and its bouts instead, and `VAULT_BUILD` one of the builds in `vaults`.
 
 use tally::lobby::{Bout, Camp};
 use tally::{first, next};
@@ -15,6 +15,7 @@ struct Motto {
 
 fn main() -> ExitCode {
     let server = match std::env::var("TALLY_BUILD").as_deref() {
+        _ if let Ok(build) = std::env::var("VAULT_BUILD") => tally::vaults::server(&build),
         Ok("lobby") => Server::new().game::<Camp>("camp").game::<Bout>("bout"),
         Ok("next") => Server::new().game::<next::Tally>("tally"),
         _ => Server::new().game::<first::Tally>("tally"),

@@ -56,6 +56,7 @@ mod lasting;
 mod lifecycle;
 mod limits;
 mod matchmaking;
+mod new_build;
 mod options;
 mod output;
 pub mod protocol;

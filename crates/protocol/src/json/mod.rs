@@ -4,7 +4,7 @@ mod stored;
 
 use serde_json::Value;
 
-pub use self::stored::{from_stored, is_stored_as, stored_name, to_stored};
+pub use self::stored::{StoredType, from_stored, stored_name, to_stored};
 use crate::transcode::field_value;
 pub use crate::transcode::{read, write};
 use crate::{Data, DecodeError, Form, Reader, Type, TypeSpec};

@@ -78,10 +78,15 @@ impl Header {
 
     /// The names that the game's own struct lists as dropped, which may be those of kinds.
     pub fn dropped(&self) -> &[String] {
-        match self.type_at(&["game"]) {
-            Some(Type::Struct { dropped, .. } | Type::Enum { dropped, .. }) => dropped,
-            _ => &[],
-        }
+        dropped(&self.room)
+    }
+}
+
+/// See [`Header::dropped`].
+pub(crate) fn dropped(room: &Type) -> &[String] {
+    match type_at(room, &["game"]) {
+        Some(Type::Struct { dropped, .. } | Type::Enum { dropped, .. }) => dropped,
+        _ => &[],
     }
 }
 

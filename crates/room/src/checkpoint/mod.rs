@@ -20,6 +20,7 @@
 //! the game and the framework can both add and remove fields without a new version. `docs/new-builds.md` gives the rules.
 
 mod envelope;
+mod fit;
 mod header;
 mod observers;
 mod saver;
@@ -30,7 +31,10 @@ use tickwire_protocol::{
 };
 
 use self::envelope::{Unreadable, VERSION, body};
+pub(crate) use self::fit::always_fits;
+pub use self::fit::header_of;
 use self::header::Header;
+pub(crate) use self::header::dropped;
 use self::observers::SavedObservers;
 
 pub(crate) use self::saver::{Saver, save};

@@ -2,6 +2,7 @@
 
 mod app;
 mod settings;
+mod stored_types;
 
 use std::any::{TypeId, type_name};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,7 @@ use tickwire_protocol::{
 
 pub use self::app::AppState;
 pub use self::settings::{Limits, Settings};
+pub use self::stored_types::StoredTypes;
 use crate::boards::ReadRanks;
 
 pub(crate) struct Definition {
@@ -27,6 +29,7 @@ pub(crate) struct Definition {
     pub effect: Option<String>,
     /// The name under which each type of game is served beside this one. A room that is tested alone has none.
     pub neighbours: OnceLock<Vec<(TypeId, String)>>,
+    pub stored_types: StoredTypes,
     app: OnceLock<AppState>,
     /// The type of a checkpoint's room. Unlike the header, it has the `migrate` steps.
     pub saved: Type,
@@ -51,6 +54,7 @@ impl Definition {
             .into(),
             intervals: Intervals::new(&settings),
             settings,
+            stored_types: StoredTypes::of::<G>(),
             app: OnceLock::new(),
             saved: Type::Unit,
             kinds: kinds.0,

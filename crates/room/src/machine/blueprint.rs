@@ -10,7 +10,7 @@ use super::recovery::Recovery;
 use crate::api::{Applicant, Game};
 use crate::boards::ReadRanks;
 use crate::checkpoint::{self, LoadError, Restore};
-use crate::definition::{AppState, Definition, Settings, is_unit};
+use crate::definition::{AppState, Definition, Settings, StoredTypes, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
 use crate::lasting::RoomOrder;
 use crate::loaded::Loaded;
@@ -198,7 +198,7 @@ impl Blueprint {
     }
 
     /// Loads a room, and runs no hook.
-    fn read(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
+    pub fn read(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
         let loaded = contain(self.name(), || {
             let mut game = (self.factory)(self.definition.clone(), restore.epoch);
             checkpoint::load(&mut *game, saved, restore)?;
@@ -216,6 +216,29 @@ impl Blueprint {
             core.loaded = core.loaded.map(Loaded::after_panic);
             Some(machine)
         })
+    }
+
+    /// What describes the rest of each of its checkpoints.
+    pub fn checkpoint_header(&self) -> &[u8] {
+        &self.definition.checkpoint_header
+    }
+
+    /// Whether the types alone show that every checkpoint with this header loads.
+    pub fn always_loads(&self, header: &[u8]) -> bool {
+        checkpoint::always_fits(header, &self.definition)
+    }
+
+    pub fn saves_through_serde(&self) -> bool {
+        self.definition.saved.holds_serde()
+    }
+
+    pub fn stored_types(&self) -> &StoredTypes {
+        &self.definition.stored_types
+    }
+
+    /// The names that the game's own struct lists as `dropped`.
+    pub fn dropped(&self) -> &[String] {
+        checkpoint::dropped(&self.definition.saved)
     }
 
     /// A copy of a checkpoint that belongs to this game, whatever name its own was served under.

@@ -22,6 +22,7 @@ mod linking;
 #[cfg(unix)]
 mod logging;
 mod matchmaking;
+mod new_builds;
 mod overload;
 mod panics;
 mod parties;

@@ -4,7 +4,8 @@ use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_protocol::{Data, json};
+use tickwire_protocol::Data;
+use tickwire_protocol::json::{self, StoredType};
 use tickwire_room::Game;
 
 use super::{BoxFuture, Handle, Server, TaskResult};
@@ -68,7 +69,7 @@ type Erased = Box<dyn Fn(&str, Attempt) -> Result<BoxFuture<TaskResult>, String>
 /// The handlers that a server has been given, and those that its games need, by the effect's stored name.
 #[derive(Default)]
 pub(super) struct EffectHandlers {
-    given: BTreeMap<String, (TypeId, Erased)>,
+    given: BTreeMap<String, (StoredType, Erased)>,
     needed: Vec<Need>,
 }
 
@@ -95,7 +96,7 @@ impl EffectHandlers {
     pub fn check(&self) -> Result<(), ServerError> {
         self.needed.iter().try_for_each(|Need { game, effect, type_id, type_name }| {
             let cure = match self.given.get(effect) {
-                Some((handled, _)) if handled == type_id => return Ok(()),
+                Some((handled, _)) if handled.id() == *type_id => return Ok(()),
                 Some(_) => "the handler is for another type of that name; rename one of the two".to_owned(),
                 None => format!("nothing handles them; add `.effects::<{effect}>(..)` to the server"),
             };
@@ -107,8 +108,12 @@ impl EffectHandlers {
         self.given.keys()
     }
 
+    pub fn types(&self) -> impl Iterator<Item = &StoredType> {
+        self.given.values().map(|(ty, _)| ty)
+    }
+
     pub fn bind(self, handle: &Handle) -> BTreeMap<String, Handler> {
-        let bind = |(name, (_, erased)): (String, (TypeId, Erased))| {
+        let bind = |(name, (_, erased)): (String, (StoredType, Erased))| {
             let handle = handle.clone();
             let handler: Handler = Arc::new(move |Delivery { key, number, game, room, effect }| {
                 let started = erased(&effect, Attempt { key, number, game, room, handle: handle.clone() });
@@ -144,7 +149,7 @@ impl Server {
             Err(error) => Err(format!("this build cannot read it: {error}")),
         });
         let name = json::stored_name::<E>();
-        let taken = self.effects.given.insert(name.clone(), (TypeId::of::<E>(), erased)).is_some();
+        let taken = self.effects.given.insert(name.clone(), (StoredType::of::<E>(), erased)).is_some();
         assert!(!taken, "two handlers are given for effects named {name:?}");
         self
     }

@@ -35,6 +35,7 @@ use crate::bots::{Behaviour, Bot};
 use crate::error::ServerError;
 use crate::http::Site;
 use crate::join::{Hook, Login};
+use crate::new_build::Build;
 use crate::options::Options;
 
 type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -169,7 +170,6 @@ impl Server {
     fn start_with(mut self, options: Options, matches: &ArgMatches) -> Result<Running, ServerError> {
         let tasks: Result<Vec<Task>, _> = self.tasks.drain(..).map(|make| make(matches)).collect();
         let tasks = tasks.map_err(|error| ServerError(error.to_string()))?;
-        self.share_app();
         let (started, handle) = mpsc::channel();
         // A thread of its own, so that the caller may be inside another runtime.
         let thread = thread::Builder::new().name("tickwire".into()).spawn(move || {
@@ -187,13 +187,14 @@ impl Server {
     }
 
     pub(crate) fn into_games(self) -> Vec<Blueprint> {
-        self.share_app();
+        self.build().unwrap_or_else(|error| panic!("{error}"));
         self.games.into_values().collect()
     }
 
-    /// Gives the games the app state, once the builder is complete.
-    fn share_app(&self) {
+    /// Completes the games, by giving them the app state, and says what they store.
+    fn build(&self) -> Result<Build, ServerError> {
         self.games.values().for_each(|game| game.set_app(&self.app));
+        Build::new(self.games.values(), self.effects.types())
     }
 
     fn add_task_options(&self, command: Command) -> Command {

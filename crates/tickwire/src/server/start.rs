@@ -21,6 +21,7 @@ use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
 use crate::join::{AdminToken, Auth, Guests, JoinRouter, Joins, Provider, RoomLists};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::{ConnectionLimits, PendingSockets};
+use crate::new_build;
 use crate::options::Options;
 use crate::random::random_id;
 use crate::runtime::{Announcements, Rooms};
@@ -35,6 +36,7 @@ pub(super) async fn run_node(
     started: impl FnOnce(Handle),
 ) -> Result<(), ServerError> {
     server.effects.check()?;
+    let build = server.build()?;
     let admin_token = Arc::new(AdminToken::new(&mut options)?);
     let secrets = SqliteStore::files(&options.data).into_iter().chain(options.tls_key.clone());
     let secrets: Vec<_> = secrets.chain(server.config_file).collect();
@@ -49,7 +51,9 @@ pub(super) async fn run_node(
         (random_id(), Announcements::new(), Announcements::new());
     let subscriber = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
     let member = Member { node: id.clone(), lease: options.lease, expiry: options.room_expiry, subscriber };
-    let store = Location::of(&options)?.open(member)?;
+    let location = Location::of(&options)?;
+    new_build::refuse_before_upgrading(&location, &build).await?;
+    let store = location.open(member)?;
     let own_ip = options.listen.ip().is_unspecified().then(|| store.local_ip()).flatten();
     let address =
         options.advertise.clone().unwrap_or_else(|| reachable(listener.address(), own_ip).to_string());
@@ -67,6 +71,7 @@ pub(super) async fn run_node(
     let members = Arc::new(Members::new(own, store.clone(), rooms.clone(), lifecycle.clone()));
     store.check().await?;
     store::ensure_whole(&*store).await?;
+    new_build::admit(&*store, &build).await?;
     let guests = Guests::open(store.clone(), members.clone()).await?;
     let broadcast = Broadcast::new(rooms.clone(), members.clone());
     let (bans, following_bans) = Bans::open(store.clone(), rooms.clone(), broadcast.clone()).await?;

@@ -30,6 +30,11 @@ pub(crate) trait Archive: Send + Sync {
     /// How many nodes have a lease. A SQLite file that could be opened has none.
     async fn live_nodes(&self) -> Result<u64>;
 
+    /// Whether it has an older format, which [`Store::check`](super::Store::check) would upgrade.
+    async fn is_outdated(&self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Every checkpoint, in no order.
     async fn room_entries(&self) -> Result<Vec<RoomEntry>>;
 

@@ -53,9 +53,15 @@ impl Location {
 
     /// Opens and checks it for a command that runs no rooms.
     pub async fn visit(&self) -> Result<Arc<dyn Store>> {
-        let (lease, subscriber) = (Duration::from_secs(60), Arc::new(|_: &[u8]| ()));
-        let store =
-            self.open(Member { node: "visitor".to_owned(), lease, expiry: Duration::ZERO, subscriber })?;
+        let store = self.open(Member::visitor())?;
         store.check().await.map(|()| store)
+    }
+}
+
+impl Member {
+    /// For a command that runs no rooms.
+    pub(super) fn visitor() -> Self {
+        let (lease, subscriber) = (Duration::from_secs(60), Arc::new(|_: &[u8]| ()));
+        Self { node: "visitor".to_owned(), lease, expiry: Duration::ZERO, subscriber }
     }
 }

@@ -6,6 +6,7 @@
 mod archive;
 mod copy;
 mod group_commit;
+mod inspection;
 mod listing;
 mod location;
 mod ownership;

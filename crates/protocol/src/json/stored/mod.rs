@@ -4,6 +4,7 @@
 //! cannot hold is written as text: NaN, the infinities, negative zero, and NUL.
 
 mod reading;
+mod stored_type;
 mod writing;
 
 use std::any::{TypeId, type_name};
@@ -14,6 +15,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+pub use self::stored_type::StoredType;
 use crate::{Data, DecodeError, Form, Reader, Type, TypeSpec};
 
 /// The key of a variant's name.
@@ -58,12 +60,12 @@ pub fn to_stored<T: Data>(value: &T) -> String {
 pub fn from_stored<T: Data>(json: &str) -> Result<T, DecodeError> {
     let described = described::<T>();
     let read = |bytes: Vec<u8>| T::decode(&described.sparse, &mut Reader::new(&bytes));
-    reading::bytes(&described.saved, &parse(json)?).and_then(read).map_err(DecodeError::or_migrate)
-}
-
-/// Whether a build that described its values as `ty` could have stored `json`. If none could, it is damaged.
-pub fn is_stored_as(ty: &Type, json: &str) -> bool {
-    parse(json).and_then(|json| reading::bytes(ty, &json)).is_ok()
+    let json = parse(json)?;
+    match reading::bytes(&described.saved, &json) {
+        // A game that had `()` may take up any type.
+        Err(_) if reading::is_nothing(&json) => Ok(T::blank()),
+        bytes => bytes.and_then(read).map_err(DecodeError::or_migrate),
+    }
 }
 
 fn parse(json: &str) -> Result<Value, DecodeError> {

@@ -103,7 +103,7 @@ fn map(key: &Type, item: &Type, entries: &Object, out: &mut Vec<u8>) -> Result<(
 }
 
 /// Whether it is what `()` and a struct without fields are stored as.
-fn is_nothing(json: &Value) -> bool {
+pub(super) fn is_nothing(json: &Value) -> bool {
     json.as_object().is_some_and(Object::is_empty)
 }
 

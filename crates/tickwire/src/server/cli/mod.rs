@@ -1,5 +1,6 @@
 //! The command line that every game's binary gets.
 
+mod check;
 mod cluster;
 mod config;
 mod copy;
@@ -93,12 +94,13 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
     if !arguments.get(1).is_some_and(names_command) {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let mut serve = serve::command(&server);
-    if arguments.get(1).is_some_and(|first| first == "serve") {
-        serve = config::apply(serve, &arguments[1..])?;
-    }
+    let configured = |command: Command| match arguments.get(1) {
+        Some(first) if first == command.get_name() => config::apply(command, &arguments[1..]),
+        _ => Ok(command),
+    };
+    let (check, serve) = (configured(check::command(&server))?, configured(serve::command(&server))?);
 
-    match command.subcommand(serve).try_get_matches_from(arguments)?.subcommand() {
+    match command.subcommands([check, serve]).try_get_matches_from(arguments)?.subcommand() {
         Some(("codegen", matches)) => {
             let games = server.games.iter().map(|(name, game)| (name.as_str(), game.schema()));
             codegen::run(&codegen::Options::from_arg_matches(matches)?, games)?;
@@ -111,6 +113,7 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         Some(("cluster", matches)) => {
             cluster::run(&server, &cluster::ClusterOptions::from_arg_matches(matches)?)?
         }
+        Some(("check", matches)) => return check::run(&server, matches),
         Some(("copy", matches)) => copy::run(&copy::CopyOptions::from_arg_matches(matches)?)?,
         Some((_, matches)) => serve::run(server, matches)?,
         None => {}

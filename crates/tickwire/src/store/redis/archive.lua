@@ -3,6 +3,8 @@ local jobs, unloadable = {}, prefix .. 'unloadable'
 
 function jobs.live_nodes() return redis.call('ZCOUNT', leases, '(' .. string.format('%d', now), '+inf') end
 
+function jobs.layout() return tonumber(redis.call('GET', prefix .. 'layout')) or 1 end
+
 local function scan(cursor, kind)
   local pattern = string.gsub(prefix, '%p', '\\%0') .. kind .. ':*'
   return unpack(redis.call('SCAN', cursor, 'MATCH', pattern, 'COUNT', 1000))

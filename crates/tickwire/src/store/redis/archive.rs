@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use redis::{FromRedisValue, ToRedisArgs};
 
-use super::{ARCHIVE, RedisStore, invoke};
+use super::{ARCHIVE, LAYOUT_VERSION, RedisStore, invoke};
 use crate::store::{Archive, Result, RoomEntry, RoomKey, StoredRoom};
 
 /// A scan starts and ends with this.
@@ -31,6 +31,10 @@ fn or_empty(number: Option<u64>) -> String {
 impl Archive for RedisStore {
     async fn live_nodes(&self) -> Result<u64> {
         self.archive("live_nodes", "").await
+    }
+
+    async fn is_outdated(&self) -> Result<bool> {
+        Ok(self.archive::<u32>("layout", "").await? < LAYOUT_VERSION)
     }
 
     async fn room_entries(&self) -> Result<Vec<RoomEntry>> {

@@ -7,6 +7,7 @@ mod listings;
 mod memory;
 mod records;
 mod salvage;
+mod snapshot;
 mod tables;
 
 use std::cell::Cell;
@@ -23,6 +24,7 @@ use rusqlite::ErrorCode::DatabaseBusy;
 use self::file::Database;
 pub(crate) use self::file::lock_directory;
 use self::memory::{GameRooms, Memory};
+pub(super) use self::snapshot::{is_outdated, snapshot};
 use super::group_commit::GroupCommit;
 use super::{
     Change, Claim, ClaimRequest, Creation, DUE_AGAIN, DUE_AT_ONCE, ListingPage, LogTail, LogVersion,

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, Transact
 use crate::store::{Change, Checkpoint, RoomKey, Write, milliseconds, unix_milliseconds};
 
 /// Version 2 added `increments`, `records` and `scores`.
-const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 2;
 /// Work starts once its checkpoint is committed, so a commit must survive a power cut.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
