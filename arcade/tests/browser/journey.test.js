@@ -15,7 +15,7 @@ const pages = useFolder({
     import { cave } from "./cave.ts";
     import { town } from "./town.ts";
 
-    const client = connect();
+    const client = connect(undefined, { datagrams: globalThis.datagrams });
     for (const game of [town, cave]) {
       client.onRoom(game, (room) => {
         Object.assign(globalThis, { room, game: game.name });
@@ -76,6 +76,8 @@ test("a reload lands in the next room at any point on the way", async () => {
     const page = await visit();
     await page.addInitScript((point) => {
       if (sessionStorage.cut) return;
+      // Every message must pass through the socket below.
+      globalThis.datagrams = false;
       const cut = () => {
         sessionStorage.cut = point;
         location.reload();
