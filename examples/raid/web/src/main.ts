@@ -11,10 +11,14 @@ import { askName, showTrouble } from "./screens/title.ts";
 import { townScreen } from "./screens/town.ts";
 import "./style.css";
 
+const NAME_KEY = "raid name";
+
 const client = connect();
 
-/** Goes to town, or back into the raid that this tab was in before a reload. A blank name keeps the hero's own. */
-function enter(name = ""): void {
+/** Goes to town, or back into the raid that this tab was in before a reload. */
+async function enter(): Promise<void> {
+  const name = localStorage.getItem(NAME_KEY) ?? (await askName());
+  localStorage.setItem(NAME_KEY, name);
   client.enter(town, { name }).catch((error) => showTrouble(error.message, enter));
 }
 
@@ -48,7 +52,7 @@ async function start(): Promise<void> {
     enter();
   });
   townScene();
-  enter(client.guest ? "" : await askName());
+  enter();
 }
 
 start();
