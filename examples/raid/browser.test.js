@@ -94,16 +94,17 @@ test("two players form a party, raid and extract, and have their loot in town af
   await photograph("report", ...both);
 
   await site.server.stop("SIGKILL");
+  await ann.locator(".reconnecting").waitFor();
   await site.server.start();
   // Ann's page finds the server again by itself. Bob comes back in a new tab, with only what his browser keeps.
-  await until(ann, () => room.stats.resumes > 0 && room.status === "playing");
+  await until(ann, () => room.status === "playing");
   both[1] = await bob.context().newPage();
   await bob.close();
   await both[1].goto(site.server.url);
   await each((page) => press(page, "Back to town"));
   await each((page) => press(page, "Stash"));
   for (const [index, page] of both.entries()) {
-    await button(page, "Close").waitFor();
+    await page.getByRole("dialog", { name: "Stash" }).waitFor();
     const shown = page.getByRole("group", { name: "Stash" }).getByRole("button");
     assert.deepEqual(await shown.evaluateAll((slots) => slots.map((slot) => slot.dataset.item)), bags[index]);
   }
