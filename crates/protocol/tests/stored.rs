@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use serde_json::{Value, json};
-use tickwire::json::{from_stored, stored_name, to_stored};
-use tickwire::{Data, Vec2};
+use tickwire::json::{StoredType, from_stored, stored_name, to_stored};
+use tickwire::{Data, DecodeError, Field, Form, Reader, Type, TypeSpec, Vec2};
 
 #[derive(Data, Debug, PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]
 #[net(dropped = "Tail")]
@@ -145,4 +145,64 @@ fn a_stored_name_has_no_modules_and_outlasts_a_rename() {
     assert_eq!(stored_name::<Hero>(), "Hero");
     assert_eq!(stored_name::<Champion>(), "Hero");
     assert_eq!(stored_name::<Vec<(Item, u8)>>(), "Vec<(Item, u8)>");
+}
+
+#[test]
+fn a_hand_written_record_reads_its_fields_one_after_another() {
+    #[derive(Debug, PartialEq)]
+    struct Pouch(u8, Item);
+
+    impl Data for Pouch {
+        fn ty(spec: TypeSpec) -> Type {
+            Type::record("Pouch", vec![Field::new("size", u8::ty(spec)), Field::new("item", Item::ty(spec))])
+        }
+        fn blank() -> Self {
+            Self(0, Item::Rope)
+        }
+        fn encode(&self, form: Form, out: &mut Vec<u8>) {
+            self.0.encode(form, out);
+            self.1.encode(form, out);
+        }
+        fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+            let Type::Struct { fields, .. } = ty else { return Err(ty.mismatch("a pouch")) };
+            Ok(Self(u8::decode(&fields[0].ty, reader)?, Item::decode(&fields[1].ty, reader)?))
+        }
+    }
+
+    comes_back(Pouch(7, Item::Sword { damage: 2 }));
+    assert_eq!(read(json!({ "size": 7 })), Ok(Pouch(7, Item::Rope)));
+}
+
+#[test]
+fn types_alone_clear_only_changes_that_no_value_can_fail() {
+    fn clears<Old: Data, New: Data>() -> bool {
+        StoredType::of::<New>().always_reads(&StoredType::of::<Old>().description())
+    }
+    #[derive(Data)]
+    struct Older {
+        coins: u32,
+        title: String,
+        items: [Item; 2],
+    }
+    #[derive(Data)]
+    struct Richer {
+        gems: u8,
+    }
+    #[derive(Data)]
+    struct Renamed {
+        #[net(was = "gems")]
+        jewels: u8,
+    }
+    assert!(clears::<Older, Hero>() && clears::<Richer, Renamed>() && clears::<u8, Option<i16>>());
+    let doubtful = [
+        clears::<Richer, Hero>(),
+        clears::<Renamed, Richer>(),
+        clears::<u32, u16>(),
+        clears::<i8, u64>(),
+        clears::<Option<u8>, u8>(),
+        clears::<Vec<u8>, BTreeSet<u8>>(),
+        clears::<Vec<u8>, [u8; 4]>(),
+        clears::<Item, Slot>(),
+    ];
+    assert_eq!(doubtful, [false; 8]);
 }

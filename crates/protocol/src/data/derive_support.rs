@@ -8,11 +8,11 @@ use crate::types::Reading;
 use crate::{Data, DecodeError, Field, Form, Member, Reader, Type, TypeSpec, Variant};
 
 pub fn field(name: &str, ty: Type) -> Field {
-    Field::new(name, ty)
+    renamed_field(name, &[], ty)
 }
 
 pub fn renamed_field(name: &str, was: &[&str], ty: Type) -> Field {
-    Field { was: names(was), ..Field::new(name, ty) }
+    Field { was: names(was), is_derived: true, ..Field::new(name, ty) }
 }
 
 pub fn names(names: &[&str]) -> Vec<String> {

@@ -14,7 +14,7 @@ pub struct Range {
     pub max: f64,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Field {
     pub name: String,
     pub ty: Type,
@@ -23,11 +23,29 @@ pub struct Field {
     pub(crate) reading: Reading,
     /// Set by [`Type::adopt`] if the record may not be left out for the sake of a dropped variant in this field.
     pub(crate) guarded: bool,
+    /// Whether its record's decoder minds `reading`, as a hand-written one does not.
+    pub(crate) is_derived: bool,
+}
+
+/// A type that has been written and read back is equal to what it was, unless it has steps.
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { name, ty, was, reading, guarded, is_derived: _ } = self;
+        (name, ty, was, reading, guarded)
+            == (&other.name, &other.ty, &other.was, &other.reading, &other.guarded)
+    }
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty, was: Vec::new(), reading: Reading::Plain, guarded: false }
+        Self {
+            name: name.into(),
+            ty,
+            was: Vec::new(),
+            reading: Reading::Plain,
+            guarded: false,
+            is_derived: false,
+        }
     }
 }
 

@@ -265,3 +265,18 @@ fn checking_a_directory_with_no_store_makes_none() {
     );
     assert!(files(data.path()).is_empty());
 }
+
+#[test]
+fn stored_json_means_the_same_after_postgres_has_made_it_jsonb() {
+    use tickwire_protocol::json::{from_stored, to_stored};
+
+    type Awkward = (Vec<f64>, Vec<f32>, (u64, i64), BTreeMap<String, u8>);
+    let value: Awkward = (
+        vec![1e300, 5e-324, -0.0, f64::NAN, 1.2345678901234567e18, 0.1 + 0.2],
+        vec![f32::MAX, 3e10, 7.038531e-26, f32::NEG_INFINITY],
+        (u64::MAX, i64::MIN),
+        [("a\0b".to_owned(), 1), ("z".to_owned(), 2)].into(),
+    );
+    let respelt = Postgres::schema("60s").sql(&format!("SELECT '{}'::jsonb", to_stored(&value)));
+    assert_eq!(format!("{:?}", from_stored::<Awkward>(&respelt).unwrap()), format!("{value:?}"));
+}

@@ -148,7 +148,7 @@ impl Build {
         self.datasets.contains_key(name)
     }
 
-    pub(super) fn game(&self, name: &str) -> Option<&Blueprint> {
+    pub fn game(&self, name: &str) -> Option<&Blueprint> {
         match &self.datasets.get(&Name::Rooms(name.to_owned()))?.reader {
             Reader::Rooms(game) => Some(game),
             Reader::Json(_) => None,

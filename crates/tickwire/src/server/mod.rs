@@ -186,9 +186,8 @@ impl Server {
         }
     }
 
-    pub(crate) fn into_games(self) -> Vec<Blueprint> {
-        self.build().unwrap_or_else(|error| panic!("{error}"));
-        self.games.into_values().collect()
+    pub(crate) fn into_games(self) -> Result<(Build, Vec<Blueprint>), ServerError> {
+        Ok((self.build()?, self.games.into_values().collect()))
     }
 
     /// Completes the games, by giving them the app state, and says what they store.

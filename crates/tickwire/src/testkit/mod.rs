@@ -34,6 +34,7 @@
 //! assert!(test[bob].all::<Door>().all(|door| door.open));
 //! ```
 
+mod admission;
 mod builder;
 mod client;
 mod comparison;

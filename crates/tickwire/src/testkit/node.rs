@@ -106,6 +106,10 @@ impl TestNode {
         (self.only, self.tasks, self.connections) = (Some(key), Vec::new(), BTreeMap::new());
     }
 
+    pub fn stored_rooms(&self) -> Vec<(RoomKey, Vec<u8>)> {
+        self.checkpoints.iter().map(|(key, (bytes, _))| (key.clone(), bytes.clone())).collect()
+    }
+
     pub fn store(&self) -> &Rc<TestStore> {
         &self.store
     }

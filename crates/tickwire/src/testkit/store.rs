@@ -37,6 +37,18 @@ impl Records {
         from_first.take_while(move |(key, _)| key.collection == name).map(|(_, record)| record)
     }
 
+    /// What would put the same records into another store.
+    pub fn as_ops(&self) -> Vec<Op> {
+        let put = |(key, record): (&RecordKey, &Record)| Op::Put {
+            key: key.clone(),
+            expect: Expect::Anything,
+            stamp: record.stamp.clone(),
+            value: Some(record.value.clone()),
+            due: None,
+        };
+        self.records.iter().map(put).collect()
+    }
+
     /// Applies all of the ops, or none if one expects what is not so.
     pub fn apply(&mut self, ops: Vec<Op>, now: Duration) -> bool {
         let holds = |op: &Op| match op {

@@ -18,9 +18,10 @@ use super::client::{Peer, TestClient};
 use super::node::TestNode;
 use super::simulation::{PATIENCE, Simulation};
 use super::store::TestStore;
-use crate::error::HandleError;
+use crate::error::{HandleError, ServerError};
 use crate::lasting::made_rooms::{self, MadeRoom};
 use crate::lasting::{Catalog, profiles};
+use crate::new_build::Build;
 use crate::server::Server;
 
 /// A server's games, with a store that can be slow or down, and a node that can crash. Index it by a [`TestPlayer`] to get that
@@ -33,6 +34,8 @@ pub struct TestServer {
     link: Link,
     allows_failure: bool,
     crash_at: Option<Duration>,
+    /// Each that has run, oldest first.
+    builds: Vec<Build>,
 }
 
 /// One client of the game `G`, in a [`TestServer`].
@@ -55,10 +58,10 @@ impl<G> std::fmt::Debug for TestPlayer<G> {
     }
 }
 
-fn games_of(server: Server) -> Vec<Blueprint> {
-    let games = server.into_games();
+fn games_of(server: Server) -> Result<(Build, Vec<Blueprint>), ServerError> {
+    let (build, games) = server.into_games()?;
     Blueprint::introduce(&Vec::from_iter(&games));
-    games
+    Ok((build, games))
 }
 
 impl TestServer {
@@ -68,8 +71,9 @@ impl TestServer {
 
     /// The seed decides every room's generator, and the network's.
     pub fn seeded(server: Server, seed: u64) -> Self {
-        let simulation = Simulation::new(TestNode::new(TestStore::new(games_of(server), seed)), !seed);
-        Self { simulation, link: Link::default(), allows_failure: false, crash_at: None }
+        let (build, games) = games_of(server).unwrap_or_else(|error| panic!("{error}"));
+        let simulation = Simulation::new(TestNode::new(TestStore::new(games, seed)), !seed);
+        Self { simulation, link: Link::default(), allows_failure: false, crash_at: None, builds: vec![build] }
     }
 
     /// The link that each new client gets.
@@ -288,10 +292,26 @@ impl TestServer {
     }
 
     /// As [`restart`](Self::restart), into another build. The clients stay as they are.
+    ///
+    /// # Panics
+    /// If a real server would refuse to start, since the build would lose stored data.
     #[track_caller]
     pub fn upgrade(&mut self, server: Server) {
+        if let Err(refusal) = self.try_upgrade(server) {
+            panic!("{refusal}");
+        }
+    }
+
+    /// As [`upgrade`](Self::upgrade). After a refusal the old build has restarted.
+    #[track_caller]
+    pub fn try_upgrade(&mut self, server: Server) -> Result<(), ServerError> {
         self.restart();
-        self.simulation.node.replace_games(games_of(server));
+        let (build, games) = games_of(server)?;
+        let stored = (self.simulation.node.stored_rooms(), self.store().records.borrow().as_ops());
+        super::admission::judge(&self.builds, stored, &build)?;
+        self.builds.push(build);
+        self.simulation.node.replace_games(games);
+        Ok(())
     }
 
     /// Drops a client's connection with whatever is in flight, and keeps it from connecting for this long.

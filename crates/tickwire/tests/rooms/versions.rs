@@ -1,5 +1,6 @@
 //! Two builds of one game: the newer loads the older's saves, and serves the older's clients.
 
+mod admission;
 mod declarations;
 mod migrations;
 mod random;

@@ -10,7 +10,7 @@ use serde_json::{Map, Number, Value};
 use super::{SERDE, SOME, VARIANT, VERSION, parse, unescape, writing};
 use crate::matching::Values;
 use crate::types::Reading;
-use crate::{DecodeError, Field, Member, Put, Reader, Step, Type, Variant};
+use crate::{DecodeError, Field, Member, Put, Reader, Step, Type, Variant, transcode};
 
 type Object = Map<String, Value>;
 
@@ -19,7 +19,8 @@ pub(super) fn sparse(ty: &Type) -> Type {
     let mut sparse = ty.without_markers();
     sparse.edit_deep(&|ty| {
         ty.edit_records(|fields| {
-            fields.iter_mut().for_each(|field| (field.reading, field.guarded) = (Reading::IfPresent, true))
+            let derived = fields.iter_mut().filter(|field| field.is_derived);
+            derived.for_each(|field| (field.reading, field.guarded) = (Reading::IfPresent, true))
         });
         if let Type::Enum { variants, dropped, .. } = ty {
             variants.extend(dropped.iter().map(|name| Variant::new(name, Vec::new())));
@@ -102,6 +103,15 @@ fn map(key: &Type, item: &Type, entries: &Object, out: &mut Vec<u8>) -> Result<(
     })
 }
 
+/// Writes zero or empty, for a hand-written decoder, which cannot be told that a field is missing.
+fn blank(ty: &Type, out: &mut Vec<u8>) -> Result<(), DecodeError> {
+    match ty {
+        Type::Struct { .. } if !ty.is_serde() => value(ty, &Object::new().into(), out),
+        Type::Enum { variants, .. } => value(ty, &variants[0].name.as_str().into(), out),
+        _ => transcode::write(ty, &Value::Null, out),
+    }
+}
+
 /// Whether it is what `()` and a struct without fields are stored as.
 pub(super) fn is_nothing(json: &Value) -> bool {
     json.as_object().is_some_and(Object::is_empty)
@@ -177,10 +187,12 @@ impl Record<'_> {
         let mut found = 0;
         for field in self.fields.iter().filter(|field| !field.is_marker()) {
             let stored = key_of(field, object).and_then(|key| object.get(key));
-            out.push(stored.is_some().into());
-            if let Some(stored) = stored {
-                found += 1;
-                value(&field.ty, stored, out).map_err(|error| error.within(&field.name))?;
+            found += usize::from(stored.is_some());
+            out.extend(field.is_derived.then_some(u8::from(stored.is_some())));
+            match stored {
+                Some(stored) => value(&field.ty, stored, out).map_err(|error| error.within(&field.name))?,
+                None if field.is_derived => {}
+                None => blank(&field.ty, out)?,
             }
         }
         if found == object.len() {

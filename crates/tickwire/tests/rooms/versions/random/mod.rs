@@ -7,6 +7,7 @@ mod verdict;
 use serde_json::{Value, json};
 use tickwire::testkit::check_file;
 use tickwire_protocol::{Contract, Type};
+use tickwire_room::host::{Blueprint, header_of};
 
 use self::builds::{Keeper, NEW, OLD, PERSISTENT, TYPES, Thing, encode};
 use self::chance::Chance;
@@ -68,7 +69,10 @@ impl Case {
             1 => _ = room.spawn(Thing(value)),
             _ => _ = room.after(millis(0), Thing(value)),
         });
+        let header = header_of(&test.save()).unwrap();
+        let is_cleared = Blueprint::new("test", Keeper::<NEW>::default).always_loads(&header);
         let loaded = test.upgrade(Keeper::<NEW>::default);
+        assert!(!is_cleared || loaded.is_ok(), "seed {}: the types cleared a room that fails", self.seed);
         let Ok(mut test) = loaded.inspect_err(|error| self.assert_names_a_suspect(&verdict, error)) else {
             return false;
         };
