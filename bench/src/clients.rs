@@ -50,7 +50,9 @@ fn rows(command: &mut Command) -> Result<Value> {
 fn bots(arcade: &str) -> Result<Value> {
     let serve = ["serve", "--listen", "127.0.0.1:0", "--data", ":memory:"];
     let (_server, address) = Process::serve(Command::new(arcade).args(serve))?;
-    let load = format!("bots --url ws://{address}/ws --game balls --count {BOTS} --seconds 8 --json");
+    let load = format!(
+        "bots --url ws://{address}/ws --game balls --count {BOTS} --seconds 8 --transport websocket --json"
+    );
     let mut bots = Process::spawn(Command::new(arcade).args(load.split(' ')).stderr(Stdio::null()))?;
     sleep(Duration::from_secs(4));
     let (started, before) = (Instant::now(), cpu_time(bots.id())?);

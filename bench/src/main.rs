@@ -2,6 +2,7 @@
 
 mod bank;
 mod clients;
+mod crowd_datagrams;
 mod failover;
 mod features;
 mod field;
@@ -9,6 +10,8 @@ mod floor;
 mod ledger;
 mod load;
 mod lobby;
+#[cfg(target_os = "linux")]
+mod lossy;
 mod metrics;
 mod postgres;
 mod probes;
@@ -44,6 +47,11 @@ enum Benchmark {
     Cells,
     /// Confirmed transfers between profiles on each store, beside one transaction for each; needs redis-server and Postgres
     Ledger,
+    /// Brawl and Cells over a link that loses packets, on WebSocket and on datagrams; needs user namespaces and iproute2
+    #[cfg(target_os = "linux")]
+    Lossy,
+    /// `crowd` with 1,000 real clients, on datagrams beside WebSocket
+    CrowdDatagrams,
     /// A server with no game: the kernel's price
     Floor,
     /// Decoding and drawing in Rust, TypeScript and C#; `bots`; the arcade's pages
@@ -91,6 +99,9 @@ impl Benchmark {
             Self::Sparse => sized(Workload::Sparse { entities: 200_000 }, &|| reports::sparse(window)),
             Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),
             Self::Ledger => ledger::run(&arguments.stores, arguments.clients, window),
+            #[cfg(target_os = "linux")]
+            Self::Lossy => lossy::run(arguments.clients.unwrap_or(160), window * 6),
+            Self::CrowdDatagrams => crowd_datagrams::run(arguments.clients.unwrap_or(1000), window),
             Self::Floor => reports::floor(window),
             Self::Clients => clients::run(),
             Self::Features => features::run(),
@@ -110,6 +121,10 @@ fn main() -> Result<ExitCode> {
     }
     if std::env::var_os(failover::NODE_VARIABLE).is_some() {
         return Ok(failover::serve());
+    }
+    #[cfg(target_os = "linux")]
+    if let Some(outcome) = lossy::run_part() {
+        return outcome;
     }
     if std::env::var_os(soak::LEDGER_VARIABLE).is_some() {
         return Ok(soak::serve());

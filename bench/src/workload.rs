@@ -132,6 +132,8 @@ impl Host {
     pub fn program(self) -> anyhow::Result<Command> {
         let mut this = Command::new(std::env::current_exe()?);
         this.env(HOST_VARIABLE, serde_json::to_string(&self)?).env("TICKWIRE_LOG_LEVEL", "error");
+        // The peers and the floor have only TCP, so datagrams are measured by themselves.
+        this.env("TICKWIRE_NO_UDP", "true");
         Ok(this)
     }
 

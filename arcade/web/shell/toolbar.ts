@@ -54,7 +54,10 @@ export function toolbar({
       lost === undefined
         ? "WebSocket"
         : `UDP${lost >= NOTABLE_LOSS ? `, ${Math.round(100 * lost)}% loss` : ""}`;
-    delay.replaceChildren(element("span", {}, `${Math.round(ping())} ms`), element("small", {}, way));
+    delay.replaceChildren(
+      element("span", {}, `${Math.round(ping())} ms`),
+      element("span", { className: "way" }, way),
+    );
     delay.classList.toggle("slow", ping() >= SLOW);
     // A player who loses their seat may be given one in another room.
     invite.href = link();
