@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use tickwire::prelude::*;
 use tickwire_protocol::packet::{Acknowledgement, Item, SEEN_PER_TICK, Stamp};
 use tickwire_protocol::{Close, Hello};
-use tickwire_room::host::{Arrival, Blueprint, ConnectionId, Machine, Outbox, Setup};
+use tickwire_room::host::{Blueprint, ConnectionId, Machine, Newcomer, Outbox, Setup};
 
 const WARM_UP: u32 = 30;
 const MEASURED: u32 = 60;
@@ -54,8 +54,8 @@ impl Rig {
 
     pub fn join(&mut self) {
         let connection = ConnectionId(self.packets.len() as u64);
-        let arrival = Arrival { hello: &Hello::new("features"), identity: Identity::default(), secret: 0 };
-        self.machine.connect(connection, arrival, Default::default(), &mut self.sink);
+        let newcomer = Newcomer { hello: &Hello::new("features"), identity: Identity::default(), secret: 0 };
+        self.machine.connect(connection, newcomer, Default::default(), &mut self.sink);
         let mut ready = Vec::new();
         Acknowledgement { tick: Tick(0), calls: 0 }.write(&mut ready);
         Item::Ready { scene: 0 }.write(&mut ready);

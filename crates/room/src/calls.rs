@@ -10,7 +10,7 @@ use tickwire_protocol::{
 
 use crate::buffers::{kept_per_seat, kept_shared};
 use crate::definition::Limits;
-use crate::effects::Mark;
+use crate::host_tasks::Mark;
 
 /// Once this many messages wait for the store, a newer profile takes the place of the one before it.
 const HELD_PROFILES: usize = 32;

@@ -10,7 +10,7 @@ use tickwire_protocol::{
 
 use crate::api::{Game, Matched, Pending, Room, Write};
 use crate::calls::{Message, Ticket, Translate};
-use crate::effects::WorkOutput;
+use crate::host_tasks::WorkOutput;
 use crate::room_core::RoomCore;
 use crate::stored_values::StoredValues;
 

@@ -2,12 +2,12 @@
 
 pub use crate::checkpoint::{LoadError, Restore, header_of, refusal_of_token};
 pub use crate::definition::{AppState, StoredTypes};
-pub use crate::effects::{Effect, Mark, Work, WorkOutput};
+pub use crate::host_tasks::{HostTask, Mark, Work, WorkOutput};
 pub use crate::lasting::{
     Commit, Lease, Leases, Output, Parting, ProfileChange, Reservation, RoomOrder, UNWRITTEN,
 };
 pub use crate::machine::{
-    Admission, Arrival, Blueprint, EntityReport, Listing, Machine, PlayerReport, Recovery, Setup, Status,
+    Admission, Blueprint, EntityReport, Listing, Machine, Newcomer, PlayerReport, Recovery, Setup, Status,
     bad_reservation,
 };
 pub use crate::matchmaking::{

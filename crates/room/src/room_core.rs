@@ -9,7 +9,7 @@ use tickwire_protocol::{Close, CloseCode, Contract, Control, Data, EntityId, Pla
 use crate::buffers::kept_shared;
 use crate::calls::{Message, Outgoing, Recipients};
 use crate::definition::Definition;
-use crate::effects::{Effect, Effects};
+use crate::host_tasks::{HostTask, HostTasks};
 use crate::lasting::{Lasting, Output, Parting};
 use crate::loaded::Loaded;
 use crate::matchmaking::{Settlement, Tickets};
@@ -61,7 +61,7 @@ pub(crate) struct RoomCore {
     pub rng: Rng,
     pub world: World,
     pub seats: Seats,
-    pub effects: Effects,
+    pub tasks: HostTasks,
     pub lasting: Lasting,
     /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
     pub settlements: Vec<(String, Settlement)>,
@@ -88,7 +88,7 @@ impl RoomCore {
             record: RoomRecord::default(),
             rng: Rng::new(0),
             seats: Seats::default(),
-            effects: Effects::default(),
+            tasks: HostTasks::default(),
             lasting: Lasting::default(),
             settlements: Vec::new(),
             stats: Stats::default(),
@@ -180,21 +180,21 @@ impl RoomCore {
         let settings = &self.definition.settings;
         let until = self.record.now + settings.ticks(settings.reservation_timeout);
         self.record.expected.extend(users.into_iter().map(|user| (user, until)));
-        self.effects.push(Effect::ListingChanged);
+        self.tasks.push(HostTask::ListingChanged);
     }
 
     /// Adds to the next checkpoint's transaction, and makes the running hook's replies wait for that.
     pub fn emit(&mut self, output: Output) {
         self.lasting.touch();
         self.lasting.outputs.push(output);
-        self.effects.hurry();
+        self.tasks.hurry();
     }
 
     /// Decides whether the replies of a hook, and of those that it gave cause for, wait for the store.
     #[inline]
     pub fn finish_hook(&mut self) {
-        let Self { lasting, seats, effects, definition, .. } = self;
-        let must_wait = |player| seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(effects));
+        let Self { lasting, seats, tasks, definition, .. } = self;
+        let must_wait = |player| seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(tasks));
         lasting.finish_hook(|| definition.settings.persistent, must_wait);
     }
 
@@ -208,7 +208,7 @@ impl RoomCore {
     ) {
         if frame.is_some() || close.code == CloseCode::Transferred {
             self.lasting.partings.push(Parting { connection, frame, close: close.clone() });
-            self.effects.hurry();
+            self.tasks.hurry();
         } else {
             out.close(connection, close);
         }
@@ -277,7 +277,7 @@ impl RoomCore {
         let applied = welcome.commands_applied;
         self.seats
             .attach(player, SeatConnection::new(connection, frame, self.elapsed(), room.scene, applied));
-        self.effects.push(Effect::ListingChanged);
+        self.tasks.push(HostTask::ListingChanged);
         if self.definition.settings.send_profile {
             self.lasting.profiles.note_unsent(player);
         }
@@ -305,8 +305,8 @@ impl RoomCore {
         if let Some(seat) = self.seats.get_mut(player) {
             seat.start_waiting(&mut self.pages, self.skipped);
         }
-        self.effects.push(Effect::SeatChanged(player));
-        self.effects.push(Effect::ListingChanged);
+        self.tasks.push(HostTask::SeatChanged(player));
+        self.tasks.push(HostTask::ListingChanged);
         self.seats.detach(player)
     }
 
@@ -340,7 +340,7 @@ impl RoomCore {
         }
         self.seats.mark_left(player);
         let Some(ticket) = self.record.tickets.take_party_of(player) else { return Vec::new() };
-        self.effects.push(Effect::TicketsChanged);
+        self.tasks.push(HostTask::TicketsChanged);
         ticket.players
     }
 
@@ -395,10 +395,10 @@ impl RoomCore {
 
     /// Sends a player their profile, ahead of this tick's replies.
     pub fn send_profile(&mut self, player: PlayerId, message: Message) {
-        let Self { seats, effects, definition, .. } = self;
+        let Self { seats, tasks, definition, .. } = self;
         if seats
             .get_mut(player)
-            .is_some_and(|it| !it.log_profile(message, effects, &definition.settings.limits))
+            .is_some_and(|it| !it.log_profile(message, tasks, &definition.settings.limits))
         {
             self.end_seat(player, &overflow());
         }
@@ -426,9 +426,9 @@ impl RoomCore {
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
         // A room that is closing does not wait for its last frame's time.
         let tick = Tick(self.record.now.0.div_ceil(self.send_every()));
-        let Self { record, world, seats, effects, stats, .. } = self;
+        let Self { record, world, seats, tasks, stats, .. } = self;
         seats.stop_keeping_left();
-        for player in seats.log_calls(record.outgoing.drain(..), world, effects, stats) {
+        for player in seats.log_calls(record.outgoing.drain(..), world, tasks, stats) {
             self.end_seat(player, &overflow());
         }
         let Self { definition, record, world, seats, pages, stats, .. } = self;

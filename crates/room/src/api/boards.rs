@@ -22,11 +22,11 @@ impl<G: Contract> Room<G> {
     pub fn score_user(&mut self, board: Board, user: impl Into<String>, name: impl AsRef<str>, value: i64) {
         let (name, value) =
             (super::players::as_label(name.as_ref()), value.clamp(-Board::MAX_SCORE, Board::MAX_SCORE));
-        let RoomCore { lasting, effects, .. } = &mut self.core;
+        let RoomCore { lasting, tasks, .. } = &mut self.core;
         // Nothing asks for a checkpoint here, so a game may score in every tick.
         lasting.touch();
         lasting.outputs.push(Output::Score(Scored { board, user: user.into(), name, value }));
-        lasting.last_score = effects.next_mark();
+        lasting.last_score = tasks.next_mark();
     }
 
     /// Reads a leaderboard away from the tick. The answer includes every score that this room has counted so far.
@@ -40,7 +40,7 @@ impl<G: Contract> Room<G> {
             let ranks = read(query).await;
             event(ranks)
         };
-        if self.core.effects.is_stored(self.core.lasting.last_score) {
+        if self.core.tasks.is_stored(self.core.lasting.last_score) {
             self.fetch(future, interrupted);
         } else {
             self.work(future, interrupted);

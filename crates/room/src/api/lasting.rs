@@ -15,7 +15,7 @@ impl<G: Contract> Room<G> {
     pub fn profile_mut(&mut self, player: PlayerId) -> Option<&mut G::Profile> {
         let core = &mut self.core;
         let profile = core.seats.get(player).and(self.profiles.get_mut(&player))?;
-        core.seats.get_mut(player)?.await_store(&core.effects);
+        core.seats.get_mut(player)?.await_store(&core.tasks);
         core.lasting.touch();
         core.lasting.profiles.note_unsaved(player);
         if core.definition.settings.send_profile {

@@ -2,7 +2,7 @@ use tickwire_protocol::{Contract, Data, EntityId, Form, Has, Kind, TypeSpec};
 
 use super::Room;
 use crate::calls::{Audience, Message, Recipients, Ticket, To};
-use crate::effects::Effect;
+use crate::host_tasks::HostTask;
 use crate::topics::{Notice, Shape, What};
 
 impl<G: Contract> Room<G> {
@@ -66,7 +66,7 @@ impl<G: Contract> Room<G> {
         let mut payload = Vec::new();
         G::Event::ty(TypeSpec::SAVED).write(&mut payload);
         event.encode(Form::Saved, &mut payload);
-        self.core.effects.push(Effect::Announce { topic: topic.to_owned(), payload });
+        self.core.tasks.push(HostTask::Announce { topic: topic.to_owned(), payload });
     }
 
     /// Makes `topic` publish when the centre of a `K` enters or leaves `shape`, as found at the end of each tick. Calling it

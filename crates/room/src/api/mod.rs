@@ -28,7 +28,7 @@ pub use self::queueing::EnqueueError;
 pub use self::timers::Timer;
 use self::timers::Timers;
 pub use self::transfers::Destination;
-use crate::effects::Effect;
+use crate::host_tasks::HostTask;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
 use crate::topics::Notice;
@@ -87,7 +87,7 @@ impl<G: Contract> Room<G> {
         let value = value.into();
         let old = self.core.record.metadata.insert(key.into(), value.clone());
         if old != Some(value) {
-            self.core.effects.push(Effect::ListingChanged);
+            self.core.tasks.push(HostTask::ListingChanged);
         }
     }
 
@@ -126,7 +126,7 @@ impl<G: Contract> Room<G> {
         let field = field(&mut self.core.record);
         if *field != value {
             *field = value;
-            self.core.effects.push(Effect::ListingChanged);
+            self.core.tasks.push(HostTask::ListingChanged);
         }
     }
 }

@@ -2,7 +2,7 @@ use tickwire_protocol::json::to_stored;
 use tickwire_protocol::{Contract, Data, PlayerId};
 
 use super::{Game, Room};
-use crate::effects::Effect;
+use crate::host_tasks::HostTask;
 use crate::matchmaking::{Need, QueueTicket};
 
 /// Of a ticket's `Wanted` as JSON, which every node that has a ticket in that queue holds.
@@ -109,7 +109,7 @@ impl<G: Contract> Room<G> {
     /// A player who is told that they are queued, or no longer, must find it so after a crash.
     fn note_tickets(&mut self) {
         self.core.lasting.touch();
-        self.core.effects.hurry();
-        self.core.effects.push(Effect::TicketsChanged);
+        self.core.tasks.hurry();
+        self.core.tasks.push(HostTask::TicketsChanged);
     }
 }

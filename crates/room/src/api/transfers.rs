@@ -134,7 +134,7 @@ impl<G: Contract> Room<G> {
                 player,
                 &Transfer { game: game.clone(), room: room.clone(), reservation }.to_close(),
             );
-            core.lasting.last_transfer = core.effects.next_mark();
+            core.lasting.last_transfer = core.tasks.next_mark();
         }
         let reservation = Reservation { user, game, room, spectator, team, arrival };
         core.emit(Output::Departure { token, reservation });

@@ -1,7 +1,7 @@
 use tickwire_protocol::Contract;
 
 use super::Room;
-use crate::effects::{Effect, Work, WorkOutput};
+use crate::host_tasks::{HostTask, Work, WorkOutput};
 
 impl<G: Contract> Room<G> {
     /// Runs a future that changes something outside the room, such as a row in a database, away from the tick.
@@ -36,6 +36,6 @@ impl<G: Contract> Room<G> {
         pending.last_work += 1;
         pending.work.insert(pending.last_work, interrupted);
         let future = Box::pin(async { WorkOutput(Box::new(future.await)) });
-        self.core.effects.push(Effect::Work(Work { id: pending.last_work, future, lasting }));
+        self.core.tasks.push(HostTask::Work(Work { id: pending.last_work, future, lasting }));
     }
 }

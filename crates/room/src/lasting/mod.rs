@@ -10,7 +10,7 @@ use tickwire_protocol::{Close, PlayerId};
 pub use self::output::{Output, ProfileChange, Reservation, RoomOrder};
 pub(crate) use self::profiles::Profiles;
 pub use self::profiles::UNWRITTEN;
-use crate::effects::Mark;
+use crate::host_tasks::Mark;
 use crate::seat::ConnectionId;
 use crate::stored_room::Checkpoint;
 

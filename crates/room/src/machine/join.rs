@@ -10,7 +10,7 @@ use crate::room_core::RoomCore;
 use crate::seat::{Identity, Outbox, Presence, SeatRecord, Token, seat_gone, split_secret};
 
 /// A client asking for a seat.
-pub struct Arrival<'a> {
+pub struct Newcomer<'a> {
     pub hello: &'a Hello,
     /// Not used for a resume, where the token is the credential.
     pub identity: Identity,
@@ -51,14 +51,14 @@ pub(super) fn admission(core: &RoomCore, hello: &Hello, identity: &Identity) -> 
 /// Finds or makes a client's seat. Returns the player, and how many calls the client has handled.
 pub(super) fn admit(
     hooks: &mut Hooks,
-    arrival: Arrival<'_>,
+    newcomer: Newcomer<'_>,
     mut leases: Leases,
     out: &mut dyn Outbox,
 ) -> Result<(PlayerId, u64), Close> {
-    let (hello, user) = (arrival.hello, arrival.identity.user.clone());
+    let (hello, user) = (newcomer.hello, newcomer.identity.user.clone());
     let admitted = match &hello.resume {
         Some(resume_from) => resume(hooks, resume_from, out),
-        None => seat(hooks, arrival, &mut leases, out).map(|player| (player, 0)),
+        None => seat(hooks, newcomer, &mut leases, out).map(|player| (player, 0)),
     };
     if let Some(lease) = leases.profile {
         hooks.core().emit(Output::Profile {
@@ -75,11 +75,11 @@ pub(super) fn admit(
 
 fn seat(
     hooks: &mut Hooks,
-    arrival: Arrival<'_>,
+    newcomer: Newcomer<'_>,
     leases: &mut Leases,
     out: &mut dyn Outbox,
 ) -> Result<PlayerId, Close> {
-    let (core, Arrival { hello, identity, .. }) = (hooks.core(), &arrival);
+    let (core, Newcomer { hello, identity, .. }) = (hooks.core(), &newcomer);
     let own_seat = seat_of(core, identity, hello.spectate);
     let taken_over = match (&hello.reservation, &leases.reservation) {
         (None, _) => own_seat,
@@ -95,8 +95,8 @@ fn seat(
         }
     };
     match taken_over {
-        Some(player) => take_over(hooks, player, arrival, out).map(|()| player),
-        None => join(hooks, arrival, leases),
+        Some(player) => take_over(hooks, player, newcomer, out).map(|()| player),
+        None => join(hooks, newcomer, leases),
     }
 }
 
@@ -119,7 +119,7 @@ fn seat_of_token(core: &RoomCore, token: &str) -> Result<Token, Close> {
         return Ok(token);
     }
     match token.refusal(&core.record.farewells) {
-        refusal if refusal == seat_gone() && !core.effects.is_stored(core.lasting.last_transfer) => {
+        refusal if refusal == seat_gone() && !core.tasks.is_stored(core.lasting.last_transfer) => {
             Err(Close::new(CloseCode::Unavailable, "the room has yet to store where its players went"))
         }
         refusal => Err(refusal),
@@ -149,11 +149,11 @@ fn check_entry(core: &RoomCore, hello: &Hello, identity: &Identity) -> Result<()
     Ok(())
 }
 
-fn join(hooks: &mut Hooks, arrival: Arrival<'_>, leases: &mut Leases) -> Result<PlayerId, Close> {
-    let (core, hello) = (hooks.core(), arrival.hello);
-    check_entry(core, hello, &arrival.identity)?;
+fn join(hooks: &mut Hooks, newcomer: Newcomer<'_>, leases: &mut Leases) -> Result<PlayerId, Close> {
+    let (core, hello) = (hooks.core(), newcomer.hello);
+    check_entry(core, hello, &newcomer.identity)?;
     if hello.reservation.is_some() {
-        core.record.expected.remove(&arrival.identity.user);
+        core.record.expected.remove(&newcomer.identity.user);
     }
     let (player, now) = (PlayerId(core.record.last_player.0 + 1), core.record.now);
     core.record.last_player = player;
@@ -164,8 +164,8 @@ fn join(hooks: &mut Hooks, arrival: Arrival<'_>, leases: &mut Leases) -> Result<
         reservation: hello.reservation.clone().unwrap_or_default(),
         last_active: now,
         first_scene: core.record.scene,
-        secret: split_secret(arrival.secret),
-        identity: arrival.identity,
+        secret: split_secret(newcomer.secret),
+        identity: newcomer.identity,
         ..SeatRecord::default()
     };
     core.seats.add(record, now, &core.definition.settings.limits);
@@ -209,7 +209,7 @@ fn run_join_hook(
         let is_taken = hooks.game.stored_values().arrival_was_taken();
         let core = hooks.core();
         core.emit(Output::Arrival { token, stamp: lease.stamp, is_taken });
-        core.seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(&core.effects));
+        core.seats.get_mut(player).into_iter().for_each(|seat| seat.await_store(&core.tasks));
     }
     joined.map_err(|error| Close::new(CloseCode::BadOptions, format!("bad join options: {error}")))
 }
@@ -236,15 +236,15 @@ fn resume(hooks: &mut Hooks, resume: &Resume, out: &mut dyn Outbox) -> Result<(P
 fn take_over(
     hooks: &mut Hooks,
     player: PlayerId,
-    arrival: Arrival<'_>,
+    newcomer: Newcomer<'_>,
     out: &mut dyn Outbox,
 ) -> Result<(), Close> {
     let core = hooks.core();
     let close = Close::new(CloseCode::Replaced, "you have joined this room from elsewhere");
     let seat = &mut core.seats.get_mut(player).ok_or_else(seat_gone)?.record;
-    let old_secret = std::mem::replace(&mut seat.secret, split_secret(arrival.secret));
+    let old_secret = std::mem::replace(&mut seat.secret, split_secret(newcomer.secret));
     (seat.identity, seat.first_scene, seat.last_active) =
-        (arrival.identity, core.record.scene, core.record.now);
+        (newcomer.identity, core.record.scene, core.record.now);
     core.remember_ending(player, old_secret, close.clone());
     reconnect(hooks, player, &close, out);
     Ok(())

@@ -20,13 +20,13 @@ use tickwire_protocol::{Close, CloseCode, Hello, PlayerId, Tick, cache};
 pub use self::blueprint::{Blueprint, Setup};
 use self::hooks::{Hooks, contain, failed, log_panic};
 pub use self::inspect::{EntityReport, Listing, PlayerReport};
-pub use self::join::{Admission, Arrival, bad_reservation};
+pub use self::join::{Admission, Newcomer, bad_reservation};
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
 use crate::api::{Game, Room};
 use crate::checkpoint::{self, LoadError, Saver};
 use crate::dyn_game::{GameRoom, Hook};
-use crate::effects::{Effect, Mark, Work, WorkOutput};
+use crate::host_tasks::{HostTask, Mark, Work, WorkOutput};
 use crate::lasting::{Commit, Leases};
 use crate::replication::FieldTraffic;
 use crate::room_core::RoomCore;
@@ -136,14 +136,14 @@ impl Machine {
             let (core, before) = (next.hooks.core(), self.core());
             core.record.timeline = before.record.timeline.max(before.epoch()) + 1;
             core.stats = before.stats.clone();
-            core.effects.continue_marks(&before.effects);
-            core.lasting.last_transfer = before.lasting.last_transfer.min(before.effects.next_mark());
+            core.tasks.continue_marks(&before.tasks);
+            core.lasting.last_transfer = before.lasting.last_transfer.min(before.tasks.next_mark());
             // The checkpoint may not be stored yet, and so nor may its profiles and transfers.
             core.seats
                 .iter_mut()
                 .filter(|seat| !seat.record.lease.is_empty())
-                .for_each(|it| it.await_store(&core.effects));
-            core.effects.hurry();
+                .for_each(|it| it.await_store(&core.tasks));
+            core.tasks.hurry();
             let ended = if core.definition.settings.persistent { Status::Dormant } else { Status::Closed };
             let recovered = next.guard(&mut NoConnections, |next, _| {
                 profiles::restore(&mut next.hooks, |stamp| before.lasting.profiles.saved(stamp).cloned());
@@ -158,7 +158,7 @@ impl Machine {
                 }
             });
             if recovered.is_some() {
-                next.hooks.core().effects.inherit_held(&mut self.hooks.core().effects);
+                next.hooks.core().tasks.inherit_held(&mut self.hooks.core().tasks);
                 return Some(next);
             }
             if !attempts.skip_culprit(next.hooks.acting) {
@@ -175,12 +175,12 @@ impl Machine {
     pub fn connect(
         &mut self,
         connection: ConnectionId,
-        arrival: Arrival<'_>,
+        newcomer: Newcomer<'_>,
         leases: Leases,
         out: &mut dyn Outbox,
     ) -> Option<PlayerId> {
         let admitted = self.guard(out, |machine, out| {
-            let (player, calls_handled) = join::admit(&mut machine.hooks, arrival, leases, out)?;
+            let (player, calls_handled) = join::admit(&mut machine.hooks, newcomer, leases, out)?;
             // The seat gets the connection last, so that if a hook refuses it or panics it is closed once, below.
             machine.hooks.core().welcome(connection, player, calls_handled, out)?;
             machine.status = Status::Running;
@@ -252,11 +252,11 @@ impl Machine {
     }
 
     fn close_if_done(&mut self) {
-        let RoomCore { record, effects, .. } = self.hooks.core();
+        let RoomCore { record, tasks, .. } = self.hooks.core();
         if !record.expected.is_empty()
             && record.expected.extract_if(.., |_, until| *until < record.now).count() > 0
         {
-            effects.push(Effect::ListingChanged);
+            tasks.push(HostTask::ListingChanged);
         }
         let core = self.hooks.game.core();
         if !core.seats.is_empty() || !core.record.expected.is_empty() {
@@ -281,7 +281,7 @@ impl Machine {
     /// Whether something waits for the next [`commit`](Self::commit).
     #[inline]
     pub fn is_awaited(&self) -> bool {
-        self.core().effects.is_awaited()
+        self.core().tasks.is_awaited()
     }
 
     /// Whether the next commit has more than a checkpoint and profiles, even if nothing waits for it.
@@ -295,18 +295,18 @@ impl Machine {
         self.guard(out, |_, _| ());
         self.guard(out, |machine, _| profiles::save_changed(&mut machine.hooks));
         let checkpoint = if self.status == Status::Closed { None } else { Some(self.checkpoint()?) };
-        let RoomCore { lasting, effects, .. } = self.hooks.core();
+        let RoomCore { lasting, tasks, .. } = self.hooks.core();
         let (outputs, partings) =
             (std::mem::take(&mut lasting.outputs), std::mem::take(&mut lasting.partings));
         lasting.profiles.note_checkpoint(&outputs);
-        let (mark, is_awaited) = effects.take_mark();
+        let (mark, is_awaited) = tasks.take_mark();
         Ok(Commit { mark, checkpoint, is_awaited: is_awaited || !outputs.is_empty(), outputs, partings })
     }
 
-    /// Notes that a commit has been stored. Work that waited for it comes out as effects, and replies in the next frames.
+    /// Notes that a commit has been stored. Work that waited for it comes out as tasks, and replies in the next frames.
     pub fn stored(&mut self, mark: Mark) {
         let core = self.hooks.core();
-        core.effects.stored(mark);
+        core.tasks.stored(mark);
         core.seats.iter_mut().for_each(|seat| seat.record.calls.release(mark));
     }
 
@@ -363,7 +363,7 @@ impl Machine {
 
     /// For a room that is stopping here: what the host is to start once it has stored the room's end or last checkpoint.
     pub fn take_waiting_work(&mut self) -> Vec<Work> {
-        self.hooks.core().effects.take_held()
+        self.hooks.core().tasks.take_held()
     }
 
     /// Whether the game has yet to hear the result of some work.
@@ -377,11 +377,11 @@ impl Machine {
         self.has_work() || record.closing.is_some() || (seats.is_empty() && !definition.settings.persistent)
     }
 
-    pub fn poll_effect(&mut self) -> Option<Effect> {
-        self.hooks.core().effects.pop()
+    pub fn poll_task(&mut self) -> Option<HostTask> {
+        self.hooks.core().tasks.pop()
     }
 
-    /// Hands back the result of an [`Effect::Work`], or `None` if it panicked. The game gets it in the next tick.
+    /// Hands back the result of an [`HostTask::Work`], or `None` if it panicked. The game gets it in the next tick.
     pub fn finish_work(&mut self, id: u64, output: Option<WorkOutput>) {
         self.hooks.game.finish_work(id, output);
     }
@@ -396,7 +396,7 @@ impl Machine {
         ran.ok_or_else(|| self.ended().unwrap_or_else(failed))?.map_err(unreadable)
     }
 
-    /// Hands over an [`Effect::Announce`]. The game gets it in the next tick.
+    /// Hands over an [`HostTask::Announce`]. The game gets it in the next tick.
     pub fn deliver(&mut self, topic: &str, payload: &[u8]) {
         self.hooks.game.deliver(topic, payload);
     }

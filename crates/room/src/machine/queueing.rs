@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::hooks::Hooks;
 use super::{Machine, Status};
 use crate::api::Matched;
-use crate::effects::Effect;
+use crate::host_tasks::HostTask;
 use crate::matchmaking::{QueueTicket, Settlement};
 
 impl Machine {
-    /// Each with how long it has waited. [`Effect::TicketsChanged`] says when to look again.
+    /// Each with how long it has waited. [`HostTask::TicketsChanged`] says when to look again.
     pub fn tickets(&self) -> impl Iterator<Item = (&QueueTicket, Duration)> {
         let core = self.core();
         let waited = |ticket: &QueueTicket| {
@@ -37,7 +37,7 @@ impl Machine {
         if left.is_some() {
             users.iter().for_each(|user| core.record.tickets.promise(user.clone(), &backfill));
             core.expect(users);
-            core.effects.hurry();
+            core.tasks.hurry();
         }
         let unclaimed = core.unclaimed_seats();
         core.record.tickets.add_backfill(
@@ -45,7 +45,7 @@ impl Machine {
             unclaimed,
             core.record.timeline,
         );
-        core.effects.push(Effect::TicketsChanged);
+        core.tasks.push(HostTask::TicketsChanged);
         left.is_some()
     }
 }
@@ -65,7 +65,7 @@ pub(super) fn tick(hooks: &mut Hooks) {
 fn settle(hooks: &mut Hooks, id: &str, settlement: Settlement) {
     let core = hooks.core();
     let Some(ticket) = core.record.tickets.take(|ticket| ticket.id == id) else { return };
-    core.effects.push(Effect::TicketsChanged);
+    core.tasks.push(HostTask::TicketsChanged);
     match settlement {
         Settlement::Matched { room, team } => {
             let definition = core.definition.clone();
@@ -83,7 +83,7 @@ fn ask_again_for_absentees(hooks: &mut Hooks) {
         if !core.seats.iter().any(|seat| seat.record.identity.user == user) {
             let unclaimed = core.unclaimed_seats();
             core.record.tickets.add_backfill(backfill, unclaimed, core.record.timeline);
-            core.effects.push(Effect::TicketsChanged);
+            core.tasks.push(HostTask::TicketsChanged);
         }
     }
 }

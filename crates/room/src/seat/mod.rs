@@ -26,7 +26,7 @@ pub use self::token::reservation_of_token;
 pub(crate) use self::token::{EndedSeat, Secret, Token, reservation_of_secret, seat_gone, split_secret};
 use crate::calls::Message;
 use crate::definition::Limits;
-use crate::effects::{Effects, Mark};
+use crate::host_tasks::{HostTasks, Mark};
 use crate::interest::{Observer, Sight};
 use crate::replication::{Frame, FrameBuffers, Pages, Watchlist};
 use crate::stats::Stats;
@@ -103,24 +103,24 @@ impl Seat {
     }
 
     /// Makes its replies, from this tick's on, wait for the next checkpoint.
-    pub fn await_store(&mut self, effects: &Effects) {
-        self.awaits = effects.next_mark();
+    pub fn await_store(&mut self, tasks: &HostTasks) {
+        self.awaits = tasks.next_mark();
     }
 
     /// Puts a message in its log, or holds it back if it tells of what is not yet stored. Returns whether it fitted.
     #[inline]
-    fn log(&mut self, message: &Message, effects: &mut Effects, limits: &Limits) -> bool {
-        let must_wait = !effects.is_stored(self.awaits) && !message.is(Record::Call);
+    fn log(&mut self, message: &Message, tasks: &mut HostTasks, limits: &Limits) -> bool {
+        let must_wait = !tasks.is_stored(self.awaits) && !message.is(Record::Call);
         if must_wait {
-            effects.hurry();
+            tasks.hurry();
         }
         self.record.calls.push(message, must_wait.then_some(self.awaits), limits)
     }
 
     /// As `log`, unless the client has this profile already.
-    pub fn log_profile(&mut self, message: Message, effects: &mut Effects, limits: &Limits) -> bool {
+    pub fn log_profile(&mut self, message: Message, tasks: &mut HostTasks, limits: &Limits) -> bool {
         self.sent_profile.as_ref().is_some_and(|sent| sent.says_the_same_as(&message)) || {
-            let fitted = self.log(&message, effects, limits);
+            let fitted = self.log(&message, tasks, limits);
             self.sent_profile = Some(message);
             fitted
         }

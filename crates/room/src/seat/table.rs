@@ -9,7 +9,7 @@ use super::connection::{ConnectionId, SeatConnection};
 use super::record::SeatRecord;
 use crate::calls::Outgoing;
 use crate::definition::{Definition, Limits};
-use crate::effects::Effects;
+use crate::host_tasks::HostTasks;
 use crate::replication::{self, Pages};
 use crate::stats::Stats;
 use crate::world::{Entity, World};
@@ -211,7 +211,7 @@ impl Seats {
         &mut self,
         calls: impl Iterator<Item = Outgoing>,
         world: &World,
-        effects: &mut Effects,
+        tasks: &mut HostTasks,
         stats: &mut Stats,
     ) -> Vec<PlayerId> {
         let (limits, mut overflowed) = (&world.definition().settings.limits, Vec::new());
@@ -226,7 +226,7 @@ impl Seats {
             let mut log = |seat: &mut Seat| {
                 if subject.is_none_or(|(entity, team)| seat.observer().may_hold(entity, team, Part::Public)) {
                     stats.calls += 1;
-                    if !seat.log(&message, effects, limits) {
+                    if !seat.log(&message, tasks, limits) {
                         overflowed.push(seat.record.player);
                     }
                     if seat.record.calls.is_backlogged(limits) {

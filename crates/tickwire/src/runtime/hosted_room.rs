@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tickwire_protocol::{Close, CloseCode, Hello, PlayerId};
 use tickwire_room::Identity;
 use tickwire_room::host::{
-    Arrival, Effect, Leases, Machine, Parting, PlayerReport, Status, Work, WorkOutput,
+    HostTask, Leases, Machine, Newcomer, Parting, PlayerReport, Status, Work, WorkOutput,
 };
 use tokio::sync::oneshot;
 
@@ -226,8 +226,8 @@ impl HostedRoom {
             self.make_way(hello.spectate);
         }
         let Some(id) = self.connections.insert(connection) else { return };
-        let arrival = Arrival { hello, identity, secret: u128::from_le_bytes(random()) };
-        if let Some(player) = self.machine.connect(id, arrival, leases, &mut self.connections) {
+        let newcomer = Newcomer { hello, identity, secret: u128::from_le_bytes(random()) };
+        if let Some(player) = self.machine.connect(id, newcomer, leases, &mut self.connections) {
             self.seats.remove(&player);
             self.seats.extend(charge.map(|charge| (player, charge)));
         }
@@ -396,15 +396,15 @@ impl HostedRoom {
         {
             self.checkpoint(rooms, Instant::now(), 0.0);
         }
-        while let Some(effect) = self.machine.poll_effect() {
-            match effect {
-                Effect::ListingChanged => self.listing_is_stale = true,
-                Effect::TicketsChanged => self.tickets.note_change(),
-                Effect::Announce { topic, payload } => {
+        while let Some(task) = self.machine.poll_task() {
+            match task {
+                HostTask::ListingChanged => self.listing_is_stale = true,
+                HostTask::TicketsChanged => self.tickets.note_change(),
+                HostTask::Announce { topic, payload } => {
                     rooms.announce(&self.handle.key().game, &topic, &payload)
                 }
-                Effect::Work(work) => rooms.start_work(&self.handle, work),
-                Effect::SeatChanged(player) => self.recharge(player),
+                HostTask::Work(work) => rooms.start_work(&self.handle, work),
+                HostTask::SeatChanged(player) => self.recharge(player),
             }
         }
         let running = self.stop.is_none()

@@ -6,6 +6,7 @@ mod drain;
 mod effects;
 mod events;
 mod handle;
+mod hosting;
 mod lasting;
 mod listener;
 mod peers;

@@ -1,31 +1,25 @@
-//! Builds a node's parts, gives each the others that it uses, and takes them down.
+//! Builds the parts of a node that players and operators reach, gives each the others that it uses, and runs the node to its end.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
 use super::drain::Drain;
 use super::handle::Services;
+use super::hosting::{Hosting, Parts, reachable};
 use super::listener::Listener;
 use super::peers::PeerService;
 use super::{BoxFuture, Handle, Server, Task, TaskResult};
-use crate::accounts::{Bans, Linker, Users};
-use crate::boards;
-use crate::cluster::{self, Broadcast, Members, Orders, Placement};
+use crate::accounts::{Linker, Users};
+
 use crate::effects::{EffectReport, EffectRunner};
 use crate::error::ServerError;
 use crate::http::admin::{self, Inspector};
 use crate::http::{GameRoutes, Http, OpenRequests, Site, Upgrades, status};
-use crate::join::{AdminToken, Auth, Guests, JoinRouter, Joins, Provider, RoomLists};
+use crate::join::{AdminToken, Auth, JoinRouter, Joins, Provider, RoomLists};
 use crate::lifecycle::{Lifecycle, Phase};
-use crate::limits::{ConnectionLimits, PendingSockets};
-use crate::new_build;
+use crate::limits::PendingSockets;
+
 use crate::options::Options;
-use crate::random::random_id;
-use crate::runtime::{Announcements, Rooms};
-use crate::store::{self, Location, Member, NodeRecord, SqliteStore};
+use crate::store::SqliteStore;
 use crate::transport::{DatagramServer, Lag};
 
 /// Runs a node until it has stopped. `started` is called once it is listening.
@@ -47,59 +41,10 @@ pub(super) async fn run_node(
     }
     let provider = Provider::new(server.hook, &options).await?;
     let listener = Listener::bind(&options)?;
-    let (id, (heard, incoming), (announced, outgoing)) =
-        (random_id(), Announcements::new(), Announcements::new());
-    let subscriber = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
-    let member = Member { node: id.clone(), lease: options.lease, expiry: options.room_expiry, subscriber };
-    let location = Location::of(&options)?;
-    new_build::refuse_before_upgrading(&location, &build).await?;
-    let store = location.open(member)?;
-    let own_ip = options.listen.ip().is_unspecified().then(|| store.local_ip()).flatten();
-    let address =
-        options.advertise.clone().unwrap_or_else(|| reachable(listener.address(), own_ip).to_string());
-    let own = NodeRecord {
-        id: id.clone(),
-        address,
-        public_url: options.public_url.clone(),
-        ..NodeRecord::default()
-    };
-    let cores = options.workers.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-
-    let (lifecycle, limits) = (Lifecycle::new(options.drain_timeout), ConnectionLimits::new(&options));
-    server.games.values().for_each(|game| game.read_ranks_with(boards::reader(store.clone())));
-    let rooms = Arc::new(Rooms::new(server.games, cores, announced)?);
-    let members = Arc::new(Members::new(own, store.clone(), rooms.clone(), lifecycle.clone()));
-    store.check().await?;
-    store::ensure_whole(&*store).await?;
-    new_build::admit(&*store, &build).await?;
-    let guests = Guests::open(store.clone(), members.clone()).await?;
-    let broadcast = Broadcast::new(rooms.clone(), members.clone());
-    let (bans, following_bans) = Bans::open(store.clone(), rooms.clone(), broadcast.clone()).await?;
-    // The first try also connects, which on a cold machine can take longer than a heartbeat may.
-    let _ = members.heartbeat().await;
-    members.heartbeat().await?;
-    let workers = rooms.workers().spawn(&rooms, &lifecycle)?;
-    let placement = Arc::new(Placement::new(
-        store.clone(),
-        rooms.clone(),
-        members.clone(),
-        limits.clone(),
-        lifecycle.clone(),
-        &options,
-    ));
-    let orders = Arc::new(Orders::new(store.clone(), rooms.clone(), members.clone(), placement.clone()));
-    lifecycle.spawn_vital("stores rooms", rooms.clone().keep_storing(store.clone()));
-    lifecycle.spawn_vital(
-        "deletes old leaderboards",
-        boards::keep_sweeping(store.clone(), server.boards.values().copied().collect()),
-    );
-    lifecycle.spawn_vital("loads due rooms", placement.clone().revive_due_rooms());
-    let finishing =
-        cluster::finish_transfers(store.clone(), rooms.clone(), orders.clone(), lifecycle.clone());
-    lifecycle.spawn_vital("finishes transfers", finishing);
-    lifecycle.spawn_vital("sends announcements", cluster::publish(members.clone(), store.clone(), outgoing));
-    lifecycle.spawn_vital("receives announcements", cluster::listen(id, rooms.clone(), incoming));
-    let beating = lifecycle.spawn_vital("renews the lease", members.clone().keep_in_touch(options.lease));
+    let boards = server.boards.values().copied().collect();
+    let (hosting, parts) = Hosting::start(server.games, boards, &build, listener.address(), &options).await?;
+    let Parts { store, lifecycle, limits, rooms, members, placement, orders, broadcast, guests, bans } =
+        parts;
 
     let router = JoinRouter::start(
         &store,
@@ -110,8 +55,7 @@ pub(super) async fn run_node(
         lifecycle.clone(),
         options.lease,
     );
-    lifecycle.spawn_vital("keeps the guests' key", guests.clone().keep_keys_stored());
-    lifecycle.spawn_vital("follows the bans", following_bans);
+
     let users = Arc::new(Users::new(store.clone(), rooms.clone(), orders.clone(), broadcast.clone()));
     let linker = Arc::new(Linker::new(
         store.clone(),
@@ -206,13 +150,7 @@ pub(super) async fn run_node(
     let drained = Arc::new(drain).run(options.drain_delay, options.drain_timeout).await;
     let _ =
         tokio::time::timeout_at(deadline, async { tokio::join!(requests.finish(), effects.finish()) }).await;
-    members.say_goodbye(lifecycle.failure().or(drained.clone().err()).map(|error| error.0)).await;
-    beating.abort();
-    let left = store.leave().await.map_err(ServerError::from);
-    rooms.workers().stop();
-    // A worker that is stuck in a game's code must not keep the process from ending.
-    let joining = tokio::task::spawn_blocking(|| workers.into_iter().for_each(|worker| drop(worker.join())));
-    let _ = tokio::time::timeout(Duration::from_secs(1), joining).await;
+    let left = hosting.stop(lifecycle.failure().or(drained.clone().err())).await;
     lifecycle.failure().map_or(drained.and(left), Err)
 }
 
@@ -223,12 +161,4 @@ fn run_task(task: BoxFuture<TaskResult>, lifecycle: Arc<Lifecycle>) {
             lifecycle.fail(error.to_string());
         }
     });
-}
-
-/// An address to connect to, for a listener that may be on all of them.
-fn reachable(mut address: SocketAddr, own_ip: Option<IpAddr>) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(own_ip.unwrap_or(Ipv4Addr::LOCALHOST.into()));
-    }
-    address
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tickwire_protocol::{Close, CloseCode, Hello};
 use tickwire_room::Identity;
 use tickwire_room::host::{
-    Admission, Arrival, Blueprint, ConnectionId, Leases, Machine, Outbox, Parting, Restore, Setup, Status,
+    Admission, Blueprint, ConnectionId, Leases, Machine, Newcomer, Outbox, Parting, Restore, Setup, Status,
     bad_reservation,
 };
 
@@ -24,7 +24,7 @@ use crate::store::RoomKey;
 const EXPIRY: Duration = Duration::from_secs(45);
 
 /// A client on its way to a seat.
-pub(super) struct Applicant {
+pub(super) struct TestJoin {
     pub connection: ConnectionId,
     pub hello: Hello,
     pub identity: Identity,
@@ -36,7 +36,7 @@ enum Next {
     Nothing,
     /// `is_reserved` says that the store has their reservation.
     Enter {
-        applicant: Box<Applicant>,
+        join: Box<TestJoin>,
         room: RoomKey,
         is_reserved: bool,
         leased: Option<Leases>,
@@ -143,25 +143,23 @@ impl TestNode {
         }));
     }
 
-    pub fn hello(&mut self, mut applicant: Applicant, out: &mut dyn Outbox) {
-        let (room, store) = (self.choose_room(&applicant.hello), self.store.clone());
-        if let Some(Err(close)) =
-            store.game(&room.game).map(|game| game.admit(&applicant.hello, &applicant.identity))
-        {
+    pub fn hello(&mut self, mut join: TestJoin, out: &mut dyn Outbox) {
+        let (room, store) = (self.choose_room(&join.hello), self.store.clone());
+        if let Some(Err(close)) = store.game(&room.game).map(|game| game.admit(&join.hello, &join.identity)) {
             self.panics += u64::from(close.code == CloseCode::RoomFailed);
-            return out.close(applicant.connection, &close);
+            return out.close(join.connection, &close);
         }
         self.tasks.push(Box::pin(async move {
-            let Applicant { hello, identity, .. } = &mut applicant;
+            let TestJoin { hello, identity, .. } = &mut join;
             let mut is_reserved = false;
             if let Some(token) = &hello.reservation {
                 match reservations::check(&*store, token, &room, &identity.user).await {
                     Ok(Some(reservation)) => (is_reserved, hello.spectate) = (true, reservation.spectator),
                     Ok(None) => {}
-                    Err(close) => return Next::Refuse(applicant.connection, close),
+                    Err(close) => return Next::Refuse(join.connection, close),
                 }
             }
-            Next::Enter { applicant: Box::new(applicant), room, is_reserved, leased: None }
+            Next::Enter { join: Box::new(join), room, is_reserved, leased: None }
         }));
         self.run_tasks(out);
     }
@@ -187,46 +185,46 @@ impl TestNode {
 
     fn enter(
         &mut self,
-        applicant: Box<Applicant>,
+        join: Box<TestJoin>,
         key: RoomKey,
         is_reserved: bool,
         leased: Option<Leases>,
         out: &mut dyn Outbox,
     ) {
-        let Applicant { connection, hello, identity, secret } = &*applicant;
+        let TestJoin { connection, hello, identity, secret } = &*join;
         let by_client = self.store.game(&key.game).is_some_and(|game| game.settings().made_by_clients);
         let may_make = hello.resume.is_none() && (is_reserved || (by_client && hello.reservation.is_none()));
         let setup = Setup { private: hello.private, metadata: hello.filter.clone(), ..Setup::default() };
         let store = self.store.clone();
         let room = match self.open(&key, may_make.then_some(setup), out) {
             Ok(room) => room,
-            Err(close) => return self.refuse(applicant, close),
+            Err(close) => return self.refuse(join, close),
         };
         let leased = leased.filter(|leases| room.transaction.honours(leases));
         match room.machine.admission(hello, identity) {
             Admission::Gone => {
-                self.refuse(applicant, Close::new(CloseCode::NotFound, "the seat is no longer held"))
+                self.refuse(join, Close::new(CloseCode::NotFound, "the seat is no longer held"))
             }
             Admission::Leased { has_profile } if leased.is_none() => self.tasks.push(Box::pin(async move {
-                let (user, token) = (&applicant.identity.user, applicant.hello.reservation.as_deref());
+                let (user, token) = (&join.identity.user, join.hello.reservation.as_deref());
                 match leases::take(&*store, &key, user, has_profile, token).await {
-                    Ok(leases) => Next::Enter { applicant, room: key, is_reserved, leased: Some(leases) },
-                    Err(close) => Next::Refuse(applicant.connection, close),
+                    Ok(leases) => Next::Enter { join, room: key, is_reserved, leased: Some(leases) },
+                    Err(close) => Next::Refuse(join.connection, close),
                 }
             })),
             _ => {
-                let arrival = Arrival { hello, identity: identity.clone(), secret: *secret };
-                room.machine.connect(*connection, arrival, leased.unwrap_or_default(), out);
+                let newcomer = Newcomer { hello, identity: identity.clone(), secret: *secret };
+                room.machine.connect(*connection, newcomer, leased.unwrap_or_default(), out);
                 self.connections.insert(*connection, key);
             }
         }
     }
 
     /// What is not found is a seat for one who resumes, and a reservation for one who has one.
-    fn refuse(&mut self, applicant: Box<Applicant>, close: Close) {
+    fn refuse(&mut self, join: Box<TestJoin>, close: Close) {
         let store = self.store.clone();
         self.tasks.push(Box::pin(async move {
-            let close = match (&applicant.hello, close.code) {
+            let close = match (&join.hello, close.code) {
                 (Hello { resume: Some(resume), .. }, CloseCode::NotFound) => {
                     let transfer = reservations::transfer_of(&*store, &resume.token).await.ok().flatten();
                     transfer
@@ -235,7 +233,7 @@ impl TestNode {
                 (Hello { reservation: Some(_), .. }, CloseCode::NotFound) => bad_reservation(),
                 _ => close,
             };
-            Next::Refuse(applicant.connection, close)
+            Next::Refuse(join.connection, close)
         }));
     }
 
@@ -339,7 +337,7 @@ impl TestNode {
         if self.store.is_up() && self.revival.take_if(|at| *at <= now).is_some() {
             self.revive_forgotten(out);
         }
-        self.run_effects();
+        self.run_room_tasks();
     }
 
     fn follow_status(&mut self, key: &RoomKey, out: &mut dyn Outbox) {
@@ -448,8 +446,8 @@ impl TestNode {
                 has_moved = true;
                 match next {
                     Next::Nothing => {}
-                    Next::Enter { applicant, room, is_reserved, leased } => {
-                        self.enter(applicant, room, is_reserved, leased, out)
+                    Next::Enter { join, room, is_reserved, leased } => {
+                        self.enter(join, room, is_reserved, leased, out)
                     }
                     Next::Refuse(connection, close) => out.close(connection, &close),
                 }
@@ -466,9 +464,9 @@ impl TestNode {
     }
 
     /// Passes on announcements, and polls slow work.
-    pub fn run_effects(&mut self) {
+    pub fn run_room_tasks(&mut self) {
         let announced: Vec<_> =
-            self.rooms.iter_mut().map(|(key, room)| (key.game.clone(), room.take_effects())).collect();
+            self.rooms.iter_mut().map(|(key, room)| (key.game.clone(), room.take_tasks())).collect();
         for (game, announcements) in announced {
             for (topic, payload) in announcements {
                 let rooms = self.rooms.iter_mut().filter(|(key, _)| key.game == game);

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use tickwire_room::host::{Blueprint, Checkpoint, Effect, Machine, Outbox, Recovery, Work};
+use tickwire_room::host::{Blueprint, Checkpoint, HostTask, Machine, Outbox, Recovery, Work};
 
 use super::store::TestStore;
 use crate::lasting::{RoomTransaction, Transaction};
@@ -73,13 +73,13 @@ impl RunningRoom {
     }
 
     /// Starts the work that the room has asked for, and gives its announcements.
-    pub fn take_effects(&mut self) -> Vec<(String, Vec<u8>)> {
+    pub fn take_tasks(&mut self) -> Vec<(String, Vec<u8>)> {
         let mut announcements = Vec::new();
-        while let Some(effect) = self.machine.poll_effect() {
-            match effect {
-                Effect::Work(work) => self.work.push(work),
-                Effect::Announce { topic, payload } => announcements.push((topic, payload)),
-                Effect::ListingChanged | Effect::SeatChanged(_) | Effect::TicketsChanged => {}
+        while let Some(task) = self.machine.poll_task() {
+            match task {
+                HostTask::Work(work) => self.work.push(work),
+                HostTask::Announce { topic, payload } => announcements.push((topic, payload)),
+                HostTask::ListingChanged | HostTask::SeatChanged(_) | HostTask::TicketsChanged => {}
             }
         }
         announcements

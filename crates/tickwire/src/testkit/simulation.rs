@@ -6,7 +6,7 @@ use tickwire_room::host::ConnectionId;
 
 use super::client::Peer;
 use super::network::{Direction, Link, Network, Parcel, Wire};
-use super::node::{Applicant, TestNode};
+use super::node::{TestJoin, TestNode};
 
 /// The virtual time after which a condition is taken never to hold.
 pub(super) const PATIENCE: Duration = Duration::from_secs(600);
@@ -62,7 +62,7 @@ impl<P: Peer + ?Sized> Simulation<P> {
                 let hello = serde_json::from_slice(&hello).expect("a client's hello is well formed");
                 let (secret, identity) =
                     (self.network.rng.range(0..u64::MAX).into(), self.peers[peer].identity().clone());
-                self.node.hello(Applicant { connection, hello, identity, secret }, &mut self.network);
+                self.node.hello(TestJoin { connection, hello, identity, secret }, &mut self.network);
             }
             Parcel::Message(packet) => {
                 self.node.receive(connection, &packet, self.network.now, &mut self.network)

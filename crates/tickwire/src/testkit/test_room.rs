@@ -338,7 +338,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         }
         // The test room's store takes no time, and a panic is left for the test to see.
         self.simulation.node.store_only_room(self.now(), &mut self.simulation.network);
-        self.simulation.node.run_effects();
+        self.simulation.node.run_room_tasks();
     }
 
     /// Sends after each client's frames what it should then hold. Returns the number of clients that are not keeping up.

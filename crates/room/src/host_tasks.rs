@@ -21,7 +21,7 @@ pub struct Work {
 }
 
 /// Something that a room needs its host to do.
-pub enum Effect {
+pub enum HostTask {
     /// Run the future elsewhere, and pass the result to `Machine::finish_work`.
     Work(Work),
     /// Pass this to `Machine::deliver` on every room of the game, this one included.
@@ -39,8 +39,8 @@ pub enum Effect {
 pub struct Mark(pub(crate) u64);
 
 #[derive(Default)]
-pub(crate) struct Effects {
-    ready: VecDeque<Effect>,
+pub(crate) struct HostTasks {
+    ready: VecDeque<HostTask>,
     listing_changed: bool,
     held: VecDeque<(Mark, Work)>,
     taken: Mark,
@@ -49,23 +49,23 @@ pub(crate) struct Effects {
     is_awaited: bool,
 }
 
-impl Effects {
-    pub fn push(&mut self, effect: Effect) {
-        match effect {
-            Effect::ListingChanged => self.listing_changed = true,
-            Effect::Work(work) if work.lasting => {
+impl HostTasks {
+    pub fn push(&mut self, task: HostTask) {
+        match task {
+            HostTask::ListingChanged => self.listing_changed = true,
+            HostTask::Work(work) if work.lasting => {
                 self.held.push_back((self.next_mark(), work));
                 self.hurry();
             }
-            effect => self.ready.push_back(effect),
+            task => self.ready.push_back(task),
         }
     }
 
     /// Any number of changes to the listing come out as one, last.
-    pub fn pop(&mut self) -> Option<Effect> {
+    pub fn pop(&mut self) -> Option<HostTask> {
         self.ready
             .pop_front()
-            .or_else(|| std::mem::take(&mut self.listing_changed).then_some(Effect::ListingChanged))
+            .or_else(|| std::mem::take(&mut self.listing_changed).then_some(HostTask::ListingChanged))
     }
 
     /// That of the checkpoint that will hold the room as it is now.
@@ -98,7 +98,7 @@ impl Effects {
     pub fn stored(&mut self, mark: Mark) {
         self.stored = self.stored.max(mark);
         while let Some((_, work)) = self.held.pop_front_if(|(awaited, _)| *awaited <= mark) {
-            self.ready.push_back(Effect::Work(work));
+            self.ready.push_back(HostTask::Work(work));
         }
     }
 
@@ -124,18 +124,18 @@ mod tests {
 
     #[test]
     fn a_checkpoint_lets_through_only_what_came_before_it() {
-        let mut effects = Effects::default();
-        let stale = effects.take_mark().0;
+        let mut tasks = HostTasks::default();
+        let stale = tasks.take_mark().0;
         let [first, second] = [1, 2].map(|id| {
-            effects.push(Effect::Work(Work { id, future: Box::pin(std::future::pending()), lasting: true }));
-            effects.take_mark().0
+            tasks.push(HostTask::Work(Work { id, future: Box::pin(std::future::pending()), lasting: true }));
+            tasks.take_mark().0
         });
         for (mark, released) in [(stale, None), (first, Some(1)), (first, None), (second, Some(2))] {
-            effects.stored(mark);
+            tasks.stored(mark);
             assert!(
-                released.is_none_or(|id| matches!(effects.pop(), Some(Effect::Work(work)) if work.id == id))
+                released.is_none_or(|id| matches!(tasks.pop(), Some(HostTask::Work(work)) if work.id == id))
             );
-            assert!(effects.pop().is_none());
+            assert!(tasks.pop().is_none());
         }
     }
 }
