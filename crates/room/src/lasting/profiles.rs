@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tickwire_protocol::PlayerId;
+use tickwire_protocol::{PlayerId, Tick};
 
 use super::{Output, ProfileChange};
 
@@ -17,11 +17,28 @@ pub(crate) struct Profiles {
     saved: FxHashMap<String, Arc<str>>,
     unsaved: BTreeSet<PlayerId>,
     unsent: BTreeSet<PlayerId>,
+    /// The users whose profiles have lately passed the limit, and until when. That takes the room back to its checkpoint, which
+    /// a player must not be able to do again at will.
+    barred: Vec<(String, Tick)>,
 }
 
 impl Profiles {
     pub fn saved(&self, stamp: &str) -> Option<&Arc<str>> {
         self.saved.get(stamp)
+    }
+
+    pub fn bar(&mut self, user: String, now: Tick, ticks: u64) {
+        self.barred.retain(|(_, until)| *until > now);
+        self.barred.push((user, now + ticks));
+    }
+
+    pub fn is_barred(&self, user: &str, now: Tick) -> bool {
+        self.barred.iter().any(|(barred, until)| barred == user && *until > now)
+    }
+
+    /// For a room that takes the place of `failed`.
+    pub fn inherit_barred(&mut self, failed: &Self) {
+        self.barred.clone_from(&failed.barred);
     }
 
     pub fn note_loaded(&mut self, stamp: String, json: Arc<str>) {

@@ -7,7 +7,7 @@ use super::profiles;
 use crate::dyn_game::Hook;
 use crate::lasting::{Leases, Output};
 use crate::room_core::RoomCore;
-use crate::seat::{Identity, Outbox, Presence, SeatRecord, Token, seat_gone, split_secret};
+use crate::seat::{Identity, Outbox, Presence, Seat, SeatRecord, Token, seat_gone, split_secret};
 
 /// A client asking for a seat.
 pub struct Newcomer<'a> {
@@ -34,15 +34,14 @@ pub(super) fn admission(core: &RoomCore, hello: &Hello, identity: &Identity) -> 
         let refusal = seat_of_token(core, &resume.token).err();
         return if refusal == Some(seat_gone()) { Admission::Gone } else { Admission::Direct };
     }
-    let has_profile = core.definition.profile.is_some() && !hello.spectate && identity.has_own_name();
+    let has_profile = has_profile(core, identity, hello.spectate);
     let is_direct = match &hello.reservation {
         Some(token) => seat_of_reservation(core, token).is_some(),
         // A lease would end the user's other seat, so none is taken for a join that is sure to be refused.
         None => {
-            let has_seat = || core.seats.iter().any(|seat| seat.record.identity.user == identity.user);
             !has_profile
-                || seat_of(core, identity, hello.spectate).is_some()
-                || (check_entry(core, hello, identity).is_err() && !has_seat())
+                || seat_of(core, identity, false).is_some()
+                || check_entry(core, hello, identity).is_err()
         }
     };
     if is_direct { Admission::Direct } else { Admission::Leased { has_profile } }
@@ -126,10 +125,20 @@ fn seat_of_token(core: &RoomCore, token: &str) -> Result<Token, Close> {
     }
 }
 
-/// The seat that a new login of this user's takes over.
+fn has_profile(core: &RoomCore, identity: &Identity, spectator: bool) -> bool {
+    core.definition.profile.is_some() && !spectator && identity.has_own_name()
+}
+
+/// The seat that a new login of this user's takes over: a person's only one, or the one that holds their profile.
 pub(super) fn seat_of(core: &RoomCore, identity: &Identity, spectator: bool) -> Option<PlayerId> {
-    let user = identity.seat_holder(&core.definition.settings)?;
-    Some(core.seats.of_person(user, spectator)?.record.player)
+    let holds_profile = |seat: &&Seat| {
+        seat.is_seated() && !seat.record.lease.is_empty() && seat.record.identity.user == identity.user
+    };
+    let seat = match identity.seat_holder(&core.definition.settings) {
+        Some(user) => core.seats.of_person(user, spectator),
+        None => core.seats.iter().take_while(|_| has_profile(core, identity, spectator)).find(holds_profile),
+    };
+    seat.map(|seat| seat.record.player)
 }
 
 /// A reservation opens a locked room, and a seat that is kept for its user.
@@ -137,6 +146,12 @@ fn check_entry(core: &RoomCore, hello: &Hello, identity: &Identity) -> Result<()
     let (spectator, is_reserved) = (hello.spectate, hello.reservation.is_some());
     if let Some(reason) = &core.record.closing {
         return Err(Close::new(CloseCode::RoomClosed, reason));
+    }
+    if core.lasting.profiles.is_barred(&identity.user, core.record.now) {
+        return Err(Close::new(
+            CloseCode::BadProfile,
+            "your profile has just passed its limit; try again in a minute",
+        ));
     }
     if core.record.locked && !spectator && !is_reserved {
         return Err(Close::new(CloseCode::RoomLocked, "the room is locked"));
@@ -152,6 +167,9 @@ fn check_entry(core: &RoomCore, hello: &Hello, identity: &Identity) -> Result<()
 fn join(hooks: &mut Hooks, newcomer: Newcomer<'_>, leases: &mut Leases) -> Result<PlayerId, Close> {
     let (core, hello) = (hooks.core(), newcomer.hello);
     check_entry(core, hello, &newcomer.identity)?;
+    if leases.profile.is_none() && has_profile(core, &newcomer.identity, hello.spectate) {
+        return Err(Close::new(CloseCode::Unavailable, "your profile has yet to be loaded"));
+    }
     if hello.reservation.is_some() {
         core.record.expected.remove(&newcomer.identity.user);
     }

@@ -58,6 +58,8 @@ pub struct Machine {
     status: Status,
     /// When the room last had a seat, by the clock for timeouts.
     occupied: Tick,
+    /// It failed for a profile past the limit.
+    is_blameless: bool,
     saver: Saver,
 }
 
@@ -67,6 +69,7 @@ impl Machine {
             occupied: hooks.game.core().record.now,
             hooks,
             status: Status::Running,
+            is_blameless: false,
             saver: Saver::default(),
         }
     }
@@ -110,7 +113,7 @@ impl Machine {
 
     #[cold]
     fn fail(&mut self, panic: &(dyn Any + Send), out: &mut dyn Outbox) {
-        self.status = Status::Failed;
+        (self.status, self.is_blameless) = (Status::Failed, panic.is::<Close>());
         log_panic(&self.core().record.id, panic);
         let close = panic.downcast_ref::<Close>().cloned().unwrap_or_else(failed);
         self.close_as_failed(Vec::from_iter(self.hooks.acting), &close, out);
@@ -120,6 +123,11 @@ impl Machine {
     fn close_as_failed(&mut self, players: Vec<PlayerId>, close: &Close, out: &mut dyn Outbox) {
         let connections = players.into_iter().filter_map(|player| self.hooks.core().seats.detach(player));
         connections.for_each(|connection| out.close(connection, close));
+    }
+
+    /// Whether it has failed for a fault in the game's code, and not for a player's profile.
+    pub fn has_panicked(&self) -> bool {
+        self.status == Status::Failed && !self.is_blameless
     }
 
     /// Tells the players of a room that has failed, and is not to be recovered.
@@ -137,6 +145,7 @@ impl Machine {
             core.record.timeline = before.record.timeline.max(before.epoch()) + 1;
             core.stats = before.stats.clone();
             core.tasks.continue_marks(&before.tasks);
+            core.lasting.profiles.inherit_barred(&before.lasting.profiles);
             core.lasting.last_transfer = before.lasting.last_transfer.min(before.tasks.next_mark());
             // The checkpoint may not be stored yet, and so nor may its profiles and transfers.
             core.seats

@@ -9,6 +9,8 @@ use super::hooks::Hooks;
 use crate::lasting::{Lease, Output, ProfileChange, UNWRITTEN};
 use crate::room_core::RoomCore;
 
+const BARRED_SECONDS: u64 = 60;
+
 fn too_large(core: &RoomCore, json: &str) -> Option<Close> {
     let limit = core.definition.settings.limits.profile_bytes;
     let reason = || format!("your profile would take {} bytes, and the limit is {limit}", json.len());
@@ -58,6 +60,9 @@ pub(super) fn replaced() -> Close {
 fn changed_json(hooks: &mut Hooks, player: PlayerId) -> Option<Arc<str>> {
     let (json, core) = (hooks.game.stored_values().profile_json(player)?, hooks.game.core());
     if let Some(close) = too_large(core, &json) {
+        let user = core.seats.even_if_left(player)?.record.identity.user.clone();
+        let RoomCore { lasting, record, definition, .. } = hooks.core();
+        lasting.profiles.bar(user, record.now, BARRED_SECONDS * definition.intervals.second);
         hooks.acting = Some(player);
         resume_unwind(Box::new(close));
     }

@@ -128,6 +128,8 @@ impl Linker {
         for name in self.users.profile_types().await? {
             let [from, to] = [guest, account].map(|user| profiles::key(&name, user));
             let source = take(&from).await?;
+            // Even one that is absent must still be so, or something unclaimed that is put away meanwhile would stay behind.
+            ops.push(Op::Delete { key: from, expect: unchanged(source.as_ref()) });
             let Some(guests) = written(&source) else { continue };
             let target = take(&to).await?;
             let json = match (written(&target), self.merges.get(&name)) {
@@ -136,7 +138,6 @@ impl Linker {
                 (Some(_), None) => return Ok(None),
             };
             ops.push(profiles::put(orders, to, unchanged(target.as_ref()), &json));
-            ops.push(Op::Delete { key: from, expect: unchanged(source.as_ref()) });
         }
         for (board, Score { name, value, .. }) in self.store.user_scores(guest).await? {
             let rule = rule_of(&board).ok_or_else(|| {

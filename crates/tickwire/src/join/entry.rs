@@ -121,7 +121,7 @@ impl Entry {
                 }
                 Some(room) => {
                     let leased = leased.filter(|leases| room.honours(leases));
-                    match room.machine().admission(&join.hello, &join.identity) {
+                    match room.admission(&join.hello, &join.identity) {
                         Admission::Gone => {
                             Bounce::Refused(Close::new(CloseCode::SeatGone, "the seat is no longer held"))
                         }

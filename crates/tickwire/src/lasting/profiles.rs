@@ -49,13 +49,16 @@ pub(crate) fn put(access: &impl Access, key: RecordKey, expect: Expect, json: &s
 }
 
 /// Changes a profile in one transaction with `once`. Returns `false` if what `once` expects no longer holds, since the change
-/// has been made before. `limit` is the most bytes that the profile may take.
+/// has been made before, or if the record `unless` exists. Whoever makes that must first take the profile from any room.
+/// `limit` is the most bytes that the profile may take.
 pub(super) async fn edit(
     access: &impl Access,
     (key, limit): (&RecordKey, usize),
-    once: &Op,
+    (once, unless): (&Op, Option<&RecordKey>),
     mut change: impl FnMut(&str) -> Result<String, String>,
 ) -> Result<bool, HandleError> {
+    let absent = unless.map(|key| Op::Delete { key: key.clone(), expect: Expect::Absent });
+    let conditions: Vec<Op> = absent.into_iter().chain([once.clone()]).collect();
     loop {
         let record = access.read_one(key).await?;
         let held = record.as_ref().and_then(|record| Some((record, holder(record)?)));
@@ -71,10 +74,12 @@ pub(super) async fn edit(
             }
         };
         // Read second: if the change is made after this, the room that gave `epoch` remembers it, or the stamp has changed.
-        if let Op::Put { key, expect, .. } | Op::Delete { key, expect } = once
-            && unchanged(access.read_one(key).await?.as_ref()) != *expect
-        {
-            return Ok(false);
+        for condition in &conditions {
+            if let Op::Put { key, expect, .. } | Op::Delete { key, expect } = condition
+                && unchanged(access.read_one(key).await?.as_ref()) != *expect
+            {
+                return Ok(false);
+            }
         }
         let to = change(&from).map_err(HandleError::Invalid)?;
         if to.len() > limit {
@@ -84,10 +89,8 @@ pub(super) async fn edit(
             )));
         }
         let Some((record, room)) = held else {
-            if access
-                .commit(vec![put(access, key.clone(), unchanged(record.as_ref()), &to), once.clone()])
-                .await?
-            {
+            let put = put(access, key.clone(), unchanged(record.as_ref()), &to);
+            if access.commit(conditions.iter().cloned().chain([put]).collect()).await? {
                 return Ok(true);
             }
             continue;
@@ -140,5 +143,5 @@ pub(crate) async fn edit_as<P: Data>(
         change(&mut profile);
         Ok(json::to_stored(&profile))
     };
-    edit(access, (&key, limit), &once, change).await
+    edit(access, (&key, limit), (&once, None), change).await
 }

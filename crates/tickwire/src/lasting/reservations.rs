@@ -102,7 +102,13 @@ pub(crate) async fn put_away(access: &impl Access, token: &str) -> Result<(), Ha
     let Some(name) = game.profile_name().filter(|_| game.puts_arrivals_away()) else {
         return Ok(access.commit(vec![once]).await.map(drop)?);
     };
-    let user = links::account_of(access, &user).await?.unwrap_or(user);
-    let profile = (&profiles::key(name, &user), access.profile_limit(name).unwrap_or_default());
-    profiles::edit(access, profile, &once, |profile| game.put_away(&arrival, profile)).await.map(drop)
+    let (limit, link) = (access.profile_limit(name).unwrap_or_default(), links::key(&user));
+    let change = |profile: &str| game.put_away(&arrival, profile);
+    // A guest may be linked to an account at any moment, and what they carried must follow them.
+    if !profiles::edit(access, (&profiles::key(name, &user), limit), (&once, Some(&link)), change).await?
+        && let Some(account) = links::account_of(access, &user).await?
+    {
+        profiles::edit(access, (&profiles::key(name, &account), limit), (&once, None), change).await?;
+    }
+    Ok(())
 }

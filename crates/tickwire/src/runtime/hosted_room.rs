@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tickwire_protocol::{Close, CloseCode, Hello, PlayerId};
 use tickwire_room::Identity;
 use tickwire_room::host::{
-    HostTask, Leases, Machine, Newcomer, Parting, PlayerReport, Status, Work, WorkOutput,
+    Admission, HostTask, Leases, Machine, Newcomer, Parting, PlayerReport, Status, Work, WorkOutput,
 };
 use tokio::sync::oneshot;
 
@@ -210,6 +210,14 @@ impl HostedRoom {
         self.transaction.honours(leases)
     }
 
+    /// What must be done before `admit`. It frees a seat for a newcomer if it can.
+    pub fn admission(&mut self, hello: &Hello, identity: &Identity) -> Admission {
+        if hello.resume.is_none() && !self.machine.has_seat_for(identity, hello.spectate) {
+            self.make_way(hello.spectate);
+        }
+        self.machine.admission(hello, identity)
+    }
+
     pub fn admit(
         &mut self,
         connection: Connection,
@@ -222,9 +230,7 @@ impl HostedRoom {
             self.arrivals += 1;
             self.listing_is_stale = true;
         }
-        if hello.resume.is_none() && !self.machine.has_seat_for(&identity, hello.spectate) {
-            self.make_way(hello.spectate);
-        }
+
         let Some(id) = self.connections.insert(connection) else { return };
         let newcomer = Newcomer { hello, identity, secret: u128::from_le_bytes(random()) };
         if let Some(player) = self.machine.connect(id, newcomer, leases, &mut self.connections) {

@@ -41,7 +41,7 @@ impl Fallback {
     /// The room as it goes on, or as it has ended. `None` if the checkpoint cannot be loaded.
     pub fn recover(&mut self, blueprint: &Blueprint, failed: &mut Machine, now: Instant) -> Option<Machine> {
         self.panics.retain(|&panic| now - panic < WINDOW);
-        self.panics.push_back(now);
+        self.panics.extend(failed.has_panicked().then_some(now));
         let recovery = if self.has_given_up() { Recovery::End } else { Recovery::PlayOn };
         blueprint.recover(failed, &self.checkpoint.to_vec(), recovery)
     }

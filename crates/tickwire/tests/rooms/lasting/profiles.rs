@@ -42,6 +42,23 @@ fn a_join_that_is_sure_to_be_refused_leaves_the_users_other_seat_alone() {
 }
 
 #[test]
+fn a_guests_second_window_takes_over_their_seat_even_in_a_locked_room() {
+    let (mut test, guest) =
+        (TestServer::new(server()), Identity { user: "guest".into(), guest: true, ..Identity::default() });
+    let [first, second] = [(); 2].map(|()| {
+        let window = test.connect_as::<Town>(guest.clone(), town("main"));
+        test.arrive(window).unwrap();
+        test.edit::<Town, _>("main", |_, room| room.set_locked(true));
+        window
+    });
+    assert_eq!(
+        (ended(&test, first), test[first].player()),
+        (Some(CloseCode::Replaced), test[second].player())
+    );
+    assert_eq!(test.ask(second, (1, Ask::Look)), Ok(START));
+}
+
+#[test]
 fn a_spectator_has_no_profile_and_takes_none() {
     let (mut test, ann) = with_ann();
     let watcher = test.join::<Town>("ann", town("main").spectate());
@@ -150,6 +167,9 @@ fn a_profile_that_grows_past_the_limit_keeps_what_is_stored_and_costs_its_player
     test.settle();
     assert_eq!(ended(&test, ann), Some(CloseCode::BadProfile));
     assert_eq!((gold(&test, "ann"), test.ask(bob, (3, Ask::Withdraw))), (99, Ok(1)));
+    assert_eq!(test.try_join::<Town>("ann", town("main")).unwrap_err().code, CloseCode::BadProfile);
+    test.run(seconds(62.0));
+    test.join::<Town>("ann", town("main"));
 }
 
 #[test]
