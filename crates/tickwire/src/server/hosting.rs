@@ -23,6 +23,8 @@ use crate::random::random_id;
 use crate::runtime::{Announcements, Rooms};
 use crate::store::{self, Location, Member, NodeRecord, Store};
 
+const EARLY_HEARTBEATS: usize = 8;
+
 /// What the rest of the node is built on. Only the wiring sees it whole.
 pub(super) struct Parts {
     pub store: Arc<dyn Store>,
@@ -83,8 +85,12 @@ impl Hosting {
         let guests = Guests::open(store.clone(), members.clone()).await?;
         let broadcast = Broadcast::new(rooms.clone(), members.clone());
         let (bans, following_bans) = Bans::open(store.clone(), rooms.clone(), broadcast.clone()).await?;
-        // The first try also connects, which on a cold machine can take longer than a heartbeat may.
-        let _ = members.heartbeat().await;
+        // The first tries also connect, which on a cold or busy machine can take longer than a heartbeat may.
+        for _ in 0..EARLY_HEARTBEATS {
+            if members.heartbeat().await.is_ok() {
+                break;
+            }
+        }
         members.heartbeat().await?;
         let workers = rooms.workers().spawn(&rooms, &lifecycle)?;
         let placement = Arc::new(Placement::new(
