@@ -1,4 +1,4 @@
-//! Stands in for `datagrams/` in a build without that feature. None of these types has a value.
+//! Stands in for `datagrams/` in a build without that feature. There is never a server, and so never a connection.
 
 use std::io;
 use std::net::SocketAddr;
@@ -11,7 +11,7 @@ use crate::options::Options;
 pub(crate) enum DatagramServer {}
 pub(crate) enum DatagramConnection {}
 #[derive(Clone)]
-pub(crate) enum Gauge {}
+pub(crate) struct Gauge;
 
 impl DatagramServer {
     pub fn start(options: &Options, _: SocketAddr) -> Option<Arc<Self>> {
@@ -26,7 +26,7 @@ impl DatagramServer {
 
 impl Gauge {
     pub fn loss(&self) -> Option<f64> {
-        match *self {}
+        None
     }
 }
 
@@ -40,7 +40,7 @@ impl DatagramConnection {
     }
 
     pub fn gauge(&self) -> Gauge {
-        match *self {}
+        Gauge
     }
 
     pub fn wake_with(&mut self, _: &Waker) {}
