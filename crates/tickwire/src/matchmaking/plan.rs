@@ -57,6 +57,14 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// The users for whom its room keeps seats.
+    pub(super) fn users(&self) -> &[String] {
+        match &self.preparation {
+            Some(Preparation::MakeRoom { users, .. } | Preparation::KeepSeats { users, .. }) => users,
+            None => &[],
+        }
+    }
+
     /// The entry of the backfill that it is for.
     pub(super) fn backfill(&self) -> Option<&String> {
         if let Some(Preparation::KeepSeats { entry, .. }) = &self.preparation { Some(entry) } else { None }

@@ -17,6 +17,9 @@ pub(crate) const ROUND_PAUSE: Duration = Duration::from_millis(100);
 const REST: u64 = 1000;
 /// How long a plan's room has to get ready. A room that fails to is tried no sooner again.
 pub(super) const PLANS_LAST: u64 = 5000;
+/// How long after a user's match their new tickets are left out of rounds. Each match makes a room, which runs for a while
+/// even if nobody comes, so queueing and cancelling must not make one each time.
+const BETWEEN_MATCHES: u64 = 3000;
 /// A ticket that this build cannot read may be a newer build's, so it waits for a deploy to finish before it is refused.
 const UNREADABLE: u64 = 60_000;
 
@@ -27,12 +30,20 @@ pub(crate) struct Rounds {
     wanted: HashMap<String, Option<ReadWanted>>,
     /// The entries that are left out of rounds because of a plan, and until when.
     held: HashMap<String, u64>,
+    /// When each user was put in a match, until [`BETWEEN_MATCHES`] later.
+    matched: HashMap<String, u64>,
     rests_until: u64,
 }
 
 impl Rounds {
     pub fn new(matchmaker: Matchmaker) -> Self {
-        Self { matchmaker, wanted: HashMap::new(), held: HashMap::new(), rests_until: 0 }
+        Self {
+            matchmaker,
+            wanted: HashMap::new(),
+            held: HashMap::new(),
+            matched: HashMap::new(),
+            rests_until: 0,
+        }
     }
 
     /// Ends plans, each with whether its room is ready. Gives the outcomes of those whose entries all still wait. The others'
@@ -59,12 +70,16 @@ impl Rounds {
     ) -> (Vec<Plan>, Option<String>) {
         self.wanted.retain(|id, _| state.is_waiting(id));
         self.held.retain(|_, until| *until > now);
+        self.matched.retain(|_, at| now < *at + BETWEEN_MATCHES);
         let mut plans = group_clients(state, now);
         let Some(line) = state.lines().get(&None).filter(|_| now >= self.rests_until) else {
             return (plans, None);
         };
         let ids = line.ids().filter(|&id| !self.held.contains_key(id));
-        let entries: Vec<_> = ids.filter_map(|id| Some((id, state.entry(id)?))).collect();
+        let entries: Vec<_> = ids
+            .filter_map(|id| Some((id, state.entry(id)?)))
+            .filter(|(_, entry)| !self.is_too_soon(entry))
+            .collect();
         self.read(&entries);
         let (mut tickets, mut candidates) = (Vec::new(), Vec::new());
         for (entry, QueueEntry { wish, since, .. }) in entries {
@@ -81,6 +96,9 @@ impl Rounds {
                 for plan in plans_of(decisions, &candidates, &tickets, now, new_id) {
                     let entries = plan.outcomes.iter().map(|(id, _)| id).chain(plan.backfill());
                     self.held.extend(entries.map(|id| (id.clone(), plan.lasts_until)));
+                    for user in plan.users() {
+                        self.matched.entry(user.clone()).or_insert(now);
+                    }
                     plans.push(plan);
                 }
                 (plans, None)
@@ -90,6 +108,12 @@ impl Rounds {
                 (plans, Some(fault))
             }
         }
+    }
+
+    /// A ticket from before its user's match is not: that party is still waiting because the match fell through.
+    fn is_too_soon(&self, entry: &QueueEntry) -> bool {
+        let Wish::Ticket { need: Need::Room { users }, .. } = &entry.wish else { return false };
+        users.iter().filter_map(|user| self.matched.get(user)).any(|&at| entry.since > at)
     }
 
     fn read(&mut self, entries: &[(&String, &QueueEntry)]) {

@@ -246,6 +246,30 @@ fn a_party_that_cancels_is_never_sent_even_when_its_match_has_just_been_found() 
 }
 
 #[test]
+fn a_party_that_queues_and_cancels_over_and_over_makes_one_room_in_3_s_and_delays_nobody() {
+    let mut test = server();
+    let waiting = queue::<Arena>(&mut test, &["cy", "di"], map("ice"));
+    let fickle = gather(&mut test, "ann", &["ann", "bo"]);
+    let enqueue = |test: &mut TestServer| {
+        test.edit::<Town, _>("ann", |_, room| room.enqueue::<Arena>(&room.players(), map("ice"))).unwrap();
+    };
+    for _ in 0..20 {
+        enqueue(&mut test);
+        test.run(seconds(0.1));
+        assert_eq!(test.edit::<Town, _>("ann", |_, room| room.dequeue(PlayerId(1))).len(), 2);
+    }
+    assert_eq!(test.rooms::<Arena>().count(), 1);
+
+    let other = queue::<Arena>(&mut test, &["ed", "flo"], map("ice"));
+    follow(&mut test, &[waiting, other]);
+    assert!(test.now() < seconds(3.0), "{:?}", test.now());
+
+    enqueue(&mut test);
+    let last = queue::<Arena>(&mut test, &["gus", "hal"], map("ice"));
+    follow(&mut test, &[fickle, last]);
+}
+
+#[test]
 fn a_party_loses_its_place_when_one_leaves_or_queues_elsewhere_or_it_fits_no_team() {
     let mut test = server();
     let pair = queue::<Arena>(&mut test, &["ann", "bo"], map("ice"));
