@@ -37,6 +37,18 @@ fn a_guest_is_the_same_user_after_a_crash_and_nothing_but_their_token_makes_them
 }
 
 #[test]
+fn a_token_holds_as_soon_as_its_key_is_stored_though_it_was_refused_a_moment_before() {
+    let (node, other) = (Node::start(&[]), Node::start(&[]));
+    let (user, token) = visit(other.address, Join::new("tally"));
+    assert_ne!(visit(node.address, back(&token)).0, user);
+    let (ours, theirs) = (node.database(), other.database());
+    ours.execute("ATTACH ?1 AS other", [theirs.path().unwrap()]).unwrap();
+    let copy = "INSERT INTO records SELECT * FROM other.records WHERE collection = 'guest-key'";
+    assert_eq!(ours.execute(copy, []), Ok(1));
+    assert_eq!(visit(node.address, back(&token)).0, user);
+}
+
+#[test]
 fn two_windows_with_one_token_are_two_players() {
     let node = Node::start(&[]);
     let first = Player::open(node.address, Join::new("tally").room("a"));

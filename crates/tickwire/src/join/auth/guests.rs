@@ -1,7 +1,7 @@
 //! The token with which a guest comes back as the same user: `USER.KEY.DAY.SIGNATURE`.
 //!
 //! The keys are in the store, so every node and every restart has them. A node reads them when it starts, and checks a token
-//! without the store.
+//! without the store. A token that names any other key waits for them to be read again.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parking_lot::RwLock;
 use ring::hmac;
 
+use super::rescans::Rescans;
 use crate::cluster::Members;
 use crate::random::{hex, random, random_id};
 use crate::store::{self, Expect, Op, Record, RecordKey, Store, json};
@@ -21,7 +22,7 @@ const PREFIX: &str = "guest-";
 const LIFETIME_DAYS: u64 = 400;
 const KEYS: &str = "guest-key";
 /// There is one, unless the first nodes of a cluster started at the same moment.
-const KEYS_READ_AT_START: usize = 64;
+const MAX_KEYS: usize = 1024;
 const KEY_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What a token turned out to be.
@@ -98,22 +99,26 @@ fn key_of(record: Record) -> Option<(String, String)> {
     Some((record.id, serde_json::from_str(&record.value).ok()?))
 }
 
+async fn stored_keys(store: &dyn Store) -> store::Result<BTreeMap<String, String>> {
+    Ok(store.scan(KEYS, "", MAX_KEYS).await?.into_iter().filter_map(key_of).collect())
+}
+
 pub(crate) struct Guests {
     store: Arc<dyn Store>,
     members: Arc<Members>,
     /// Each key's secret, by its id. There is always one, and the first signs.
     keys: RwLock<BTreeMap<String, String>>,
+    rescans: Rescans,
 }
 
 impl Guests {
     /// Makes a key if the store has none.
     pub async fn open(store: Arc<dyn Store>, members: Arc<Members>) -> store::Result<Arc<Self>> {
-        let stored = store.scan(KEYS, "", KEYS_READ_AT_START).await?;
-        let mut keys: BTreeMap<_, _> = stored.into_iter().filter_map(key_of).collect();
+        let mut keys = stored_keys(&*store).await?;
         if keys.is_empty() {
             keys.insert(random_id(), hex(&random::<32>()));
         }
-        let guests = Arc::new(Self { store, members, keys: RwLock::new(keys) });
+        let guests = Arc::new(Self { store, members, keys: RwLock::new(keys), rescans: Rescans::default() });
         // A store that is full must not keep a node from starting, and this is tried again.
         let _ = guests.store_keys().await;
         Ok(guests)
@@ -158,11 +163,14 @@ impl Guests {
         if !self.members.store_is_reachable() {
             return Verdict::Unknown;
         }
-        let Ok(mut found) = self.store.read(&[RecordKey::new(KEYS, token.key)]).await else {
-            return Verdict::Unknown;
-        };
-        let Some((key, secret)) = found.pop().flatten().and_then(key_of) else { return Verdict::Invalid };
-        token.check(self.keys.write().entry(key).or_insert(secret), today())
+        let rescan =
+            async { stored_keys(&*self.store).await.map(|keys| self.keys.write().extend(keys)).is_ok() };
+        let is_current = self.rescans.share(rescan).await;
+        match self.keys.read().get(token.key) {
+            Some(secret) => token.check(secret, today()),
+            None if is_current => Verdict::Invalid,
+            None => Verdict::Unknown,
+        }
     }
 }
 

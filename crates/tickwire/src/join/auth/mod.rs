@@ -7,6 +7,7 @@ mod guests;
 mod jwt;
 mod key_set;
 mod keys;
+mod rescans;
 
 use std::net::IpAddr;
 use std::pin::Pin;
