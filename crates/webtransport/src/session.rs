@@ -185,13 +185,16 @@ impl Session {
     /// What starts each of the session's datagrams. A client's first stream, which is the only one read, has the id 0.
     const PREFIX: VarInt = VarInt::from_u32(0);
 
-    /// Gives `repair` the datagrams that have come.
-    pub fn deliver(&mut self, repair: &mut Repair, clock: f64) {
+    /// Gives `repair` the datagrams that have come. Returns how many there were, of any use or not.
+    pub fn deliver(&mut self, repair: &mut Repair, clock: f64) -> usize {
+        let mut count = 0;
         while let Some(mut datagram) = self.connection.datagrams().recv() {
+            count += 1;
             if VarInt::decode(&mut datagram).is_ok_and(|prefix| prefix == Self::PREFIX) {
                 repair.receive_datagram(datagram.chunk(), clock);
             }
         }
+        count
     }
 
     /// Sends QUIC's own packets and, while congestion control lets each leave at once, the datagrams of `repair`. So at most one

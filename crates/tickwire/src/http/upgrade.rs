@@ -1,6 +1,6 @@
 //! `/ws`: which pages may connect, and taking the socket over from HTTP.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Extension;
 use axum::extract::rejection::QueryRejection;
@@ -29,7 +29,7 @@ pub(crate) struct Upgrades {
     pending: Arc<PendingSockets>,
     joins: Arc<Joins>,
     backlogs: Arc<Backlogs>,
-    datagrams: Option<Arc<DatagramServer>>,
+    datagrams: Arc<OnceLock<Arc<DatagramServer>>>,
 }
 
 impl Upgrades {
@@ -38,7 +38,7 @@ impl Upgrades {
         members: Arc<Members>,
         pending: Arc<PendingSockets>,
         joins: Arc<Joins>,
-        datagrams: Option<Arc<DatagramServer>>,
+        datagrams: Arc<OnceLock<Arc<DatagramServer>>>,
     ) -> Self {
         Self { allowed_origins, members, pending, joins, backlogs: Arc::default(), datagrams }
     }
@@ -122,7 +122,7 @@ pub(super) async fn upgrade(
         if let Some(socket) = upgraded.await.ok().and_then(|upgraded| upgrades.reclaim(upgraded))
             && let Some(pending) = upgrades.pending.admit(source.address, HANDSHAKE_TIME)
         {
-            let connection = match upgrades.datagrams.as_ref().filter(|_| referral.datagrams == "1") {
+            let connection = match upgrades.datagrams.get().filter(|_| referral.datagrams == "1") {
                 Some(server) => Connection::with_datagrams(
                     DatagramConnection::new(server.clone(), socket, page.clone(), &asked_for),
                     pending,

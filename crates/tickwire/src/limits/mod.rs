@@ -4,12 +4,15 @@ mod address;
 mod connections;
 mod holdings;
 mod pending;
+mod places;
 mod rate;
 
 pub(crate) use self::address::{is_private, is_within, source};
 pub(crate) use self::connections::{ConnectionLimits, Permit};
 pub(crate) use self::holdings::Charge;
 pub(crate) use self::pending::{PendingSocket, PendingSockets};
+#[cfg(feature = "datagrams")]
+pub(crate) use self::places::{Places, Turn};
 pub(crate) use self::rate::AddressRate;
 
 /// Whether one of `holders` has more than an even share of `budget`, when together they have more than all of it.

@@ -3,8 +3,6 @@
 //! Every player and every probe begins as one of these, so a new one never waits. When there are too
 //! many, the stalest socket of the address that holds the most is closed to make room.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +14,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::ConnectionLimits;
 use super::address::{is_within, limited_source, source};
+use super::places::{Places, Turn};
 
 /// A browser loads a page over several sockets, so an address may hold this many for each player's connection.
 const SOCKETS_PER_CONNECTION: usize = 4;
@@ -28,7 +27,7 @@ pub(crate) struct PendingSockets {
     limits: Arc<ConnectionLimits>,
     trusted_proxies: Vec<IpNet>,
     max_sockets: usize,
-    sockets: Mutex<Sockets>,
+    sockets: Mutex<Places<PendingEntry>>,
 }
 
 /// One socket's place among the pending.
@@ -40,60 +39,12 @@ pub(crate) struct PendingSocket {
     deadline: watch::Receiver<Instant>,
 }
 
-/// Rises with each arrival and each request, so the lowest is the stalest.
-type Turn = u64;
-
 /// Holds a socket's deadline.
 type PendingEntry = watch::Sender<Instant>;
 
-#[derive(Default)]
-struct Sockets {
-    count: usize,
-    last_turn: Turn,
-    by_source: HashMap<IpAddr, BTreeMap<Turn, PendingEntry>>,
-    /// The last is the next to lose a socket.
-    ranking: BTreeSet<(usize, Reverse<Turn>, IpAddr)>,
-}
-
-impl Sockets {
-    /// Every change goes through this, which keeps the count and the ranking true.
-    fn change<T>(
-        &mut self,
-        source: IpAddr,
-        change: impl FnOnce(&mut BTreeMap<Turn, PendingEntry>) -> T,
-    ) -> T {
-        let rank = |held: &BTreeMap<Turn, PendingEntry>| {
-            held.keys().next().map(|&stalest| (held.len().max(FEW), Reverse(stalest), source))
-        };
-        let mut held = self.by_source.remove(&source).unwrap_or_default();
-        if let Some(rank) = rank(&held) {
-            self.ranking.remove(&rank);
-        }
-        self.count -= held.len();
-        let outcome = change(&mut held);
-        self.count += held.len();
-        if let Some(rank) = rank(&held) {
-            self.ranking.insert(rank);
-            self.by_source.insert(source, held);
-        }
-        outcome
-    }
-
-    fn insert(&mut self, source: IpAddr, entry: PendingEntry) -> Turn {
-        self.last_turn += 1;
-        let turn = self.last_turn;
-        self.change(source, |held| held.insert(turn, entry));
-        turn
-    }
-
-    fn evict_from(&mut self, source: IpAddr) -> Option<()> {
-        self.change(source, BTreeMap::pop_first).map(drop)
-    }
-}
-
 impl PendingSockets {
     pub fn new(limits: Arc<ConnectionLimits>, trusted_proxies: Vec<IpNet>) -> Self {
-        Self { limits, trusted_proxies, max_sockets: MAX_SOCKETS, sockets: Mutex::default() }
+        Self { limits, trusted_proxies, max_sockets: MAX_SOCKETS, sockets: Mutex::new(Places::new(FEW)) }
     }
 
     /// Gives a socket from `address` a place for `time`. `None` if that address may hold none at all.
@@ -103,12 +54,12 @@ impl PendingSockets {
         let is_limited =
             limited_source(Some(address)).is_some() && !is_within(&self.trusted_proxies, address);
         let (source, mut sockets) = (source(address), self.sockets.lock());
-        let held = sockets.by_source.get(&source).map_or(0, BTreeMap::len);
+        let held = sockets.held_by(source);
         if is_limited && held >= self.limits.limit_per_address().saturating_mul(SOCKETS_PER_CONNECTION) {
             sockets.evict_from(source)?;
         }
-        while sockets.count >= limit
-            && let Some(&(.., greediest)) = sockets.ranking.last()
+        while sockets.count() >= limit
+            && let Some(greediest) = sockets.greediest()
         {
             sockets.evict_from(greediest);
         }
@@ -122,7 +73,7 @@ impl PendingSocket {
     /// Notes that the socket has made progress, and gives it `time` from now.
     pub fn renew(&self, time: Duration) {
         let (mut turn, mut sockets) = (self.turn.lock(), self.pending.sockets.lock());
-        if let Some(entry) = sockets.change(self.source, |held| held.remove(&*turn)) {
+        if let Some(entry) = sockets.remove(self.source, *turn) {
             entry.send_replace(Instant::now() + time);
             *turn = sockets.insert(self.source, entry);
         }
@@ -155,7 +106,7 @@ impl PendingSocket {
 
 impl Drop for PendingSocket {
     fn drop(&mut self) {
-        self.pending.sockets.lock().change(self.source, |held| held.remove(self.turn.get_mut()));
+        self.pending.sockets.lock().remove(self.source, *self.turn.get_mut());
     }
 }
 
@@ -189,7 +140,7 @@ mod tests {
         assert_eq!((kept(&bystander), kept(&flood)), (vec![0], (201..300).collect()));
         drop((bystander, flood));
         let sockets = pending.sockets.lock();
-        assert_eq!((sockets.count, sockets.by_source.len(), sockets.ranking.len()), (0, 0, 0));
+        assert_eq!(sockets.sizes(), (0, 0, 0));
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod bridge;
 #[cfg_attr(not(feature = "datagrams"), path = "no_datagrams.rs")]
 mod datagrams;
 mod faults;
+mod flood;
 mod lag;
 mod pipe;
 mod relay_link;
@@ -32,6 +33,7 @@ pub(crate) use self::bridge::bridge;
 use self::datagrams::Gauge;
 pub(crate) use self::datagrams::{DatagramConnection, DatagramServer};
 pub(crate) use self::faults::Faults;
+use self::flood::{FloodMeter, MAX_PER_SECOND};
 pub(crate) use self::lag::Lag;
 pub(crate) use self::pipe::Pipe;
 pub(crate) use self::relay_link::RelayLink;
@@ -41,8 +43,6 @@ use crate::limits::{PendingSocket, Permit};
 
 /// The protocol's bound on a packet, which also serves for a hello.
 const MAX_MESSAGE: usize = 64 << 10;
-/// Counts pings and fragments, which rooms never see. A game sends a few dozen.
-const MAX_FRAMES_PER_SECOND: u32 = 10_000;
 /// Half a minute of frames at 30 Hz.
 const CHANNEL_CAPACITY: usize = 1024;
 /// How long a closed connection waits for its peer to read the reason.
@@ -167,8 +167,7 @@ impl Transport {
 
 pub(crate) struct Connection {
     transport: Transport,
-    second_ends: Instant,
-    frames_this_second: u32,
+    frames: FloodMeter,
     /// Held for as long as the connection is open.
     permit: Option<Permit>,
     /// Held by a socket until it has a permit.
@@ -209,7 +208,7 @@ impl Connection {
     }
 
     fn new(transport: Transport) -> Self {
-        Self { transport, second_ends: Instant::now(), frames_this_second: 0, permit: None, pending: None }
+        Self { transport, frames: FloodMeter::new(MAX_PER_SECOND), permit: None, pending: None }
     }
 
     /// Makes it a player's connection.
@@ -302,13 +301,8 @@ impl Connection {
     }
 
     fn count_frame(&mut self, now: Instant) -> Result<(), Ended> {
-        if now >= self.second_ends {
-            self.second_ends = now + Duration::from_secs(1);
-            self.frames_this_second = 0;
-        }
-        self.frames_this_second += 1;
-        if self.frames_this_second > MAX_FRAMES_PER_SECOND {
-            let reason = format!("more than {MAX_FRAMES_PER_SECOND} frames in a second");
+        if !self.frames.allows(1, now) {
+            let reason = format!("more than {MAX_PER_SECOND} frames in a second");
             return Err(Ended::Fault(Close::new(CloseCode::Flood, reason)));
         }
         Ok(())

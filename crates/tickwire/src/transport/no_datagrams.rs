@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use super::{Ended, ReadBuffer, Received, WebSocket};
@@ -14,13 +14,13 @@ pub(crate) enum DatagramConnection {}
 pub(crate) struct Gauge;
 
 impl DatagramServer {
-    pub fn start(options: &Options, _: SocketAddr) -> Option<Arc<Self>> {
+    pub fn start(options: &Options, _: SocketAddr) -> Arc<OnceLock<Arc<Self>>> {
         if options.udp_listen.is_some() || options.udp_public.is_some() {
             tracing::warn!(
                 "this build lacks tickwire's `datagrams` feature, so players will use WebSocket alone"
             );
         }
-        None
+        Arc::default()
     }
 }
 

@@ -118,13 +118,16 @@ fn replayed_and_damaged_packets_cost_only_themselves_and_an_unproven_address_get
 }
 
 #[test]
-fn a_server_whose_udp_port_is_taken_says_so_once_and_serves_websocket() {
+fn a_server_whose_udp_port_is_taken_says_so_once_and_serves_websocket_until_it_is_free() {
     let port = reserve_port();
-    let _taken = UdpSocket::bind(("127.0.0.1", port)).unwrap();
+    let taken = UdpSocket::bind(("127.0.0.1", port)).unwrap();
     let node = Node::run(&mut tally(&[]), port);
     for room in ["a", "b"] {
         play_until_on("websocket", &mut join(node.address, room));
     }
+    drop(taken);
+    node.says("is now free");
+    play_until_on("datagram", &mut join(node.address, "c"));
     assert_eq!(node.output().matches("cannot use UDP").count(), 1);
 }
 

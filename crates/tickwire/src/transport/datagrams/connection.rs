@@ -19,8 +19,7 @@ const WELCOME: [u8; 2] = [0, 1];
 enum Stage {
     /// With the host and port for the offer, which waits for a welcome: only a seated player may open a session.
     Unseated((String, u16)),
-    /// With the offer's path.
-    Offered(String),
+    Offered,
 }
 
 pub(crate) struct DatagramConnection {
@@ -108,7 +107,7 @@ impl DatagramConnection {
             && message.starts_with(&WELCOME)
         {
             let offer = self.server.offers().make(self.player.clone(), mem::take(host), *port);
-            self.stage = Stage::Offered(offer.path.clone());
+            self.stage = Stage::Offered;
             self.websocket.send(&offer.encode())?;
         }
         Ok(())
@@ -127,8 +126,8 @@ impl DatagramConnection {
 
 impl Drop for DatagramConnection {
     fn drop(&mut self) {
-        if let Stage::Offered(path) = &self.stage {
-            self.server.offers().withdraw(path);
+        if let Stage::Offered = self.stage {
+            self.server.offers().withdraw(&self.player);
         }
         self.player.leave();
     }

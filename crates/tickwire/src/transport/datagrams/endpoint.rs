@@ -74,7 +74,13 @@ pub(super) fn start(
 struct Stranger {
     session: Box<Session>,
     deadline: Instant,
-    _place: Place,
+    place: Place,
+}
+
+impl Stranger {
+    fn must_go(&self, now: Instant) -> bool {
+        now >= self.deadline || self.place.is_lost()
+    }
 }
 
 struct Endpoint {
@@ -128,7 +134,7 @@ impl Endpoint {
         let players =
             self.players.iter().filter(|(_, player)| player.is_due(clock)).map(|(&handle, _)| handle);
         let strangers = self.strangers.iter_mut().filter_map(|(&handle, stranger)| {
-            (stranger.session.deadline().unwrap_or(now).min(stranger.deadline) <= now).then_some(handle)
+            (stranger.must_go(now) || stranger.session.deadline().unwrap_or(now) <= now).then_some(handle)
         });
         for handle in players.chain(strangers).collect::<Vec<_>>() {
             self.advance(handle, None);
@@ -165,7 +171,7 @@ impl Endpoint {
         match self.quic.accept(incoming, now, &mut self.scratch, None) {
             Ok((handle, connection)) => {
                 let (session, deadline) = (Box::new(Session::answer(connection)), now + handshakes::DEADLINE);
-                self.strangers.insert(handle, Stranger { session, deadline, _place: place });
+                self.strangers.insert(handle, Stranger { session, deadline, place });
                 self.advance(handle, None);
                 None
             }
@@ -180,23 +186,27 @@ impl Endpoint {
         let (state, now) = (&mut *guard, Instant::now());
         let Some((_, session)) = &mut state.session else { return };
         session.advance(packet, &mut self.quic, handle, now);
-        session.deliver(&mut state.repair, clock(now));
-        let ended = if session.poll_event().is_some() || state.is_gone { state.session.take() } else { None };
+        let is_flood = !state.arrivals.allows(session.deliver(&mut state.repair, clock(now)), now);
+        let has_ended = is_flood || session.poll_event().is_some() || state.is_gone;
+        let ended = if has_ended { state.session.take() } else { None };
         if ended.is_some() {
             state.repair.set_session(false, clock(now));
         }
         player.transmit(state, &self.socket, now);
         state.wake_if_needed(now);
         drop(guard);
+        if is_flood {
+            self.offers.withdraw(player);
+        }
         ended.into_iter().for_each(|(handle, session)| self.close(handle, *session));
     }
 
     fn advance_stranger(&mut self, handle: ConnectionHandle, packet: Option<ConnectionEvent>) {
         let (Some(mut stranger), now) = (self.strangers.remove(&handle), Instant::now()) else { return };
-        let session = &mut stranger.session;
+        let (must_go, session) = (stranger.must_go(now), &mut stranger.session);
         session.advance(packet, &mut self.quic, handle, now);
         match session.poll_event() {
-            None if now < stranger.deadline => {
+            None if !must_go => {
                 session.transmit(None, now, &mut self.scratch, |to, bytes| self.socket.send(to, bytes));
                 self.strangers.insert(handle, stranger);
             }
@@ -226,5 +236,48 @@ impl Endpoint {
         session.close(Instant::now(), |to, bytes| self.socket.send(to, bytes));
         self.players.remove(&handle);
         self.quic.handle_event(handle, EndpointEvent::drained());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::UdpSocket;
+
+    use tickwire_protocol::repair::Repair;
+
+    use super::*;
+    use crate::transport::Lag;
+    use crate::transport::flood::FloodMeter;
+
+    #[test]
+    fn a_flood_of_empty_bundles_ends_the_session_and_withdraws_its_offer() {
+        let socket = Socket::bind(([127, 0, 0, 1], 0).into(), Lag::default()).unwrap();
+        let (server, offers) = (socket.address(), Arc::<Offers>::default());
+        let _running = start(socket, offers.clone(), 1).unwrap();
+        let player = Arc::new(Player::new(None));
+        player.lock().arrivals = FloodMeter::new(5);
+        let offer = offers.make(player.clone(), server.ip().to_string(), server.port());
+
+        let (client, began) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Instant::now());
+        client.set_read_timeout(Some(NAP)).unwrap();
+        let (mut quic, handle, mut session) = tickwire_webtransport::connect(&offer, server, began).unwrap();
+        let (mut space, mut scratch) = ([0; 2048], Vec::new());
+        while offers.find(&offer.path, None).is_some() {
+            assert!(began.elapsed() < Duration::from_secs(30), "the offer stands");
+            let (length, now) = (client.recv(&mut space).unwrap_or(0), Instant::now());
+            let packet = match quic.handle(now, server, None, None, space[..length].into(), &mut scratch) {
+                Some(DatagramEvent::ConnectionEvent(_, packet)) => Some(packet),
+                _ => None,
+            };
+            session.advance(packet, &mut quic, handle, now);
+            session.poll_event();
+            // Each new one sends the same first probe.
+            let mut repair = Repair::default();
+            repair.set_session(true, 0.0);
+            session.transmit(Some((&mut repair, 0.0)), now, &mut scratch, |_, bytes| {
+                client.send_to(bytes, server).unwrap();
+            });
+        }
+        assert!(player.has_started() && player.lock().session.is_none());
     }
 }

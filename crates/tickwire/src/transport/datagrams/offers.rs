@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use tickwire_protocol::repair::Offer;
 
 use super::player::Player;
-use crate::random::{hex, random};
 
 #[derive(Default)]
 pub(super) struct Offers {
@@ -21,13 +20,13 @@ impl Offers {
     }
 
     pub fn make(&self, player: Arc<Player>, host: String, port: u16) -> Offer {
-        let path = format!("/{}", hex(&random::<16>()));
+        let path = player.path().to_owned();
         self.players.lock().insert(path.clone(), player);
         Offer { host, port, path, certificates: self.certificates.lock().clone() }
     }
 
-    pub fn withdraw(&self, path: &str) {
-        self.players.lock().remove(path);
+    pub fn withdraw(&self, player: &Player) {
+        self.players.lock().remove(player.path());
     }
 
     /// A page's session must come from the origin that its WebSocket was let in with.
@@ -44,13 +43,14 @@ mod tests {
     #[test]
     fn a_session_needs_a_standing_offer_and_the_origin_of_its_websocket() {
         let (offers, page) = (Offers::default(), "https://game.example");
-        let Offer { path, .. } = offers.make(Arc::new(Player::new(Some(page.into()))), String::new(), 0);
+        let player = Arc::new(Player::new(Some(page.into())));
+        let Offer { path, .. } = offers.make(player.clone(), String::new(), 0);
         assert!(offers.find(&path, Some(page)).is_some());
         assert!(
             offers.find(&path, Some("https://other.example")).is_none()
                 && offers.find("/", Some(page)).is_none()
         );
-        offers.withdraw(&path);
+        offers.withdraw(&player);
         assert!(offers.find(&path, Some(page)).is_none());
     }
 }

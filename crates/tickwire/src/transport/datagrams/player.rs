@@ -13,6 +13,8 @@ use tickwire_webtransport::Session;
 use tickwire_webtransport::quic::ConnectionHandle;
 
 use super::socket::Socket;
+use crate::random::{hex, random};
+use crate::transport::flood::{FloodMeter, MAX_PER_SECOND};
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -32,11 +34,15 @@ pub(super) struct Player {
     due: AtomicU64,
     state: Mutex<State>,
     origin: Option<String>,
+    /// The secret by which a session names this player.
+    path: String,
 }
 
 pub(super) struct State {
     pub repair: Repair,
     pub session: Option<(ConnectionHandle, Box<Session>)>,
+    /// Counts datagrams over all of the player's sessions.
+    pub arrivals: FloodMeter,
     pub owner: Waker,
     /// The owner has been woken, and has not yet looked.
     pub is_woken: bool,
@@ -46,13 +52,30 @@ pub(super) struct State {
 impl Player {
     pub fn new(origin: Option<String>) -> Self {
         let owner = Waker::noop().clone();
-        let state =
-            State { repair: Repair::default(), session: None, owner, is_woken: false, is_gone: false };
-        Self { has_started: AtomicBool::new(false), due: AtomicU64::new(0), state: Mutex::new(state), origin }
+        let state = State {
+            repair: Repair::default(),
+            session: None,
+            arrivals: FloodMeter::new(MAX_PER_SECOND),
+            owner,
+            is_woken: false,
+            is_gone: false,
+        };
+        let path = format!("/{}", hex(&random::<16>()));
+        Self {
+            has_started: AtomicBool::new(false),
+            due: AtomicU64::new(0),
+            state: Mutex::new(state),
+            origin,
+            path,
+        }
     }
 
     pub fn origin(&self) -> Option<&str> {
         self.origin.as_deref()
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {

@@ -2,7 +2,8 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use super::endpoint::{self, Running};
 use super::offers::Offers;
@@ -10,6 +11,8 @@ use super::socket::Socket;
 use crate::options::Options;
 use crate::options::origin_pattern::host;
 use crate::transport::Lag;
+
+const BIND_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// It stops when it is dropped. Connections hold it too, so it serves them while the node drains.
 pub(crate) struct DatagramServer {
@@ -22,10 +25,12 @@ pub(crate) struct DatagramServer {
 }
 
 impl DatagramServer {
-    /// `listening` is the TCP address. Gives `None`, having said why if it is a surprise, when players are to use WebSocket alone.
-    pub fn start(options: &Options, listening: SocketAddr) -> Option<Arc<Self>> {
+    /// `listening` is the TCP address. Players use WebSocket alone while the cell is empty, and the log says why if that is a
+    /// surprise.
+    pub fn start(options: &Options, listening: SocketAddr) -> Arc<OnceLock<Arc<Self>>> {
+        let cell = Arc::new(OnceLock::new());
         if options.no_udp {
-            return None;
+            return cell;
         }
         let address = options.udp_listen.unwrap_or(listening);
         let started = match Self::start_on(address, options, listening) {
@@ -39,14 +44,42 @@ impl DatagramServer {
             started => started,
         };
         let cure = "free that port, choose another with --udp-listen, or pass --no-udp";
-        started
-            .inspect_err(|error| {
+        match started {
+            Ok(server) => _ = cell.set(Arc::new(server)),
+            Err(error) => {
                 tracing::warn!(
                     "cannot use UDP on {address}: {error}; players will use WebSocket alone; {cure}"
-                )
-            })
-            .ok()
-            .map(Arc::new)
+                );
+                if error.kind() == ErrorKind::AddrInUse {
+                    tokio::spawn(Self::start_when_free(
+                        Arc::downgrade(&cell),
+                        address,
+                        options.clone(),
+                        listening,
+                    ));
+                }
+            }
+        }
+        cell
+    }
+
+    /// The node that this one replaces holds the port until it has drained.
+    async fn start_when_free(
+        cell: Weak<OnceLock<Arc<Self>>>,
+        address: SocketAddr,
+        options: Options,
+        listening: SocketAddr,
+    ) {
+        loop {
+            tokio::time::sleep(BIND_AGAIN_AFTER).await;
+            let Some(cell) = cell.upgrade() else { return };
+            if let Ok(server) = Self::start_on(address, &options, listening) {
+                let _ = cell.set(Arc::new(server));
+                return tracing::info!(
+                    "UDP on {address} is now free, so players who connect are offered datagrams"
+                );
+            }
+        }
     }
 
     fn start_on(address: SocketAddr, options: &Options, listening: SocketAddr) -> io::Result<Self> {
