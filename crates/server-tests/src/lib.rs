@@ -195,5 +195,9 @@ struct RoutesPage;
 struct NewBuilds;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/assets-and-physics.md")]
-struct AssetsAndPhysics;
+#[doc = include_str!("../../../docs/unsaved-state.md")]
+struct UnsavedState;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/players.md")]
+struct Players;

@@ -152,9 +152,9 @@ fn an_effect_outlasts_a_build_that_has_no_handler_and_one_that_cannot_read_it() 
 
     let unhandled = report(&start(Server::new()));
     assert_eq!([&unhandled["handled"], &unhandled["pending"]], [&json!(false), &json!(1)]);
-    let node = start(Server::new().effects::<next::Payout>(|_, _| async { Ok(()) }));
-    eventually(|| report(&node)["failures"][0]["error"].as_str().unwrap().contains("cannot read"));
-    drop(node);
+    let next = Server::new().effects::<next::Payout>(|_, _| async { Ok(()) });
+    let refusal = next.start(Options { data: data.path().into(), ..signing_in() }).err().unwrap().to_string();
+    assert!(refusal.contains("`Payout` effects") && refusal.contains("amount"), "{refusal}");
 
     let node = start(log.server(async |_| Ok(())));
     eventually(|| report(&node)["pending"] == 0);

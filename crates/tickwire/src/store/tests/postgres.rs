@@ -97,7 +97,20 @@ async fn what_redis_would_let_expire_is_swept_away_and_nothing_else() {
 async fn a_connection_that_takes_longer_to_make_than_a_heartbeat_may_is_still_made() {
     let fixture = Fixture::postgres(EXPIRY).await;
     let Location::Postgres { url, schema } = &fixture.location else { unreachable!() };
-    let slow = Location::Postgres { url: format!("{url}?options=-W%202"), schema: schema.clone() };
+    let (mut url, proxy) =
+        (url::Url::parse(url).unwrap(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let port = url.port().unwrap();
+    url.set_port(Some(proxy.local_addr().unwrap().port())).unwrap();
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = proxy.accept().await {
+            tokio::spawn(async move {
+                tokio::time::sleep(Duration::from_secs(2)).await;
+                let mut server = tokio::net::TcpStream::connect(("127.0.0.1", port)).await?;
+                tokio::io::copy_bidirectional(&mut client, &mut server).await
+            });
+        }
+    });
+    let slow = Location::Postgres { url: url.into(), schema: schema.clone() };
     let (node, started) =
         (slow.open(member("b", Duration::from_secs(3), EXPIRY)).unwrap(), std::time::Instant::now());
     assert!(node.heartbeat(&record("b"), &[]).await.is_err());
