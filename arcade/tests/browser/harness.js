@@ -137,7 +137,12 @@ export function useArcade(args, program) {
       firefoxContexts.push(context);
       const page = await context.newPage();
       page.setDefaultTimeout(PATIENCE);
-      page.on("pageerror", (error) => faults.push(error.stack));
+      // Firefox reports a socket that it could not open as if the page had thrown, as it must while a server restarts.
+      page.on(
+        "pageerror",
+        ({ message, stack }) =>
+          /establish a connection to the server at ws:/.test(message) || faults.push(stack),
+      );
       page.on("request", checkRequest);
       await page.setViewport(viewport);
       await page.goto(new URL(path, arcade.server.url).href);

@@ -13,7 +13,7 @@ const LONGEST_RUN: u8 = 16;
 const LATE: u8 = 224;
 const WEIGHT: f64 = 1.0 / 256.0;
 /// From here two losses in a row are common enough to pay for a second copy.
-const HIGH_LOSS: f64 = 0.035;
+const HIGH_LOSS: f64 = 0.01;
 /// From here the link is more likely full than noisy, and more copies would make it worse.
 const OVERLOAD: f64 = 0.25;
 

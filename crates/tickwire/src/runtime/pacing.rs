@@ -21,7 +21,7 @@ const CHECKPOINT_BUDGET: f64 = 0.015;
 const CHECKPOINT_BYTES_PER_SECOND: f64 = 512.0 * 1024.0;
 /// The same two for checkpoints that something waits for, since a reply is late by however long its checkpoint is put off.
 const AWAITED_BUDGET: f64 = 0.4;
-const AWAITED_BYTES_PER_SECOND: f64 = 32.0 * 1024.0 * 1024.0;
+const AWAITED_BYTES_PER_SECOND: f64 = 64.0 * 1024.0 * 1024.0;
 /// What a store spends on a checkpoint, off the worker.
 const STORE_SECONDS_PER_ROOM: f64 = 15e-6;
 const STORE_SECONDS_PER_BYTE: f64 = 3e-9;
@@ -81,7 +81,7 @@ impl Checkpoints {
         let interval = |budget: f64, rate: f64| Duration::from_secs_f64((load / budget).max(bytes / rate));
         let routine = interval(CHECKPOINT_BUDGET, CHECKPOINT_BYTES_PER_SECOND);
         self.due = now + routine.clamp(MIN_CHECKPOINT_INTERVAL, MAX_CHECKPOINT_INTERVAL);
-        self.soonest = self.due.min(now + interval(AWAITED_BUDGET, AWAITED_BYTES_PER_SECOND));
+        self.soonest = self.due.min(now - took + interval(AWAITED_BUDGET, AWAITED_BYTES_PER_SECOND));
         self.due - now
     }
 }
@@ -141,7 +141,7 @@ mod tests {
         room.taken(now, Duration::from_millis(50), 8 << 20, 0.0);
         assert!(room.is_due(now + PERIOD, true), "one whole checkpoint holds up the increment after it");
         room.taken(now, Duration::ZERO, 8 << 20, 0.0);
-        assert_eq!(room.soonest - now, Duration::from_millis(250));
+        assert_eq!(room.soonest - now, Duration::from_millis(125));
     }
 
     #[test]

@@ -5,7 +5,7 @@ const RUN_MEMORY = 300;
 const LONGEST_RUN = 16;
 const LATE = 224;
 const WEIGHT = 1 / 256;
-const HIGH_LOSS = 0.035;
+const HIGH_LOSS = 0.01;
 const OVERLOAD = 0.25;
 
 /** Counts the datagrams that did not come, and says how many copies would have made up for them. */

@@ -124,7 +124,9 @@ export class Repair {
   }
 
   get #giveUpAt(): number {
-    return this.#sender.waitingSince + Math.min(GIVE_UP_BY, Math.max(GIVE_UP_AFTER, 3 * this.#sender.patience));
+    return (
+      this.#sender.waitingSince + Math.min(GIVE_UP_BY, Math.max(GIVE_UP_AFTER, 3 * this.#sender.patience))
+    );
   }
 
   get #streamDeadline(): number {
