@@ -61,7 +61,7 @@ impl Link {
                 let phase = now
                     .checked_duration_since(bursts_from)
                     .map(|time| time.as_millis() % BURST_EVERY.as_millis());
-                if !phase.is_some_and(|phase| phase < weather.burst_ms.into())
+                if phase.is_none_or(|phase| phase >= weather.burst_ms.into())
                     && !rng.chance(weather.loss_percent / 100.0)
                 {
                     packet[12..20].rotate_left(4);
