@@ -40,3 +40,4 @@ mod stores;
 mod test_kit;
 mod users;
 mod websocket;
+mod wide;

@@ -1,76 +1,59 @@
-//! A room's connections, and their ties to the worker that the room is on.
+//! A room's connections: on its own worker or, once there are many, in shards on the others.
 
+use std::borrow::Cow;
 use std::sync::Arc;
-use std::task::{Wake, Waker};
+use std::time::{Duration, Instant};
 
-use mio::{Registry, Token};
+use rustc_hash::FxHashMap;
 use slab::Slab;
-use tickwire_protocol::{Close, CloseCode, cache};
+use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::host::{ConnectionId, Outbox};
+use tokio::sync::oneshot;
 
 use super::Counters;
-use super::workers::{Mailbox, WorkerMessage};
-use crate::transport::{Connection, Ended, TransportReport};
+use super::shard::{Arrival, Batch, Instruction, ShardLink};
+use super::sockets::{Lost, Sockets, WorkerSlot};
+use super::workers::{Mailbox, Workers};
+use crate::transport::{Connection, ReadBuffer, Route, TransportReport};
 
-const SLOT_BITS: u32 = usize::BITS / 2;
+/// A room with this many connections spreads them. Their writes then take about 4 ms of each tick.
+const SPREAD_FROM: usize = 512;
+/// Each shard costs two threads a wake or two in every tick, so a room has no more than one for this many connections.
+const PER_SHARD: usize = 256;
 
-/// The room's slot on its worker, and the connection's slot in the room.
-pub(super) fn split_token(token: Token) -> (usize, usize) {
-    (token.0 >> SLOT_BITS, token.0 & ((1 << SLOT_BITS) - 1))
+/// The connections that are in shards.
+#[derive(Default)]
+struct Spread {
+    /// Each with its number of connections.
+    shards: Slab<(ShardLink, usize)>,
+    places: FxHashMap<ConnectionId, (usize, Route)>,
+    lost: Vec<Lost>,
 }
 
-/// A room's place on a worker.
-pub(super) struct WorkerSlot {
-    pub registry: Arc<Registry>,
-    pub mailbox: Arc<Mailbox>,
-    pub room: usize,
-}
-
-impl WorkerSlot {
-    fn token(&self, slot: usize) -> Token {
-        Token(self.room << SLOT_BITS | slot)
+impl Spread {
+    /// Forgets a connection, and returns the shard that has it.
+    fn remove(&mut self, id: ConnectionId) -> Option<&mut ShardLink> {
+        let (link, count) = &mut self.shards[self.places.remove(&id)?.0];
+        *count -= 1;
+        Some(link)
     }
 
-    fn attach(&self, slot: usize, connection: &mut Connection) -> std::io::Result<()> {
-        let token = self.token(slot);
-        let waker = Waker::from(Arc::new(ReadWaker { mailbox: self.mailbox.clone(), token }));
-        connection.pipe().map_or(Ok(()), |pipe| pipe.register(&self.registry, token))?;
-        connection.wake_when_unseen(&waker);
-        // What it has already buffered would raise no event.
-        waker.wake();
-        Ok(())
+    fn links(&mut self) -> impl Iterator<Item = &mut ShardLink> {
+        self.shards.iter_mut().map(|(_, (link, _))| link)
     }
-}
-
-/// Tells a worker of input that its poll cannot see.
-struct ReadWaker {
-    mailbox: Arc<Mailbox>,
-    token: Token,
-}
-
-impl Wake for ReadWaker {
-    fn wake(self: Arc<Self>) {
-        self.mailbox.send(WorkerMessage::Read(self.token));
-    }
-}
-
-struct Attached {
-    id: ConnectionId,
-    connection: Connection,
-    awaits_writable: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Connections {
-    slots: Slab<Attached>,
-    worker: Option<WorkerSlot>,
+    own: Sockets,
+    spread: Option<Box<Spread>>,
     opened: u32,
-    /// Connections that ended, which the room has yet to hear of.
-    lost: Vec<ConnectionId>,
+    has_grown: bool,
     /// What has happened since the worker's last survey.
     recent: Counters,
 }
 
+/// Where a connection was first put among the room's own.
 fn slot_of(id: ConnectionId) -> usize {
     id.0 as u32 as usize
 }
@@ -84,92 +67,155 @@ impl Connections {
         &mut self.recent
     }
 
+    /// A connection that has ended, which the room has yet to hear of.
+    #[inline]
     pub fn next_lost(&mut self) -> Option<ConnectionId> {
-        self.lost.pop()
-    }
-
-    pub fn insert(&mut self, mut connection: Connection) -> Option<ConnectionId> {
-        let slot = self.slots.vacant_key();
-        self.worker.as_ref()?.attach(slot, &mut connection).ok()?;
-        self.opened = self.opened.wrapping_add(1);
-        let id = ConnectionId(u64::from(self.opened) << 32 | slot as u64);
-        let awaits_writable = connection.pipe().is_some_and(|pipe| pipe.is_backed_up());
-        self.slots.insert(Attached { id, connection, awaits_writable });
+        let (id, code) = self.own.next_lost().or_else(|| self.spread.as_mut()?.lost.pop())?;
+        code.into_iter().for_each(|code| self.count(code));
         Some(id)
     }
 
-    pub fn get(&mut self, slot: usize) -> Option<(ConnectionId, &mut Connection)> {
-        self.slots.get_mut(slot).map(|attached| (attached.id, &mut attached.connection))
+    pub fn insert(&mut self, connection: Connection) -> Option<ConnectionId> {
+        (self.opened, self.has_grown) = (self.opened.wrapping_add(1), true);
+        let id = ConnectionId(u64::from(self.opened) << 32 | self.own.vacant_slot() as u64);
+        self.own.insert(id, connection).map(|_| id)
+    }
+
+    #[inline]
+    fn own_slot(&self, id: ConnectionId) -> Option<usize> {
+        Some(slot_of(id)).filter(|&slot| self.own.id_at(slot) == Some(id))
     }
 
     pub fn report(&self, id: ConnectionId) -> Option<TransportReport> {
-        self.slots
-            .get(slot_of(id))
-            .filter(|attached| attached.id == id)
-            .map(|attached| attached.connection.report())
+        Some(match self.own_slot(id) {
+            Some(slot) => self.own.get(slot)?.route().report(),
+            None => self.spread.as_ref()?.places.get(&id)?.1.report(),
+        })
     }
 
     /// Leaves one worker's poll, and joins another's if given.
     pub fn move_to(&mut self, worker: Option<WorkerSlot>) {
-        let old = std::mem::replace(&mut self.worker, worker);
-        let mut failed = Vec::new();
-        for (slot, Attached { connection, .. }) in &mut self.slots {
-            if let (Some(old), Some(pipe)) = (&old, connection.pipe()) {
-                pipe.deregister(&old.registry);
+        self.own.move_to(worker);
+    }
+
+    #[inline]
+    pub fn id_at(&self, slot: usize) -> Option<ConnectionId> {
+        self.own.id_at(slot)
+    }
+
+    /// As [`Sockets::fill`].
+    #[inline]
+    pub fn fill(&mut self, slot: usize, buffer: &mut ReadBuffer) -> bool {
+        self.own.fill(slot, buffer)
+    }
+
+    #[inline]
+    pub fn next<'a>(
+        &mut self,
+        slot: usize,
+        buffer: &'a mut ReadBuffer,
+        now: Instant,
+    ) -> Option<Cow<'a, [u8]>> {
+        self.own.next(slot, buffer, now).inspect(|message| self.recent.bytes_in += message.len() as u64)
+    }
+
+    /// Gives `receive` each message that the shards have read, with when they did.
+    pub fn read_shards(&mut self, mut receive: impl FnMut(&mut Self, ConnectionId, &[u8], Instant)) {
+        let links = self.spread.iter_mut().flat_map(|spread| spread.links());
+        for Batch { items, bytes } in Vec::from_iter(links.map(ShardLink::take_arrivals)) {
+            self.recent.bytes_in += bytes.len() as u64;
+            let mut bytes = &bytes[..];
+            for arrival in items {
+                match (arrival, &mut self.spread) {
+                    (Arrival::Message(id, length, at), _) => {
+                        receive(self, id, bytes.split_off(..length).unwrap_or_default(), at)
+                    }
+                    (Arrival::Lost(lost), Some(spread)) if spread.places.contains_key(&lost.0) => {
+                        spread.remove(lost.0);
+                        spread.lost.push(lost);
+                    }
+                    (Arrival::Lost(_), _) => {}
+                }
             }
-            if self.worker.as_ref().is_some_and(|worker| worker.attach(slot, connection).is_err()) {
-                failed.push(slot);
+        }
+    }
+
+    pub fn shards(&self) -> usize {
+        self.spread.as_ref().map_or(0, |spread| spread.shards.len())
+    }
+
+    /// What the shards have spent on writing since this was last asked.
+    pub fn take_shard_time(&mut self) -> Duration {
+        self.spread.iter_mut().flat_map(|spread| spread.links()).map(ShardLink::take_time).sum()
+    }
+
+    /// Whether a shard has fallen behind with its writing.
+    #[inline]
+    pub fn is_behind(&self) -> bool {
+        self.spread.as_ref().is_some_and(|spread| spread.shards.iter().any(|(_, (link, _))| link.is_behind()))
+    }
+
+    #[inline]
+    pub fn end_tick(&mut self) {
+        self.spread.iter_mut().for_each(|spread| spread.links().for_each(ShardLink::end_tick));
+    }
+
+    /// Sends the shards what waits for them, and stops those that have no connections left.
+    #[inline]
+    pub fn flush(&mut self) {
+        if let Some(spread) = &mut self.spread {
+            spread.shards.retain(|_, (_, count)| *count > 0);
+            spread.links().for_each(ShardLink::flush);
+        }
+    }
+
+    /// Whether a connection has come since this was last asked.
+    #[inline]
+    pub fn has_grown(&mut self) -> bool {
+        std::mem::take(&mut self.has_grown)
+    }
+
+    /// Moves a large room's connections to other workers than `home`. Its rules and frames are about a sixth of its work, so
+    /// it keeps a share only if there is just one other.
+    pub fn spread(&mut self, workers: &Workers, home: usize, open: impl Fn(Arc<Mailbox>) -> ShardLink) {
+        let total = self.own.len() + self.spread.as_ref().map_or(0, |spread| spread.places.len());
+        let others = workers.count() - 1;
+        if total < SPREAD_FROM || others == 0 {
+            return;
+        }
+        let Spread { shards, places, .. } = &mut **self.spread.get_or_insert_default();
+        while shards.len() < (total / PER_SHARD).min(others) {
+            let has_shard = |index| shards.iter().any(|(_, (link, _))| link.is_on(workers.mailbox(index)));
+            let worker = workers.least_busy(|index| index != home && !has_shard(index));
+            shards.insert((open(workers.mailbox(worker).clone()), 0));
+        }
+        let kept = if others == 1 { total / 2 } else { 0 };
+        for id in Vec::from_iter(self.own.ids().rev().take(self.own.len().saturating_sub(kept))) {
+            let emptiest = shards.iter_mut().min_by_key(|(_, (_, count))| *count);
+            if let Some(((shard, (link, count)), connection)) = emptiest.zip(self.own.remove(slot_of(id))) {
+                *count += 1;
+                places.insert(id, (shard, connection.route()));
+                link.instruct(Instruction::Adopt(id, Box::new(connection)));
             }
         }
-        for slot in failed {
-            self.end(slot, &Ended::Gone);
-        }
     }
 
-    /// Sends more of a connection's backlog, and watches for room in its buffer while any is left.
-    pub fn flush(&mut self, slot: usize) {
-        let (Some(attached), Some(worker)) = (self.slots.get_mut(slot), &self.worker) else { return };
-        let Some(pipe) = attached.connection.pipe() else { return };
-        let mut outcome = pipe.flush();
-        if outcome.is_ok() && pipe.is_backed_up() != attached.awaits_writable {
-            attached.awaits_writable = pipe.is_backed_up();
-            outcome = pipe.reregister(&worker.registry, worker.token(slot));
+    /// Takes a connection off its worker, to be closed with `code` from elsewhere.
+    pub fn take(&mut self, id: ConnectionId, code: CloseCode) -> Option<oneshot::Receiver<Connection>> {
+        let (sender, receiver) = oneshot::channel();
+        match self.own_slot(id) {
+            Some(slot) => drop(sender.send(self.own.remove(slot)?)),
+            None => self.spread.as_mut()?.remove(id)?.instruct(Instruction::GiveBack(id, sender)),
         }
-        if outcome.is_err() {
-            self.end(slot, &Ended::Gone);
-        }
-    }
-
-    pub fn end(&mut self, slot: usize, ended: &Ended) {
-        let Some(attached) = self.remove(slot) else { return };
-        ended.log();
-        if let Ended::Fault(close) = ended {
-            self.count(close.code);
-        }
-        self.lost.push(attached.id);
-        attached.connection.end(ended);
-    }
-
-    /// Takes a connection off the worker, to be closed with `code` from elsewhere.
-    pub fn take(&mut self, id: ConnectionId, code: CloseCode) -> Option<Connection> {
-        self.slots.get(slot_of(id)).filter(|attached| attached.id == id)?;
         self.count(code);
-        self.remove(slot_of(id)).map(|attached| attached.connection)
+        Some(receiver)
     }
 
     pub fn close_all(&mut self, close: &Close) {
-        let ids: Vec<ConnectionId> = self.slots.iter().map(|(_, attached)| attached.id).collect();
-        for id in ids {
+        let spread = self.spread.iter().flat_map(|spread| spread.places.keys().copied());
+        for id in Vec::from_iter(self.own.ids().chain(spread)) {
             self.close(id, close);
         }
-    }
-
-    fn remove(&mut self, slot: usize) -> Option<Attached> {
-        let mut attached = self.slots.try_remove(slot)?;
-        if let (Some(worker), Some(pipe)) = (&self.worker, attached.connection.pipe()) {
-            pipe.deregister(&worker.registry);
-        }
-        Some(attached)
     }
 
     fn count(&mut self, code: CloseCode) {
@@ -179,26 +225,26 @@ impl Connections {
 
 impl Outbox for Connections {
     fn send(&mut self, to: ConnectionId, message: &[u8]) {
-        let slot = slot_of(to);
-        let Some(attached) = self.slots.get_mut(slot).filter(|attached| attached.id == to) else { return };
-        // Frames mostly go out in the order of slots, and the next loads while the kernel sends this one.
-        cache::fetch_next(attached);
-        self.recent.bytes_out += message.len() as u64;
-        if attached.connection.send(message).is_err() {
-            self.end(slot, &Ended::Gone);
-        } else if !attached.awaits_writable
-            && attached.connection.pipe().is_some_and(|pipe| pipe.is_backed_up())
+        if let Some(slot) = self.own_slot(to) {
+            self.own.send(slot, message);
+        } else if let Some(spread) = &mut self.spread
+            && let Some(&(shard, _)) = spread.places.get(&to)
         {
-            self.flush(slot);
+            spread.shards[shard].0.send(to, message);
+        } else {
+            return;
         }
+        self.recent.bytes_out += message.len() as u64;
     }
 
     fn close(&mut self, to: ConnectionId, close: &Close) {
-        if self.slots.get(slot_of(to)).is_some_and(|attached| attached.id == to)
-            && let Some(attached) = self.remove(slot_of(to))
-        {
-            self.count(close.code);
-            attached.connection.close(close);
+        if let Some(connection) = self.own_slot(to).and_then(|slot| self.own.remove(slot)) {
+            connection.close(close);
+        } else if let Some(link) = self.spread.as_mut().and_then(|spread| spread.remove(to)) {
+            link.instruct(Instruction::Close(to, Box::new(close.clone())));
+        } else {
+            return;
         }
+        self.count(close.code);
     }
 }

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use tickwire_protocol::cache;
 
-use super::connections::{self, WorkerSlot};
-use super::load::Load;
 use super::schedule::Schedule;
+use super::shard::{Batch, Instruction, Shard, ShardId};
+use super::sockets::{Holder, WorkerSlot, split_token};
 use super::workers::{ForEachRoom, Mailbox, WorkerMessage};
 use super::{Counters, HostedRoom, Rooms};
 use crate::transport::ReadBuffer;
@@ -43,6 +43,7 @@ pub(super) struct Worker {
     messages: mpsc::Receiver<WorkerMessage>,
     rooms: Slab<Box<HostedRoom>>,
     slots: FxHashMap<usize, usize>,
+    shards: Slab<Shard>,
     /// An entry that its room is no longer scheduled for is out of date.
     schedule: Schedule,
     buffer: ReadBuffer,
@@ -50,8 +51,9 @@ pub(super) struct Worker {
     unread: Vec<Token>,
     turn: u32,
     surveyed: Instant,
-    /// Time spent waiting since then.
+    /// Time spent waiting since then, and writing for shards.
     idle: Duration,
+    shard_time: Duration,
     checkpoint_weight: f64,
 }
 
@@ -70,17 +72,20 @@ impl Worker {
             messages,
             rooms: Slab::new(),
             slots: FxHashMap::default(),
+            shards: Slab::new(),
             schedule: Schedule::default(),
             buffer: ReadBuffer::new(64 << 10),
             unread: Vec::new(),
             turn: 0,
             surveyed: Instant::now(),
             idle: Duration::ZERO,
+            shard_time: Duration::ZERO,
             checkpoint_weight: 0.0,
         })
     }
 
     pub fn run(mut self) -> io::Result<()> {
+        self.mailbox.note_thread();
         let mut events = Events::with_capacity(4096);
         let (mut had_traffic, mut mail) = (false, Mail::Done);
         loop {
@@ -89,7 +94,7 @@ impl Worker {
             if !self.unread.is_empty() || matches!(mail, Mail::Left) {
                 wait = Some(Duration::ZERO);
             } else if had_traffic {
-                thread::sleep(wait.map_or(NAP, |wait| wait.min(NAP)));
+                thread::park_timeout(wait.map_or(NAP, |wait| wait.min(NAP)));
                 wait = Some(Duration::ZERO);
             }
             match self.poll.poll(&mut events, wait) {
@@ -103,9 +108,9 @@ impl Worker {
             let mut readable = events.iter().filter(|event| event.token() != MAIL).peekable();
             while let Some(event) = readable.next() {
                 had_traffic = true;
-                let next =
-                    readable.peek().and_then(|next| self.rooms.get(connections::split_token(next.token()).0));
-                next.inspect(|room| cache::fetch::<HostedRoom>(room));
+                if let Some((Holder::Room(next), _)) = readable.peek().map(|next| split_token(next.token())) {
+                    self.rooms.get(next).inspect(|room| cache::fetch::<HostedRoom>(room));
+                }
                 self.read(event.token(), now);
                 // The end of a stream can hide behind a short read.
                 if event.is_read_closed() || event.is_error() {
@@ -120,6 +125,7 @@ impl Worker {
             for token in mem::take(&mut self.unread) {
                 self.read(token, now);
             }
+            self.shards.iter_mut().for_each(|(_, shard)| shard.end_turn());
             self.tick();
             if now >= self.surveyed + SURVEY_INTERVAL {
                 self.survey(Instant::now());
@@ -128,13 +134,20 @@ impl Worker {
     }
 
     fn read(&mut self, token: Token, now: Instant) {
-        let (slot, connection) = connections::split_token(token);
-        let Some(room) = self.rooms.get_mut(slot) else { return };
-        room.catch_up(now);
-        if room.read(connection, &mut self.buffer, now) {
-            self.unread.push(token);
-        }
-        self.follow_up(slot);
+        let has_more = match split_token(token) {
+            (Holder::Room(slot), connection) => {
+                let Some(room) = self.rooms.get_mut(slot) else { return };
+                room.catch_up(now);
+                let has_more = room.read(connection, &mut self.buffer, now);
+                self.follow_up(slot);
+                has_more
+            }
+            (Holder::Shard(slot), connection) => self
+                .shards
+                .get_mut(slot)
+                .is_some_and(|shard| shard.read(token, connection, &mut self.buffer, now)),
+        };
+        self.unread.extend(has_more.then_some(token));
     }
 
     /// Runs messages until there are none or a tick may be waiting.
@@ -144,6 +157,8 @@ impl Worker {
         while let Ok(message) = self.messages.try_recv() {
             match message {
                 WorkerMessage::Adopt(room) => self.adopt(room),
+                WorkerMessage::AdoptShard(shard) => self.adopt_shard(*shard),
+                WorkerMessage::Instruct(shard, batch) => self.instruct(shard, batch),
                 WorkerMessage::Read(token) => self.unread.push(token),
                 WorkerMessage::Visit(handle, visit) => match self.slots.get(&handle.identity()) {
                     Some(&slot) => {
@@ -195,13 +210,34 @@ impl Worker {
         }
     }
 
-    fn adopt(&mut self, mut room: Box<HostedRoom>) {
-        if self.rooms.is_empty() {
+    /// The place for a room or a shard that is about to be added.
+    fn place(&mut self, holder: Holder) -> WorkerSlot {
+        if self.rooms.is_empty() && self.shards.is_empty() {
             (self.surveyed, self.idle) = (Instant::now(), Duration::ZERO);
         }
+        WorkerSlot { registry: self.registry.clone(), mailbox: self.mailbox.clone(), holder }
+    }
+
+    fn adopt_shard(&mut self, mut shard: Shard) {
+        shard.arrive(self.place(Holder::Shard(self.shards.vacant_key())));
+        self.shards.insert(shard);
+    }
+
+    fn instruct(&mut self, id: ShardId, batch: Batch<Instruction>) {
+        let Some((slot, shard)) = self.shards.iter_mut().find(|(_, shard)| shard.id() == id) else { return };
+        let began = Instant::now();
+        let (runs_on, took) = (shard.obey(batch, &mut self.unread), began.elapsed());
+        shard.count_time(took);
+        self.shard_time += took;
+        if !runs_on {
+            self.shards.remove(slot);
+            self.mailbox.load().remove_holder();
+        }
+    }
+
+    fn adopt(&mut self, mut room: Box<HostedRoom>) {
         let slot = self.rooms.vacant_key();
-        let worker =
-            WorkerSlot { registry: self.registry.clone(), mailbox: self.mailbox.clone(), room: slot };
+        let worker = self.place(Holder::Room(slot));
         self.turn = self.turn.wrapping_add(1);
         room.arrive(worker, self.turn);
         self.slots.insert(room.handle().identity(), slot);
@@ -220,11 +256,7 @@ impl Worker {
     fn remove(&mut self, slot: usize) -> Box<HostedRoom> {
         let room = self.rooms.remove(slot);
         self.slots.remove(&room.handle().identity());
-        let mut load = self.mailbox.load();
-        load.rooms -= 1;
-        if load.rooms == 0 {
-            *load = Load::default();
-        }
+        self.mailbox.load().remove_holder();
         room
     }
 
@@ -246,6 +278,7 @@ impl Worker {
         for (game, (sum, rooms)) in costs {
             self.all_rooms.games()[game].totals().room_cost = sum / rooms;
         }
+        total.tick_time += mem::take(&mut self.shard_time);
         self.mailbox.load().measure(&total, mem::take(&mut self.idle), elapsed);
         self.shed_rooms(loads);
     }
@@ -254,7 +287,7 @@ impl Worker {
     fn shed_rooms(&mut self, mut loads: Vec<(usize, f64)>) {
         let all_rooms = self.all_rooms.clone();
         let (workers, mut load) = (all_rooms.workers(), self.mailbox.load().ticks);
-        let target = workers.least_busy();
+        let target = workers.least_busy(|_| true);
         let mut target_load = workers.mailbox(target).load().ticks;
         if load - target_load < IMBALANCE {
             return;

@@ -12,9 +12,11 @@ use tickwire_room::host::{
 };
 use tokio::sync::oneshot;
 
-use super::connections::{Connections, WorkerSlot};
+use super::connections::Connections;
 use super::pacing::{Checkpoints, ORIGIN};
 use super::recovery::Fallback;
+use super::shard::ShardLink;
+use super::sockets::WorkerSlot;
 use super::tickets::TicketPlaces;
 use super::ticking::Ticking;
 use super::write_behind::{Update, WhenStored};
@@ -115,6 +117,10 @@ impl HostedRoom {
     /// `None` for a player who is away.
     pub fn transport_of(&self, player: PlayerId) -> Option<TransportReport> {
         self.connections.report(self.machine.connection_of(player)?)
+    }
+
+    pub fn shards(&self) -> usize {
+        self.connections.shards()
     }
 
     pub(super) fn period(&self) -> Duration {
@@ -268,23 +274,27 @@ impl HostedRoom {
     /// Reads a connection once. Returns whether it may have more.
     pub(super) fn read(&mut self, slot: usize, buffer: &mut ReadBuffer, now: Instant) -> bool {
         self.machine.prefetch();
-        let Some((id, connection)) = self.connections.get(slot) else { return false };
+        let Some(id) = self.connections.id_at(slot) else { return false };
         self.machine.prefetch_seat(id);
-        let more = connection.fill(buffer);
-        while let Some((_, connection)) = self.connections.get(slot) {
-            match connection.next(buffer, now) {
-                Ok(Some(message)) => {
-                    self.connections.recent_mut().bytes_in += message.len() as u64;
-                    self.machine.receive(id, &message, now - *ORIGIN, &mut self.connections);
-                }
-                Ok(None) => {
-                    self.connections.flush(slot);
-                    return more;
-                }
-                Err(ended) => self.connections.end(slot, &ended),
-            }
+        let more = self.connections.fill(slot, buffer);
+        while let Some(message) = self.connections.next(slot, buffer, now) {
+            self.machine.receive(id, &message, now - *ORIGIN, &mut self.connections);
         }
-        false
+        more
+    }
+
+    fn read_shards(&mut self) {
+        let Self { connections, machine, .. } = self;
+        connections.read_shards(|out, id, message, at| machine.receive(id, message, at - *ORIGIN, out));
+    }
+
+    fn spread_connections(&mut self, rooms: &Arc<Rooms>) {
+        let Some(home) = *self.handle.worker() else { return };
+        self.connections.spread(rooms.workers(), home, |worker| {
+            let (rooms, room) = (rooms.clone(), self.handle.clone());
+            let read = |room: Option<&mut Self>| room.map_or((), Self::read_shards);
+            ShardLink::open(worker, move || rooms.workers().send(&room, Box::new(read)))
+        });
     }
 
     /// Runs the tick that was `due`, and a checkpoint if it is time. Returns when it finished.
@@ -297,14 +307,21 @@ impl HostedRoom {
     ) -> Instant {
         let behind = start - due;
         self.catch_up(due);
-        let skipped = self.ticking.run(due, start);
+        // A room waits for its shards as it would for its own writes, so no queue of frames can grow.
+        let must_wait = self.connections.is_behind();
+        let skipped = self.ticking.run(due, start) + u32::from(must_wait);
         if skipped > 0 {
             self.machine.skip_ticks(skipped.into());
         }
-        self.machine.tick(start - *ORIGIN, &mut self.connections);
+        if !must_wait {
+            self.machine.tick(start - *ORIGIN, &mut self.connections);
+            self.connections.end_tick();
+        }
         let end = Instant::now();
         let recent = self.connections.recent_mut();
-        recent.count_tick(end - start);
+        if !must_wait {
+            recent.count_tick(end - start);
+        }
         recent.late_ticks += u64::from(behind > self.ticking.period() / 2);
         recent.skipped_ticks += u64::from(skipped);
         if skipped > 0 && end >= self.quiet_until {
@@ -371,9 +388,12 @@ impl HostedRoom {
                 room.zip(mark).map_or((), |(room, mark)| room.machine.stored(mark))
             };
             rooms.workers().send(&room, Box::new(open_gate));
-            for (mut connection, Parting { frame, close, .. }) in partings {
-                frame.into_iter().for_each(|frame| drop(connection.send(&frame)));
-                connection.close(&close);
+            for (connection, Parting { frame, close, .. }) in partings {
+                tokio::spawn(async move {
+                    let Ok(mut connection) = connection.await else { return };
+                    frame.into_iter().for_each(|frame| drop(connection.send(&frame)));
+                    connection.close(&close);
+                });
             }
             waiters.into_iter().for_each(|waiter| waiter.answer());
             work.into_iter().for_each(|work| rooms.start_work(&room, work));
@@ -420,6 +440,10 @@ impl HostedRoom {
                 Status::Dormant => rooms.cannot_store() && !self.fallback.has_given_up(),
                 Status::Closed | Status::Failed => false,
             };
+        if running && self.connections.has_grown() {
+            self.spread_connections(rooms);
+        }
+        self.connections.flush();
         if running && self.tickets.have_changed() {
             self.offer_tickets(rooms);
         }
@@ -488,9 +512,11 @@ impl HostedRoom {
         }
     }
 
-    /// Moves the recent counts into the totals, and returns them.
+    /// Moves the recent counts into the totals, and returns them with only the time that this worker spent.
     pub(super) fn tally(&mut self) -> Counters {
         let mut recent = std::mem::take(self.connections.recent_mut());
+        let tick_time = recent.tick_time;
+        recent.tick_time += self.connections.take_shard_time();
         recent.events = std::array::from_fn(|index| {
             Counters::EVENTS[index].1(self.machine.stats()).saturating_sub(self.counters.events[index])
         });
@@ -500,7 +526,7 @@ impl HostedRoom {
         {
             maker.set_room_cost(cost);
         }
-        recent
+        Counters { tick_time, ..recent }
     }
 
     /// The room's last write, which its remaining work waits for too. `goes_on` says that it is to be loaded again.

@@ -19,7 +19,8 @@ pub(crate) enum Headroom {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
-    pub rooms: usize,
+    /// Rooms and shards.
+    pub holders: usize,
     /// The share of a core that ticks took in the last survey.
     pub ticks: f64,
     /// What the rooms that have started since are expected to take.
@@ -34,6 +35,13 @@ impl Load {
         let is_late = (rooms.late_ticks + rooms.skipped_ticks) as f64 > rooms.ticks as f64 * LATE;
         (self.ticks, self.expected) = (rooms.tick_time.div_duration_f64(elapsed), 0.0);
         self.is_overloaded = is_busy && is_late;
+    }
+
+    pub fn remove_holder(&mut self) {
+        self.holders -= 1;
+        if self.holders == 0 {
+            *self = Self::default();
+        }
     }
 
     pub fn headroom(&self) -> Headroom {

@@ -1,7 +1,7 @@
 //! The rooms that run on this node, and the threads that run them, one for each core.
 //!
-//! A room and its sockets are on one worker, so a tick needs no lock, task or channel. Everything else reaches a room as a
-//! closure sent to its worker.
+//! A room and its sockets are on one worker, so a tick needs no lock, task or channel. Only a large room puts sockets on others,
+//! in shards. Everything else reaches a room as a closure sent to its worker.
 
 mod announcements;
 mod ban_list;
@@ -16,6 +16,8 @@ mod recovery;
 mod room_handle;
 mod rooms;
 mod schedule;
+mod shard;
+mod sockets;
 mod tickets;
 mod ticking;
 mod workers;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::AcqRel;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::{io, thread};
 
 use mio::{Poll, Token};
@@ -11,6 +11,7 @@ use tokio::sync::oneshot;
 
 use super::event_loop::{self, Worker};
 use super::load::Load;
+use super::shard::{Batch, Instruction, Shard, ShardId};
 use super::{Headroom, HostedRoom, RoomHandle, Rooms};
 use crate::lifecycle::Lifecycle;
 
@@ -20,6 +21,8 @@ pub(super) type ForEachRoom = Box<dyn FnOnce(&mut dyn Iterator<Item = &mut Hoste
 
 pub(super) enum WorkerMessage {
     Adopt(Box<HostedRoom>),
+    AdoptShard(Box<Shard>),
+    Instruct(ShardId, Batch<Instruction>),
     Read(Token),
     Visit(Arc<RoomHandle>, Visit),
     ForEachRoom(ForEachRoom),
@@ -31,6 +34,7 @@ pub(super) struct Mailbox {
     waker: mio::Waker,
     /// Spares a system call when the worker has been woken already.
     is_woken: AtomicBool,
+    thread: OnceLock<thread::Thread>,
     load: Mutex<Load>,
 }
 
@@ -42,6 +46,17 @@ impl Mailbox {
         {
             tracing::error!(%error, "cannot wake a worker");
         }
+    }
+
+    /// As `send`, and cuts short the worker's pause between reads.
+    pub fn send_urgently(&self, message: WorkerMessage) {
+        self.send(message);
+        self.thread.get().into_iter().for_each(thread::Thread::unpark);
+    }
+
+    /// The worker calls this as it starts.
+    pub fn note_thread(&self) {
+        self.thread.get_or_init(thread::current);
     }
 
     /// The worker calls this before it reads its messages.
@@ -70,7 +85,7 @@ impl Workers {
                 messages,
                 waker: mio::Waker::new(poll.registry(), event_loop::MAIL)?,
                 is_woken: AtomicBool::new(false),
-
+                thread: OnceLock::new(),
                 load: Mutex::default(),
             }));
             unstarted.push((poll, receiver));
@@ -115,18 +130,18 @@ impl Workers {
 
     /// Starts a room on the least busy worker.
     pub(super) fn start(&self, room: HostedRoom) {
-        let (index, cost) = (self.least_busy(), room.handle().game().totals().room_cost);
+        let (index, cost) = (self.least_busy(|_| true), room.handle().game().totals().room_cost);
         self.mailboxes[index].load.lock().expected += cost;
         self.hand_to(index, Box::new(room));
     }
 
     /// Loads are a second old, so among workers with much the same load the fewest rooms wins.
-    pub(super) fn least_busy(&self) -> usize {
+    pub(super) fn least_busy(&self, among: impl Fn(usize) -> bool) -> usize {
         let business = |&index: &usize| {
             let load = *self.mailboxes[index].load();
-            (std::cmp::Reverse(load.headroom()), (load.ticks * 10.0) as u32, load.rooms)
+            (std::cmp::Reverse(load.headroom()), (load.ticks * 10.0) as u32, load.holders)
         };
-        (0..self.count()).min_by_key(business).unwrap_or_default()
+        (0..self.count()).filter(|&index| among(index)).min_by_key(business).unwrap_or_default()
     }
 
     pub(super) fn hand_to(&self, index: usize, room: Box<HostedRoom>) {
@@ -134,7 +149,7 @@ impl Workers {
         // Held across the send, so that no visit can reach the worker before its room does.
         let mut worker = handle.worker();
         *worker = Some(index);
-        self.mailboxes[index].load().rooms += 1;
+        self.mailboxes[index].load().holders += 1;
         self.mailboxes[index].send(WorkerMessage::Adopt(room));
     }
 

@@ -131,12 +131,24 @@ struct Channel {
 
 /// The way by which a player's messages reach this node.
 #[derive(Clone)]
-enum Route {
+pub(crate) enum Route {
     WebSocket,
     /// A WebSocket, and datagrams while they work.
     Both(Gauge),
     Relayed,
     Local,
+}
+
+impl Route {
+    pub fn report(&self) -> TransportReport {
+        let (transport, loss) = match self {
+            Self::Both(gauge) if let Some(loss) = gauge.loss() => ("datagram", Some(loss)),
+            Self::WebSocket | Self::Both(_) => ("websocket", None),
+            Self::Relayed => ("relayed", None),
+            Self::Local => ("local", None),
+        };
+        TransportReport { transport, loss }
+    }
 }
 
 /// What the dashboard shows of a connection.
@@ -228,23 +240,13 @@ impl Connection {
         }
     }
 
-    fn route(&self) -> Route {
+    pub fn route(&self) -> Route {
         match &self.transport {
             Transport::Socket(_) => Route::WebSocket,
             Transport::Datagrams(connection) => Route::Both(connection.gauge()),
             Transport::Relayed(_) => Route::Relayed,
             Transport::Channel(channel) => channel.route.clone(),
         }
-    }
-
-    pub fn report(&self) -> TransportReport {
-        let (transport, loss) = match self.route() {
-            Route::Both(gauge) if let Some(loss) = gauge.loss() => ("datagram", Some(loss)),
-            Route::WebSocket | Route::Both(_) => ("websocket", None),
-            Route::Relayed => ("relayed", None),
-            Route::Local => ("local", None),
-        };
-        TransportReport { transport, loss }
     }
 
     #[inline]

@@ -234,6 +234,8 @@ struct PlayerRow {
 struct RoomSummary {
     #[serde(flatten)]
     listing: Listing,
+    /// How many other workers have some of its connections.
+    shards: usize,
     totals: Counters,
     #[serde(skip)]
     untallied: Counters,
@@ -242,6 +244,11 @@ struct RoomSummary {
 impl RoomSummary {
     fn of(room: &mut HostedRoom) -> Self {
         let [tallied, untallied] = room.counters().map(Counters::clone);
-        Self { listing: room.machine().listing(), totals: tallied.plus(&untallied), untallied }
+        Self {
+            listing: room.machine().listing(),
+            shards: room.shards(),
+            totals: tallied.plus(&untallied),
+            untallied,
+        }
     }
 }
