@@ -102,8 +102,10 @@ export class Frame {
         const page: Part[] = [];
         if (pages.slotsById.has(argument)) malformed("a page twice");
         pages.slotsById.set(argument, page);
-        for (let left = reader.count(); left > 0; left--)
-          pages.enter(page, pages.readState(reader, reader.uint()));
+        for (let left = reader.count(), key = 0; left > 0; left--) {
+          key += reader.int();
+          pages.enter(page, pages.readState(reader, key));
+        }
         return;
       }
       case Record.Unwatch:

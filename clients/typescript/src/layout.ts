@@ -54,6 +54,8 @@ export interface Header {
   placed: string;
 }
 
+export const BLANK_HEADER: Readonly<Header> = { owner: 0, epoch: 0, flags: 0, placed: "" };
+
 const HEADER = makeType(Tag.Struct, {
   fields: Object.entries({
     owner: Tag.Player,

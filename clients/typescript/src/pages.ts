@@ -1,12 +1,19 @@
 import { malformed } from "./error.ts";
 import { History } from "./history.ts";
-import { type FieldLayout, type KindLayout, layOut } from "./layout.ts";
+import { BLANK_HEADER, type FieldLayout, type KindLayout, layOut } from "./layout.ts";
 import { Part } from "./part.ts";
 import type { Reader } from "./protocol/bytes.ts";
 import { readValue } from "./protocol/codec.ts";
 import { readChange } from "./protocol/patch.ts";
 import type { Schema } from "./protocol/schema.ts";
 import { equal, type Value } from "./value.ts";
+
+/** What a state holds that it could have left out. */
+enum Has {
+  Generation = 1,
+  Steps = 2,
+  Header = 4,
+}
 
 /** The pages that the server has this client watch, the parts in their slots, and what this frame did to those. */
 export class Pages {
@@ -47,9 +54,10 @@ export class Pages {
   }
 
   readState(reader: Reader, key: number): Part {
-    const generation = reader.uint();
-    const layout = this.#kinds[reader.uint()]?.parts[key % 4];
-    if (!layout || key >= 2 ** 24) malformed("an unknown kind");
+    const head = reader.uint();
+    const generation = head & Has.Generation ? reader.uint() : 1;
+    const layout = this.#kinds[Math.floor(head / 8)]?.parts[key % 4];
+    if (!layout || key < 0 || key >= 2 ** 24) malformed("an unknown kind");
     for (let sibling = key & ~3; sibling < (key | 3); sibling++) {
       const old = this.parts.get(sibling);
       if (!old) continue;
@@ -69,13 +77,14 @@ export class Pages {
       this.unbound.push(part);
     }
     part.written = this.tick;
-    part.readLanes(reader, this.tick, this.shown);
+    part.readLanes(reader, !!(head & Has.Steps), this.tick, this.shown);
     this.setMoving(part);
     for (let leaf = 0; leaf < layout.leaves.length; leaf++) {
-      const value = readValue(reader, layout.leaves[leaf].type);
+      const { type, field } = layout.leaves[leaf];
+      const value = field || head & Has.Header ? readValue(reader, type) : BLANK_HEADER;
       if (known && equal(value, part.leaves[leaf])) continue;
       this.#setLeaf(part, leaf, value);
-      if (known) this.#touch(part, layout.leaves[leaf].field);
+      if (known) this.#touch(part, field);
     }
     return part;
   }

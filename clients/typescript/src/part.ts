@@ -76,13 +76,13 @@ export class Part {
   }
 
   /** Reads the lanes of a state. */
-  readLanes(reader: Reader, tick: number, shown: number): void {
+  readLanes(reader: Reader, hasSteps: boolean, tick: number, shown: number): void {
     this.#extend(tick, shown);
     const { state, rows } = this.history;
     for (let i = 0, lane = this.first; i < this.layout.sent; i++, lane++) {
       const { step } = this.layout.lanes[i];
       state[lane * 3] = word[0] = reader.int32();
-      const motion = reader.uint();
+      const motion = hasSteps ? reader.uint() : 0;
       rows[this.history.row(tick) + lane] = step ? word[0] * step : float[0];
       state[lane * 3 + 1] = unzigzag(Math.floor(motion / 64));
       state[lane * 3 + 2] = motion % 64;

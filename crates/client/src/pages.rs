@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tickwire_protocol::{
-    BitReader, DecodeError, EntityId, Flags, Header, Part, PartKey, Reader, Record, Schema, Type,
+    BitReader, DecodeError, EntityId, Flags, Header, Part, PartKey, Reader, Record, Schema, StateHead, Type,
 };
 
 use crate::entity::{Entity, Parts};
@@ -191,15 +191,17 @@ impl Pages {
         time: FrameTime,
         reader: &mut Reader<'_>,
     ) -> Result<Slot, DecodeError> {
-        let (part, id) = (key.part(), EntityId::new(key.index(), reader.narrow()?));
+        let head = StateHead::read(reader)?;
+        let (part, id) = (key.part(), EntityId::new(key.index(), head.generation));
         let kind = self
             .kinds
-            .get(reader.narrow::<usize>()?)
+            .get(usize::from(head.kind))
             .ok_or_else(|| DecodeError::new("a state names no kind"))?;
         let layout = &kind.parts[part as usize];
         let mut state = self.spare_parts.pop().unwrap_or_default();
-        state.read_lanes(layout, time.tick, reader)?;
-        let header = (part == Part::Public).then(|| Header::read(reader)).transpose()?;
+        state.read_lanes(layout, head.has_steps, time.tick, reader)?;
+        let mut read_header = || if head.has_header { Header::read(reader) } else { Ok(Header::default()) };
+        let header = (part == Part::Public).then(&mut read_header).transpose()?;
         state.read_plain(layout, reader)?;
 
         let known = self.places.get(&key.index()).copied();
@@ -256,8 +258,10 @@ impl Pages {
         }
         self.pages.insert(page, self.spare_pages.pop().unwrap_or_default());
         self.page_order.push(page);
+        let mut key = PartKey::default();
         for _ in 0..reader.count()? {
-            let slot = self.read_part(PartKey::from_wire(reader.uint()?)?, time, reader)?;
+            key = PartKey::read_after(key, reader)?;
+            let slot = self.read_part(key, time, reader)?;
             self.hold(page, slot)?;
         }
         Ok(())

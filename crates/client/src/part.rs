@@ -77,6 +77,7 @@ impl HeldPart {
     pub fn read_lanes(
         &mut self,
         layout: &PartLayout,
+        has_steps: bool,
         tick: u64,
         reader: &mut Reader<'_>,
     ) -> Result<(), DecodeError> {
@@ -85,7 +86,7 @@ impl HeldPart {
         self.earlier.clear();
         self.lanes.clear();
         for _ in &layout.lanes {
-            self.lanes.push(Lane::read_state(reader)?);
+            self.lanes.push(Lane::read_state(has_steps, reader)?);
         }
         Ok(())
     }

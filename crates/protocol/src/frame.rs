@@ -65,7 +65,7 @@ pub fn write_profile(body: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Names one part of the entity at an index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PartKey(u32);
 
 impl PartKey {
@@ -93,12 +93,56 @@ impl PartKey {
         self.0.into()
     }
 
+    /// Writes it as a page's slots are named: by its difference from the key before.
+    #[inline]
+    pub fn write_after(self, previous: Self, out: &mut Vec<u8>) {
+        out.put_int(i64::from(self.0) - i64::from(previous.0));
+    }
+
+    pub fn read_after(previous: Self, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Self::from_wire(previous.to_wire().wrapping_add_signed(reader.int()?))
+    }
+
     pub fn from_wire(key: u64) -> Result<Self, DecodeError> {
         if key >> 2 < crate::EntityId::INDEXES.into() && key & 3 != 3 {
             Ok(Self(key as u32))
         } else {
             Err(DecodeError::new(format!("{key} is not a part's key")))
         }
+    }
+}
+
+/// How a part's state starts. It says which of the usual things the rest leaves out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StateHead {
+    pub kind: u16,
+    pub generation: u32,
+    /// Otherwise each lane's step and scale are 0.
+    pub has_steps: bool,
+    /// Otherwise a public part's header is blank.
+    pub has_header: bool,
+}
+
+impl StateHead {
+    #[inline]
+    pub fn write(self, out: &mut Vec<u8>) {
+        let has_generation = self.generation != 1;
+        let flags =
+            u64::from(has_generation) | u64::from(self.has_steps) << 1 | u64::from(self.has_header) << 2;
+        out.put_uint(u64::from(self.kind) << 3 | flags);
+        if has_generation {
+            out.put_uint(self.generation.into());
+        }
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        let head: u32 = reader.narrow()?;
+        Ok(Self {
+            kind: u16::try_from(head >> 3).map_err(|_| DecodeError::new("a state names no kind"))?,
+            generation: if head & 1 == 0 { 1 } else { reader.narrow()? },
+            has_steps: head & 2 != 0,
+            has_header: head & 4 != 0,
+        })
     }
 }
 
@@ -116,6 +160,9 @@ pub struct Header<'a> {
 }
 
 impl<'a> Header<'a> {
+    /// The bytes of the default.
+    pub const BLANK: &'static [u8] = &[0; 4];
+
     #[inline]
     pub fn write(&self, out: &mut Vec<u8>) {
         out.put_uint(self.owner.map_or(0, |owner| owner.0.into()));

@@ -117,14 +117,16 @@ impl Lane {
     }
 
     #[inline]
-    pub fn write_state(self, out: &mut Vec<u8>) {
+    pub fn write_state(self, has_steps: bool, out: &mut Vec<u8>) {
         out.put_int(self.value.into());
-        out.put_uint(zigzag(self.step.into()) << 6 | u64::from(self.scale));
+        if has_steps {
+            out.put_uint(zigzag(self.step.into()) << 6 | u64::from(self.scale));
+        }
     }
 
-    pub fn read_state(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+    pub fn read_state(has_steps: bool, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let value = reader.int32()?;
-        let packed = reader.uint()?;
+        let packed = if has_steps { reader.uint()? } else { 0 };
         Ok(Self { value, step: unzigzag(packed >> 6) as i32, scale: (packed & 63) as u8 })
     }
 }

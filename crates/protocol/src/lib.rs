@@ -40,7 +40,7 @@ pub use bytes::{Put, Reader};
 pub use data::derive_support;
 pub use data::{Capture, Data, Form, Key, TypeSpec};
 pub use error::DecodeError;
-pub use frame::{Header, PartKey, Record};
+pub use frame::{Header, PartKey, Record, StateHead};
 pub use glam::{Quat, Vec2, Vec3};
 pub use handshake::{Close, CloseCode, Control, Hello, PROTOCOL, Queue, Resume, Welcome};
 pub use ids::{EntityId, Id, PlayerId, Tick};

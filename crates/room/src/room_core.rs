@@ -13,7 +13,7 @@ use crate::host_tasks::{HostTask, HostTasks};
 use crate::lasting::{Lasting, Output, Parting};
 use crate::loaded::Loaded;
 use crate::matchmaking::{Settlement, Tickets};
-use crate::replication::{self, Pages};
+use crate::replication::Pages;
 use crate::rng::Rng;
 use crate::seat::{
     ConnectionId, EndedSeat, FrameContext, Outbox, Seat, SeatConnection, Seats, Secret, Token,
@@ -355,9 +355,8 @@ impl RoomCore {
         if let Some(team) = seat.record.team {
             self.world.keep_dead_on_team(player, team);
         }
-        // With no answers from the rule, its ruled group empties.
-        seat.sight.start_rulings();
-        replication::apply_rulings(&mut self.pages, seat.observer(), &self.world);
+        seat.sight.shown.clear();
+        seat.apply_shown(&mut self.pages, &self.world);
         // A transfer is remembered by its reservation.
         if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone | CloseCode::Transferred) {
             self.remember_ending(player, seat.record.secret, close);
@@ -371,8 +370,9 @@ impl RoomCore {
         ended.push_back(EndedSeat { player, secret, code: code.number(), reason });
     }
 
-    /// Brings the grid and each player's sight up to date with the tick's moves.
-    pub fn update_interest(&mut self) {
+    /// Brings the grid and each player's sight up to date with the tick's moves. Returns whether anyone may be shown entities one
+    /// by one.
+    pub fn update_interest(&mut self) -> bool {
         self.views_changed = false;
         self.world.correct_owners(self.record.now);
         // Without a grid, positions are read only when something asks for them.
@@ -380,16 +380,21 @@ impl RoomCore {
             self.world.reindex();
         }
         self.world.record_trails(self.frame());
-        self.seats.iter_mut().for_each(|seat| seat.update_sight(&self.world));
+        let mut must_choose = !self.world.ruled().is_empty();
+        for seat in self.seats.iter_mut() {
+            seat.update_sight(&self.world);
+            must_choose |= seat.sight.needs_choosing();
+        }
+        must_choose
     }
 
     /// Takes a loaded world as what clients hold already, so that the first tick is compared with it. An entity that dies in
     /// that tick then has observers for its last call, and one that the game moves in it corrects its owner.
-    pub fn assume_sent(&mut self, restore_rulings: impl FnOnce(&mut Seats, &World)) {
+    pub fn assume_sent(&mut self, restore_shown: impl FnOnce(&mut Seats, &World)) {
         self.update_interest();
         let frame = self.frame();
         self.seats.encode(&mut self.pages, &self.world, frame);
-        restore_rulings(&mut self.seats, &self.world);
+        restore_shown(&mut self.seats, &self.world);
         self.seats.arrange(&mut self.pages, &self.world);
     }
 

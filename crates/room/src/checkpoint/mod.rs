@@ -209,6 +209,6 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
         core.seats.add(record, core.record.now, &definition.settings.limits);
     }
     observers.address(&mut core.record.outgoing);
-    core.assume_sent(|seats, world| observers.restore_rulings(seats, world));
+    core.assume_sent(|seats, world| observers.restore_shown(seats, world));
     Ok(())
 }

@@ -1,11 +1,16 @@
 //! Who may see what.
 
+mod choice;
+mod nearest;
+mod shown;
 mod view;
 
-use glam::IVec2;
+use glam::{IVec2, Vec2};
 use smallvec::SmallVec;
-use tickwire_protocol::{EntityId, Part, PlayerId};
+use tickwire_protocol::{Part, PlayerId};
 
+pub(crate) use self::choice::Chooser;
+pub(crate) use self::shown::{PartFlags, Shown};
 pub use self::view::View;
 use crate::world::{Cell, CellBox, Entity, Visibility, World};
 
@@ -15,28 +20,59 @@ const LINGER: f32 = 1.0 / 16.0;
 /// The most cells across that a view covers.
 const WIDEST: i32 = 256;
 
-/// What one player has in sight: the cells that their view covers, and what the game's rule shows them.
+/// A view that holds more than its cap.
+#[derive(Clone, Copy)]
+struct Crowded {
+    centre: Vec2,
+    cap: u32,
+}
+
+/// What one player has in sight: the cells that their view covers, and what they are shown one by one.
 #[derive(Default)]
 pub(crate) struct Sight {
     /// One for each of the grid's levels.
     boxes: SmallVec<[CellBox; 1]>,
     too_wide: bool,
-    /// The parts that the rule shows in this tick, and those that it showed in the last. Both are sorted.
-    shown: Vec<(EntityId, Part)>,
-    shown_before: Vec<(EntityId, Part)>,
+    /// While this is set, they watch no cell, and are shown the nearest entities instead.
+    crowded: Option<Crowded>,
+    pub shown: Shown,
 }
 
 impl Sight {
     #[inline]
-    pub fn contains(&self, cell: Cell) -> bool {
+    fn covers(&self, cell: Cell) -> bool {
         self.boxes.iter().any(|cells| cells.contains(cell))
     }
 
-    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+    fn covered(&self) -> impl Iterator<Item = Cell> {
         self.boxes.iter().flat_map(|cells| cells.cells())
     }
 
-    /// Follows the view. Returns whether the cells changed.
+    /// Whether they get all that is in the cell for everyone to see.
+    #[inline]
+    pub fn watches(&self, cell: Cell) -> bool {
+        self.crowded.is_none() && self.covers(cell)
+    }
+
+    fn watched_boxes(&self) -> &[CellBox] {
+        if self.crowded.is_some() { &[] } else { &self.boxes }
+    }
+
+    pub fn watched(&self) -> impl Iterator<Item = Cell> {
+        self.watched_boxes().iter().flat_map(|cells| cells.cells())
+    }
+
+    fn watched_count(&self) -> u64 {
+        self.watched_boxes().iter().map(|cells| cells.count()).sum()
+    }
+
+    /// Whether a [`Chooser`] has work here even if the game has no ruled entities.
+    #[inline]
+    pub fn needs_choosing(&self) -> bool {
+        self.crowded.is_some() || !self.shown.is_empty()
+    }
+
+    /// Follows the view. Returns whether the cells to watch may have changed.
     #[inline]
     pub fn update(&mut self, view: &mut View, world: &World) -> bool {
         let Some(grid) = world.grid() else { return false };
@@ -62,7 +98,14 @@ impl Sight {
                 None => self.boxes.push(cells),
             }
         }
-        changed
+        let was_crowded = self.crowded.take().is_some();
+        if let Some(cap) = view.cap() {
+            // Either way gives the same entities near the cap, and each change of way sends them all again.
+            let most = if was_crowded { cap - cap / 4 } else { cap };
+            let count: usize = self.covered().map(|cell| grid.in_cell(cell).len()).sum();
+            self.crowded = (count > most as usize).then(|| Crowded { centre: view.centre(), cap });
+        }
+        changed || was_crowded != self.crowded.is_some()
     }
 
     fn narrowed(&mut self, cells: CellBox) -> CellBox {
@@ -74,51 +117,6 @@ impl Sight {
         }
         CellBox { level: cells.level, min: cells.min + excess / 2, max: cells.max - (excess + 1) / 2 }
     }
-
-    /// Sets the rule's last answers aside, to compare this tick's with.
-    #[inline]
-    pub fn start_rulings(&mut self) {
-        if !self.shown.is_empty() || !self.shown_before.is_empty() {
-            std::mem::swap(&mut self.shown, &mut self.shown_before);
-            self.shown.clear();
-        }
-    }
-
-    /// Notes that the rule shows a part. They must come in order.
-    #[inline]
-    pub fn show(&mut self, id: EntityId, part: Part) {
-        self.shown.push((id, part));
-    }
-
-    pub fn shown(&self) -> impl Iterator<Item = EntityId> {
-        self.shown.iter().filter(|(_, part)| *part == Part::Public).map(|&(id, _)| id)
-    }
-
-    #[inline]
-    pub fn is_shown(&self, id: EntityId) -> bool {
-        self.shown.binary_search(&(id, Part::Public)).is_ok()
-    }
-
-    #[inline]
-    pub fn rulings_changed(&self) -> bool {
-        self.shown != self.shown_before
-    }
-
-    pub fn newly_shown(&self) -> impl Iterator<Item = (EntityId, Part)> {
-        missing_from(&self.shown_before, &self.shown)
-    }
-
-    pub fn newly_hidden(&self) -> impl Iterator<Item = (EntityId, Part)> {
-        missing_from(&self.shown, &self.shown_before)
-    }
-}
-
-/// The items of one sorted list that another lacks.
-fn missing_from<'a, T: Ord + Copy>(mut held: &'a [T], items: &'a [T]) -> impl Iterator<Item = T> {
-    items.iter().copied().filter(move |item| {
-        held = &held[held.iter().take_while(|other| *other < item).count()..];
-        held.first() != Some(item)
-    })
 }
 
 /// A seat, as far as visibility goes.
@@ -137,36 +135,16 @@ impl Observer<'_> {
         let visible = match entity.traits.visibility {
             Visibility::Nobody => return false,
             _ if entity.traits.owner == Some(self.player) => return true,
-            Visibility::Everyone => entity.cell.is_none_or(|cell| self.sight.contains(cell)),
+            Visibility::Everyone if entity.cell.is_none_or(|cell| self.sight.watches(cell)) => true,
             Visibility::Always => true,
             Visibility::Team => teammate,
             Visibility::Owner => false,
-            // The rule is not asked about the dead, so its last answer stands for them.
-            Visibility::Ruled if entity.is_alive() => self.sight.is_shown(entity.id),
-            Visibility::Ruled => self.sight.shown_before.binary_search(&(entity.id, Part::Public)).is_ok(),
+            // No choice is made about the dead, so the last one stands for them.
+            Visibility::Everyone | Visibility::Ruled => {
+                let shown = &self.sight.shown;
+                shown.has(entity.id) || (!entity.is_alive() && shown.has_just_lost(entity.id))
+            }
         };
         visible && (part == Part::Public || (part == Part::Team && teammate))
-    }
-
-    /// Lists the ruled entities that the game must be asked about for this player.
-    pub fn candidates(&self, world: &World, out: &mut Vec<EntityId>) {
-        let asked = |entity: &&Entity| {
-            entity.traits.visibility == Visibility::Ruled && entity.traits.owner != Some(self.player)
-        };
-        let cells: u64 = self.sight.boxes.iter().map(|cells| cells.count()).sum();
-        out.clear();
-        match world.grid() {
-            Some(grid) if cells * 8 < world.ruled().len() as u64 => {
-                let near = self.sight.boxes.iter().flat_map(|&cells| grid.members(cells));
-                let near = near.filter_map(|member| world.at(member.index));
-                let unplaced = world.ruled_without_position().iter().filter_map(|&id| world.entity(id));
-                out.extend(near.chain(unplaced).filter(asked).map(|entity| entity.id));
-            }
-            _ => {
-                let in_view = |entity: &&Entity| entity.cell.is_none_or(|cell| self.sight.contains(cell));
-                let ruled = world.ruled().iter().filter_map(|&id| world.entity(id));
-                out.extend(ruled.filter(in_view).filter(asked).map(|entity| entity.id));
-            }
-        }
     }
 }

@@ -9,16 +9,27 @@ pub struct View {
     follows: Option<EntityId>,
     centre: Vec2,
     size: Vec2,
+    cap: Option<u32>,
 }
 
 impl View {
     /// A box centred on an entity wherever it goes. If it is despawned, the box stays where it was.
     pub fn around(entity: impl Into<EntityId>, size: Vec2) -> Self {
-        Self { follows: Some(entity.into()), centre: Vec2::ZERO, size }
+        Self { follows: Some(entity.into()), centre: Vec2::ZERO, size, cap: None }
     }
 
     pub fn at(centre: Vec2, size: Vec2) -> Self {
-        Self { follows: None, centre, size }
+        Self { follows: None, centre, size, cap: None }
+    }
+
+    /// Sends the player no more than this many of the entities in the box, nearest to its centre first. Their own do not
+    /// count, and nor do those that they see wherever they look.
+    pub fn at_most(self, entities: u32) -> Self {
+        Self { cap: Some(entities), ..self }
+    }
+
+    pub fn cap(&self) -> Option<u32> {
+        self.cap
     }
 
     pub fn centre(&self) -> Vec2 {

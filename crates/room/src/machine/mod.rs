@@ -1,6 +1,7 @@
 //! A room as its host drives it.
 
 mod blueprint;
+mod choosing;
 mod hooks;
 mod inspect;
 mod join;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use tickwire_protocol::packet::{Item, SEEN_PER_TICK, Stamp};
-use tickwire_protocol::{Close, CloseCode, DecodeError, Part, PlayerId, Reader};
+use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader};
 
+use super::choosing::choose_shown;
 use super::hooks::Hooks;
 use super::profiles;
 use super::queueing;
@@ -45,8 +46,9 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
         }
         return;
     }
-    hooks.core().update_interest();
-    ask_rule(hooks);
+    if hooks.core().update_interest() {
+        choose_shown(&mut *hooks.game);
+    }
     hooks.core().broadcast(clock, out);
     hooks.run_follow_ups();
 }
@@ -55,36 +57,6 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
 fn next_needing_attention(core: &RoomCore, start: usize) -> Option<usize> {
     let (elapsed, silence) = (core.elapsed(), core.definition.intervals.silence);
     Some(start + core.seats[start..].iter().position(|seat| seat.needs_attention(elapsed, silence))?)
-}
-
-/// Asks the game which ruled entities each player sees.
-fn ask_rule(hooks: &mut Hooks) {
-    if hooks.core().world.ruled().is_empty() {
-        return;
-    }
-    let mut seen = Vec::new();
-    for position in 0..hooks.core().seats.len() {
-        let core = hooks.game.core();
-        if !core.seats[position].is_seated() {
-            continue;
-        }
-        let observer = core.seats[position].observer();
-        observer.candidates(&core.world, &mut seen);
-        hooks.game.keep_seen(observer.player, &mut seen);
-        seen.sort_unstable();
-        let (team, RoomCore { seats, world, .. }) = (observer.team, hooks.core());
-        for &id in &seen {
-            let shows_team_part = team.is_some()
-                && world.entity(id).is_some_and(|entity| {
-                    world.definition().kind(entity.kind).has(Part::Team) && seats.team_of(entity) == team
-                });
-            let sight = &mut seats[position].sight;
-            sight.show(id, Part::Public);
-            if shows_team_part {
-                sight.show(id, Part::Team);
-            }
-        }
-    }
 }
 
 /// One seat's part of a tick.

@@ -189,7 +189,7 @@ impl Feeds {
         let Some(id) = self.open_for_records(page) else { return };
         let write = |out: &mut Vec<u8>| {
             Record::State.write(key.to_wire(), out);
-            shadow.write_state(now, out);
+            shadow.write_state(key.part(), now, out);
         };
         let (from, for_its_watchers) = match among {
             Among::All => return self.publish(id, shadow.kind, cause, write),
@@ -369,10 +369,11 @@ impl Feeds {
         let head = out.len() - start;
 
         parts.iter().for_each(|&key| cache::fetch(shadows.get(key)));
+        let mut previous = PartKey::default();
         for &key in parts {
             let (shadow, before) = (shadows.get(key), out.len());
-            out.put_uint(key.to_wire());
-            shadow.write_state(now, out);
+            key.write_after(std::mem::replace(&mut previous, key), out);
+            shadow.write_state(key.part(), now, out);
             match shares[first_share..].iter_mut().find(|(kind, _)| *kind == shadow.kind) {
                 Some((_, bytes)) => *bytes += out.len() - before,
                 None => shares.push((shadow.kind, out.len() - before)),

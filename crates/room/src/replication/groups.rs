@@ -12,8 +12,8 @@ pub(super) enum Group {
     Team(u8),
     /// What a player owns.
     Player(PlayerId),
-    /// What the game's rule lets a player see.
-    Ruled(PlayerId),
+    /// What a player is shown one by one. Its pages come and go without the layout's rising, since they have one watcher.
+    Shown(PlayerId),
     Cell(Cell),
     /// The team parts of one team's entities in a cell.
     TeamCell(u8, Cell),
@@ -21,7 +21,7 @@ pub(super) enum Group {
 
 pub(super) type Groups = SmallVec<[Group; 2]>;
 
-/// The groups that a part is in, widest first, apart from those that the game's rule puts it in.
+/// The groups that a part is in, widest first, apart from those of the players who are shown it one by one.
 pub(super) fn groups(entity: &Entity, cell: Option<Cell>, part: Part, team: Option<u8>) -> Groups {
     use Visibility::*;
     let shared = match (part, entity.traits.visibility, cell) {

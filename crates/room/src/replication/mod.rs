@@ -52,7 +52,7 @@ pub(crate) fn start_tick(
     now: Tick,
     team_of: impl Fn(&Entity) -> Option<u8>,
 ) {
-    pages.start_tick(now, !world.ruled().is_empty());
+    pages.start_tick(now);
     for entity in world.regrouped() {
         if !pages.has_sent(entity.id) {
             continue;
@@ -61,8 +61,8 @@ pub(crate) fn start_tick(
         for (part, key) in parts(entity, world) {
             let wanted = groups(entity, cell, part, team);
             pages.mute(key, |group| match group {
-                // The rule cannot be asked about the dead, so it may have come to hide them.
-                Group::Ruled(_) => entity.traits.visibility != Visibility::Ruled || !entity.is_alive(),
+                // No choice is made about the dead, and one might have hidden them.
+                Group::Shown(_) => !entity.is_alive(),
                 from => !wanted.iter().any(|&to| within_a_step(from, to)),
             });
         }
@@ -73,11 +73,8 @@ pub(crate) fn start_tick(
 #[inline]
 pub(crate) fn hide_from(pages: &mut Pages, observer: Observer<'_>, watchlist: &mut Watchlist, world: &World) {
     watchlist.drop_lost_pages(observer, pages);
-    if !world.ruled().is_empty() && observer.sight.rulings_changed() {
-        let own = Group::Ruled(observer.player);
-        for (id, part) in observer.sight.newly_hidden().filter(|(id, _)| world.entity(*id).is_some()) {
-            pages.mute(PartKey::new(id.index(), part), |group| group == own);
-        }
+    for &(id, part) in observer.sight.shown.lost().iter().filter(|(id, _)| world.entity(*id).is_some()) {
+        pages.mute_in(PartKey::new(id.index(), part), Group::Shown(observer.player));
     }
 }
 
@@ -121,19 +118,31 @@ pub(crate) fn arrange(pages: &mut Pages, world: &World, team_of: impl Fn(&Entity
     }
 }
 
-/// Makes a player's ruled group match the game's latest answers.
+/// Makes a player's own group match what has been chosen for them.
 #[inline]
-pub(crate) fn apply_rulings(pages: &mut Pages, Observer { player, sight, .. }: Observer<'_>, world: &World) {
-    if !sight.rulings_changed() {
-        return;
+pub(crate) fn apply_shown(
+    pages: &mut Pages,
+    observer: Observer<'_>,
+    watchlist: &mut Watchlist,
+    world: &World,
+) {
+    let (shown, group) = (&observer.sight.shown, Group::Shown(observer.player));
+    // The dead leave all their pages as they are destroyed.
+    for &(id, part) in
+        shown.lost().iter().filter(|(id, _)| world.at(id.index()).is_some_and(|it| it.id == *id))
+    {
+        pages.remove_from(PartKey::new(id.index(), part), group);
     }
-    for (id, part) in sight.newly_hidden() {
-        // The dead of earlier ticks left all their pages as they were destroyed.
-        if world.at(id.index()).is_some_and(|entity| entity.id == id) {
-            pages.remove_from(PartKey::new(id.index(), part), Group::Ruled(player));
+    for &(id, part) in shown.gained() {
+        let key = PartKey::new(id.index(), part);
+        // A cap keeps no secret: without it they would have had this part with the rest of its cell.
+        let is_for_everyone = world.entity(id).is_some_and(|it| it.traits.visibility == Visibility::Everyone);
+        if part != Part::Public || !is_for_everyone {
+            pages.forget_past(key);
         }
-    }
-    for (id, part) in sight.newly_shown() {
-        pages.add_to(PartKey::new(id.index(), part), Group::Ruled(player));
+        if !pages.has_free_slot(group) {
+            watchlist.invalidate();
+        }
+        pages.enter(key, group, None);
     }
 }

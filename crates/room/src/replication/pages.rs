@@ -41,8 +41,6 @@ pub(crate) struct Pages {
     free: Vec<PageId>,
     layout: u64,
     maybe_unused: Vec<PageId>,
-    /// Whether any entity has ever been under the game's rule. Until then, players need no pages for it.
-    has_rule: bool,
     has_team_parts: bool,
     /// The kinds for which the log has been told of a number that cannot be sent.
     warned_unsendable: Vec<u16>,
@@ -56,10 +54,8 @@ impl Pages {
         Self { feeds: Feeds::new(Traffic::new(&definition.schema)), has_team_parts, ..Self::default() }
     }
 
-    pub(super) fn start_tick(&mut self, now: Tick, has_rule: bool) {
+    pub(super) fn start_tick(&mut self, now: Tick) {
         self.now = now;
-        self.layout += u64::from(has_rule && !self.has_rule);
-        self.has_rule |= has_rule;
     }
 
     /// Rises when a watched group gains or loses a page, which its watchers must then follow.
@@ -159,7 +155,8 @@ impl Pages {
         self.maybe_unused.push(id);
         let members = self.groups.entry(group).or_default();
         // Watchers take a group's pages in order, so one who has any has the first.
-        self.layout += u64::from(members.pages.first().is_some_and(|&first| self.feeds.watchers(first) > 0));
+        let is_watched = members.pages.first().is_some_and(|&first| self.feeds.watchers(first) > 0);
+        self.layout += u64::from(is_watched && !matches!(group, Group::Shown(_)));
         members.pages.push(id);
         members.open.push(id);
         id
@@ -169,12 +166,12 @@ impl Pages {
     /// arriving.
     pub(super) fn wanted(&mut self, Observer { player, team, sight }: Observer<'_>) -> Vec<PageId> {
         let cell_team = team.filter(|_| self.has_team_parts);
-        let team_cells = |team| sight.cells().map(move |cell| Group::TeamCell(team, cell));
+        let team_cells = |team| sight.watched().map(move |cell| Group::TeamCell(team, cell));
         let groups = [Group::Player(player), Group::Room]
             .into_iter()
-            .chain(self.has_rule.then_some(Group::Ruled(player)))
+            .chain(Some(Group::Shown(player)).filter(|shown| self.groups.contains_key(shown)))
             .chain(team.map(Group::Team))
-            .chain(sight.cells().map(Group::Cell))
+            .chain(sight.watched().map(Group::Cell))
             .chain(cell_team.into_iter().flat_map(team_cells));
         let mut wanted = Vec::with_capacity(64);
         groups.for_each(|group| match self.groups.get(&group) {
@@ -192,7 +189,7 @@ impl Pages {
         }
     }
 
-    /// Moves a part to the `wanted` groups. It stays in those that the game's rule has put it in.
+    /// Moves a part to the `wanted` groups. It stays with the players who are shown it one by one.
     pub(super) fn regroup(&mut self, key: PartKey, mut wanted: Groups) {
         let unmuted = || self.shadows.get(key).unmuted().filter_map(|slot| self.group(slot.page));
         if !wanted.iter().all(|&to| unmuted().any(|from| within_a_step(from, to))) {
@@ -203,24 +200,32 @@ impl Pages {
             let group = self.group(self.shadows.get(key).slots[position].page);
             match wanted.iter().position(|wanted| Some(*wanted) == group) {
                 Some(found) => drop(wanted.remove(found)),
-                None if matches!(group, Some(Group::Ruled(_))) => {}
+                None if matches!(group, Some(Group::Shown(_))) => {}
                 None => left = self.leave(key, position, Record::Leave),
             }
         }
         wanted.into_iter().for_each(|group| self.enter(key, group, left));
     }
 
-    /// Puts a part in one more group, whose watchers learn nothing of its past.
-    pub(super) fn add_to(&mut self, key: PartKey, group: Group) {
-        self.forget_past(key);
-        self.enter(key, group, None);
+    /// Where a part's list of slots has its slot in a group.
+    fn slot_in(&self, key: PartKey, group: Group) -> Option<usize> {
+        self.shadows.get(key).slots.iter().position(|slot| self.group(slot.page) == Some(group))
+    }
+
+    pub(super) fn mute_in(&mut self, key: PartKey, group: Group) {
+        if let Some(position) = self.slot_in(key, group) {
+            self.shadows.get_mut(key).slots[position].muted = true;
+        }
     }
 
     pub(super) fn remove_from(&mut self, key: PartKey, group: Group) {
-        let slots = &self.shadows.get(key).slots;
-        if let Some(position) = slots.iter().position(|slot| self.group(slot.page) == Some(group)) {
+        if let Some(position) = self.slot_in(key, group) {
             self.leave(key, position, Record::Leave);
         }
+    }
+
+    pub(super) fn has_free_slot(&self, group: Group) -> bool {
+        self.groups.get(&group).is_some_and(|members| !members.open.is_empty())
     }
 
     /// Ends a part. Those who hold it by a muted page get its last state only if they also watch one of its `last_groups`.
@@ -239,7 +244,7 @@ impl Pages {
     }
 
     /// Puts a part in a group. `from` is a page that it left in this tick.
-    fn enter(&mut self, key: PartKey, group: Group, from: Option<PageId>) {
+    pub(super) fn enter(&mut self, key: PartKey, group: Group, from: Option<PageId>) {
         let open = self.groups.get(&group).and_then(|members| members.open.last().copied());
         let id = open.unwrap_or_else(|| self.add_page(group));
         let shadow = self.shadows.get_mut(key);
@@ -259,7 +264,7 @@ impl Pages {
 
     /// Clears what a part's state would tell those about to get it of where it has been. Those who hold it decode its next
     /// move by the same numbers, so they are sent its state again.
-    fn forget_past(&mut self, key: PartKey) {
+    pub(super) fn forget_past(&mut self, key: PartKey) {
         let shadow = self.shadows.get_mut(key);
         if shadow.forget_past(self.now) {
             for slot in shadow.unmuted() {

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 use tickwire_protocol::{
-    BitWriter, Capture, DecodeError, Header, Lane, Layout, Part, PartKey, Put, Reader, Tick, cache, patch,
+    BitWriter, Capture, DecodeError, Header, Lane, Layout, Part, PartKey, Put, Reader, StateHead, Tick,
+    cache, patch,
 };
 
 use crate::world::Entity;
@@ -64,20 +65,27 @@ impl Shadow {
     /// Clears what its state says of how it has moved: the steps of this tick, and the scales that earlier moves left. Returns
     /// whether there was any.
     pub fn forget_past(&mut self, now: Tick) -> bool {
-        let telling = self.lanes.iter().any(|lane| lane.scale != 0 || (self.moved == now && lane.step != 0));
+        let telling = self.tells_of_past(now);
         if telling {
             self.lanes.iter_mut().for_each(|lane| *lane = Lane { value: lane.value, ..Lane::default() });
         }
         telling
     }
 
-    pub fn write_state(&self, now: Tick, out: &mut Vec<u8>) {
-        out.put_uint(self.generation.into());
-        out.put_uint(self.kind.into());
+    #[inline]
+    fn tells_of_past(&self, now: Tick) -> bool {
+        self.lanes.iter().any(|lane| lane.scale != 0 || (self.moved == now && lane.step != 0))
+    }
+
+    pub fn write_state(&self, part: Part, now: Tick, out: &mut Vec<u8>) {
+        let after_blank_header = self.plain.strip_prefix(Header::BLANK).filter(|_| part == Part::Public);
+        let (has_steps, has_header) =
+            (self.tells_of_past(now), part == Part::Public && after_blank_header.is_none());
+        StateHead { kind: self.kind, generation: self.generation, has_steps, has_header }.write(out);
         for &lane in &self.lanes {
-            Lane { step: if self.moved == now { lane.step } else { 0 }, ..lane }.write_state(out);
+            Lane { step: if self.moved == now { lane.step } else { 0 }, ..lane }.write_state(has_steps, out);
         }
-        out.extend_from_slice(&self.plain);
+        out.extend_from_slice(after_blank_header.unwrap_or(&self.plain));
     }
 
     #[inline]

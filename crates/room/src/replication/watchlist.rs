@@ -53,9 +53,9 @@ impl Watchlist {
         for feed in &mut self.watched {
             let keeps = match pages.feeds.page(*feed).and_then(|page| pages.group(page)) {
                 Some(Group::Team(of)) => team == Some(of),
-                Some(Group::Cell(cell)) => sight.contains(cell),
-                Some(Group::TeamCell(of, cell)) => team == Some(of) && sight.contains(cell),
-                Some(Group::Room | Group::Player(_) | Group::Ruled(_)) | None => true,
+                Some(Group::Cell(cell)) => sight.watches(cell),
+                Some(Group::TeamCell(of, cell)) => team == Some(of) && sight.watches(cell),
+                Some(Group::Room | Group::Player(_) | Group::Shown(_)) | None => true,
             };
             if !keeps {
                 pages.feeds.unwatch(*feed);

@@ -28,7 +28,7 @@ use crate::calls::Message;
 use crate::definition::Limits;
 use crate::host_tasks::{HostTasks, Mark};
 use crate::interest::{Observer, Sight};
-use crate::replication::{Frame, FrameBuffers, Pages, Watchlist};
+use crate::replication::{self, Frame, FrameBuffers, Pages, Watchlist};
 use crate::stats::Stats;
 use crate::world::World;
 
@@ -216,7 +216,13 @@ impl Seat {
         if self.record.view.as_mut().is_some_and(|view| self.sight.update(view, world)) {
             self.watchlist.invalidate();
         }
-        self.sight.start_rulings();
+    }
+
+    /// Has the pages follow what the player has gained and lost of what they are shown one by one.
+    #[inline]
+    pub fn apply_shown(&mut self, pages: &mut Pages, world: &World) {
+        replication::apply_shown(pages, self.record.observer(&self.sight), &mut self.watchlist, world);
+        self.sight.shown.forget_changes();
     }
 
     /// Appends this tick's frame to `out`. Returns where to send it, unless there is nothing to say.

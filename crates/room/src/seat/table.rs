@@ -257,8 +257,9 @@ impl Seats {
     /// Moves entities to the pages of those who may see them now.
     pub fn arrange(&mut self, pages: &mut Pages, world: &World) {
         replication::arrange(pages, world, |entity| self.team_of(entity));
-        for Seat { record, sight, watchlist, connection, .. } in &mut self.seats {
-            replication::apply_rulings(pages, record.observer(sight), world);
+        for seat in &mut self.seats {
+            seat.apply_shown(pages, world);
+            let Seat { record, sight, watchlist, connection, .. } = seat;
             // A client that is still loading gets no page in this tick.
             if watchlist.joins_team(record.team) && connection.as_ref().is_some_and(|it| !it.is_loading()) {
                 pages.forget_team_past(record.observer(sight));

@@ -160,7 +160,12 @@ impl Grid {
     }
 
     pub fn members(&self, cells: CellBox) -> impl Iterator<Item = Member> {
-        cells.cells().filter_map(|cell| self.cells.get(&cell)).flatten().copied()
+        cells.cells().flat_map(|cell| self.in_cell(cell)).copied()
+    }
+
+    #[inline]
+    pub fn in_cell(&self, cell: Cell) -> &[Member] {
+        self.cells.get(&cell).map_or(&[], |members| members)
     }
 
     /// On each level, the cells that may hold an entity of `kind` touching the box.

@@ -120,6 +120,11 @@ impl World {
         self.entities.iter().flatten().filter(|entity| entity.is_alive())
     }
 
+    /// As of the last reindexing.
+    pub fn in_cell(&self, cell: Cell) -> impl Iterator<Item = &Entity> {
+        self.grid.iter().flat_map(move |grid| grid.in_cell(cell)).filter_map(|member| self.at(member.index))
+    }
+
     /// The indexes of the entities that were borrowed mutably, spawned or despawned in this tick.
     #[inline]
     pub fn touched(&self) -> &[u32] {

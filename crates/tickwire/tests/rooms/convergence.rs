@@ -188,8 +188,18 @@ fn hide_and_seek(game: &mut Sandbox, room: &mut Room<Sandbox>, rng: &mut Rng) {
     }
 }
 
-fn play(seed: u64, send_every: u32) {
-    let (mut rng, grid) = (Rng::new(seed), (!seed.is_multiple_of(4)).then_some(10.0));
+/// Caps views so low that they keep going between crowded and not.
+fn cap_views(room: &mut Room<Sandbox>, rng: &mut Rng) {
+    for player in room.players() {
+        if rng.chance(0.1) {
+            let view = room.view(player).unwrap_or(View::at(Vec2::ZERO, Vec2::splat(80.0)));
+            room.set_view(player, view.at_most([0, 1, 3, 8, 20, 70][rng.range(0..6usize)]));
+        }
+    }
+}
+
+fn play(seed: u64, send_every: u32, is_capped: bool) {
+    let (mut rng, grid) = (Rng::new(seed), (is_capped || !seed.is_multiple_of(4)).then_some(10.0));
     let mut test = builder()
         .id(grid.map_or("gridless", |_| "gridded"))
         .seed(seed)
@@ -204,6 +214,9 @@ fn play(seed: u64, send_every: u32) {
             if !seed.is_multiple_of(3) {
                 stir(room, &mut rng);
                 hide_and_seek(game, room, &mut rng);
+            }
+            if is_capped {
+                cap_views(room, &mut rng);
             }
             for _ in 0..rng.range(0..6) {
                 auditor.note(game, room);
@@ -228,7 +241,7 @@ pub fn seeds(count: u64) -> std::ops::Range<u64> {
 fn clients_hold_what_they_may_see_through_any_run_of_changes_and_faults() {
     for seed in seeds(12) {
         println!("seed {seed}");
-        play(seed, 1);
+        play(seed, 1, false);
     }
 }
 
@@ -236,7 +249,15 @@ fn clients_hold_what_they_may_see_through_any_run_of_changes_and_faults() {
 fn clients_hold_what_they_may_see_at_any_send_rate() {
     for seed in seeds(6) {
         println!("seed {seed}");
-        play(seed, 2 + seed as u32 % 4);
+        play(seed, 2 + seed as u32 % 4, false);
+    }
+}
+
+#[test]
+fn clients_hold_what_they_may_see_with_capped_views() {
+    for seed in seeds(6) {
+        println!("seed {seed}");
+        play(seed, 1 + seed as u32 % 2 * 2, true);
     }
 }
 

@@ -3,6 +3,7 @@
 mod authority;
 mod boards;
 mod bursts;
+mod caps;
 mod connections;
 mod convergence;
 mod corpus;

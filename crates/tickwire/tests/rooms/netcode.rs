@@ -21,6 +21,17 @@ fn distant_at(send_every: u32, seed: u64) -> (Test, PlayerId) {
     (test, ann)
 }
 
+/// The player's view is over its cap, from a crowd that stands further off than anything in these tests goes.
+fn crowded_at(send_every: u32, seed: u64) -> (Test, PlayerId) {
+    let builder = TestRoom::builder(Sandbox::default)
+        .settings(|settings| (settings.send_every, settings.grid) = (send_every, Some(2000.0)));
+    let mut test = builder.seed(seed).link(far()).build();
+    let [ann] = test.players();
+    test.edit(|_, room| room.set_view(ann, View::at(Vec2::ZERO, Vec2::splat(8000.0)).at_most(3)));
+    (0..8).for_each(|_| _ = test.spawn(unit_at(-3500.0, 0.0)));
+    (test, ann)
+}
+
 fn predicting(seed: u64) -> (Test, PlayerId, Id<Runner>) {
     predicting_at(1, seed)
 }
@@ -168,12 +179,13 @@ fn others_are_drawn_at_an_even_pace_through_jitter() {
 
 #[test]
 fn at_a_lower_send_rate_others_are_drawn_at_as_even_a_pace_and_a_frame_late() {
-    let (mut test, ann) = distant_at(3, 1);
-    let unit = test.spawn(Unit { velocity: Vec2::X, ..Unit::default() });
-    test.run(seconds(2.0));
-    let strides = strides(&mut test, 3600, |test| test[ann].get(unit).unwrap().at.x);
-    assert!(strides.iter().all(|stride| (0.44..0.56).contains(stride)));
-    assert!((millis(100)..millis(150)).contains(&test[ann].interpolation_delay()));
+    for (mut test, ann) in [distant_at(3, 1), crowded_at(3, 1)] {
+        let unit = test.spawn(Unit { velocity: Vec2::X, ..Unit::default() });
+        test.run(seconds(2.0));
+        let strides = strides(&mut test, 3600, |test| test[ann].get(unit).unwrap().at.x);
+        assert!(strides.iter().all(|stride| (0.44..0.56).contains(stride)));
+        assert!((millis(100)..millis(150)).contains(&test[ann].interpolation_delay()));
+    }
 }
 
 #[test]
@@ -257,15 +269,16 @@ fn an_animation_changes_in_step_with_the_motion_that_is_drawn() {
 
 #[test]
 fn shots_aimed_at_a_moving_target_as_it_was_drawn_hit() {
-    SEND_RATES.into_iter().for_each(shoot_at_a_moving_target);
+    SEND_RATES.into_iter().for_each(|rate| shoot_at_a_moving_target(|seed| distant_at(rate, seed)));
+    shoot_at_a_moving_target(|seed| crowded_at(1, seed));
 }
 
-fn shoot_at_a_moving_target(send_every: u32) {
+fn shoot_at_a_moving_target(set_up: impl Fn(u64) -> (Test, PlayerId)) {
     // The target is half a unit wide and crosses twenty times that in a second, turning sharply five times a second.
     const RADIUS: f32 = 0.25;
     let mut misses = Vec::new();
     for seed in 0..5 {
-        let ((mut test, ann), mut rng) = (distant_at(send_every, seed), Rng::new(seed));
+        let ((mut test, ann), mut rng) = (set_up(seed), Rng::new(seed));
         let target = test.spawn(Unit::default());
         test.settle();
         for frame in 0..1200 {

@@ -57,13 +57,15 @@ namespace Tickwire
 
         public Part ReadState(long key, ref Reader reader, long tick)
         {
-            long index = key >> 2, generation = reader.UInt();
+            long index = key >> 2, head = reader.UInt();
+            var has = (StateHas)(head & 7);
+            long generation = (has & StateHas.Generation) != 0 ? reader.UInt() : 1;
             int number = Reader.Within(key & 3, 3, "part");
             if (index >> IndexBits != 0 || generation >> (53 - IndexBits) != 0)
             {
                 throw TickwireException.BadFrame("an entity's id is too large");
             }
-            var layout = Kinds[reader.Index(Kinds.Length, "kind")];
+            var layout = Kinds[Reader.Within(head >> 3, Kinds.Length, "kind")];
             var id = (NetId)(generation << IndexBits | index);
 
             if (!_holders.TryGetValue(index, out var net) || net.Id != id || net.Type != layout.Kind)
@@ -78,7 +80,7 @@ namespace Tickwire
             }
             (part.Net, net.Parts[number], net.Layout) = (net, part, layout);
             Rewrite(part);
-            part.ReadState(ref reader, layout.Parts[number], tick);
+            part.ReadState(ref reader, layout.Parts[number], has, tick);
             return part;
         }
 
@@ -102,7 +104,8 @@ namespace Tickwire
             var slots = _sparePages.Count > 0 ? _sparePages.Pop() : new List<Part>();
             if (!_pagesById.TryAdd(page, slots)) throw TickwireException.BadFrame($"page {page} is watched twice");
             _pages.Add((page, slots));
-            for (int count = reader.Count(); count > 0; count--) Hold(slots, ReadState(reader.UInt(), ref reader, tick));
+            long key = 0;
+            for (int count = reader.Count(); count > 0; count--) Hold(slots, ReadState(key += reader.Int(), ref reader, tick));
         }
 
         public void Unwatch(long page)

@@ -21,6 +21,10 @@ namespace Tickwire
         }
     }
 
+    /// <summary>What a state holds that it could have left out.</summary>
+    [Flags]
+    internal enum StateHas { Generation = 1, Steps = 2, Header = 4 }
+
     internal struct Header
     {
         public PlayerId Owner;
@@ -60,17 +64,17 @@ namespace Tickwire
         /// <summary>The last frame that gave it a patch or a state.</summary>
         public long ChangedIn { get; set; }
 
-        public void ReadState(ref Reader reader, PartLayout layout, long tick)
+        public void ReadState(ref Reader reader, PartLayout layout, StateHas has, long tick)
         {
             if (layout != _layout) (_layout, _lanes, _cells) = (layout, new Lane[layout.Lanes.Length], new Value[layout.Width]);
             _movedAt = tick;
             foreach (ref var lane in _lanes.AsSpan())
             {
                 lane.Value = reader.Int32();
-                ulong packed = reader.U64();
+                ulong packed = (has & StateHas.Steps) != 0 ? reader.U64() : 0;
                 (lane.Step, lane.Scale) = ((int)Reader.Unzigzag(packed >> 6), (int)(packed & 63));
             }
-            if (Number == 0) Header = Header.Read(ref reader);
+            if (Number == 0) Header = (has & StateHas.Header) != 0 ? Header.Read(ref reader) : new Header { Placed = "" };
             Array.Clear(_cells, 0, _cells.Length);
             foreach (var (codec, start, _) in layout.Plain) codec.Read(ref reader, _cells.AsSpan(start));
         }

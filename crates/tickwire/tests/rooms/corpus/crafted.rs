@@ -73,12 +73,12 @@ fn record(tag: Record, argument: u64, body: &[u64]) -> Vec<u8> {
 
 /// An unowned mark at a positive `x`, with a step of 2 and the list `[5]`.
 fn state(generation: u64, x: u64) -> [u64; 10] {
-    [generation, 1, x * 2, 4 << 6, 0, 0, 0, 0, 1, 5]
+    [1 << 3 | 0b111, generation, x * 2, 4 << 6, 0, 0, 0, 0, 1, 5]
 }
 
-/// A page that holds the mark at index 1, whose key is 4.
+/// A page that holds the mark at index 1, whose key is 4 more than 0.
 fn watch(page: u64, generation: u64) -> Vec<u8> {
-    record(Record::Watch, page, &[&[1, 4][..], &state(generation, 10)].concat())
+    record(Record::Watch, page, &[&[1, 8][..], &state(generation, 10)].concat())
 }
 
 fn frame(gap: u8, motion: &[u8], records: &[Vec<u8>]) -> Vec<u8> {
@@ -190,7 +190,8 @@ fn malformed_messages_are_errors() {
         ("patch", "A patch for a part that is not held.", quiet(record(Record::Patch, 8, &[0]))),
         ("leaf", "A patch for a leaf that the part lacks.", quiet(record(Record::Patch, 4, &[2, 2, 0]))),
         ("edit", "A list edit past the end.", quiet(record(Record::Patch, 4, &[5, 1, 1, 1, 1, 0]))),
-        ("kind", "A state of an unknown kind.", quiet(record(Record::State, 8, &[1, 2, 0, 0, 0, 0]))),
+        ("kind", "A state of an unknown kind.", quiet(record(Record::State, 8, &[2 << 3, 0, 0]))),
+        ("key", "A slot whose key is below 0.", quiet(record(Record::Watch, 1, &[1, 7, 1 << 3, 0, 0]))),
         ("count", "A count above the bytes left.", quiet(record(Record::Watch, 1, &[1 << 40]))),
         ("call", "A call longer than its frame.", quiet(record(Record::Call, 9, &[0, 1]))),
         ("extended", "An extended record longer than its frame.", quiet(record(Record::Unknown, 9, &[0]))),

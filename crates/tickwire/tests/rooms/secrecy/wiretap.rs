@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tickwire_protocol::{
     BitReader, Control, DecodeError, EntityId, Header, Lane, Layout, Part, PartKey, PlayerId, Reader, Record,
-    Tick,
+    StateHead, Tick,
 };
 
 /// A frame said what a part was like at a tick.
@@ -104,11 +104,15 @@ impl Wiretap {
                 reader.bytes()?;
                 self.mention(PartKey::from_wire(argument)?, false);
             }
-            Record::State => _ = self.read_state(argument, reader)?,
+            Record::State => _ = self.read_state(PartKey::from_wire(argument)?, reader)?,
             Record::Enter => self.pages[page.unwrap()].1.push(PartKey::from_wire(reader.uint()?)?),
             Record::Leave | Record::Destroy => _ = self.pages[page.unwrap()].1.swap_remove(reader.narrow()?),
             Record::Watch => {
-                let slots = reader.list(|reader| self.read_state(reader.uint()?, reader))?;
+                let mut key = PartKey::default();
+                let slots = reader.list(|reader| {
+                    key = PartKey::read_after(key, reader)?;
+                    self.read_state(key, reader)
+                })?;
                 self.pages.push((argument, slots));
             }
             Record::Unwatch => _ = self.pages.remove(page.unwrap()),
@@ -123,12 +127,16 @@ impl Wiretap {
         Ok(())
     }
 
-    fn read_state(&mut self, key: u64, reader: &mut Reader<'_>) -> Result<PartKey, DecodeError> {
-        let key = PartKey::from_wire(key)?;
-        let (entity, kind): (_, usize) = (EntityId::new(key.index(), reader.narrow()?), reader.narrow()?);
+    fn read_state(&mut self, key: PartKey, reader: &mut Reader<'_>) -> Result<PartKey, DecodeError> {
+        let head = StateHead::read(reader)?;
+        let (entity, kind) = (EntityId::new(key.index(), head.generation), usize::from(head.kind));
         let layout = &self.layouts[kind][key.part() as usize];
-        let lanes = layout.lanes.iter().map(|_| Lane::read_state(reader)).collect::<Result<Vec<_>, _>>()?;
-        if key.part() == Part::Public {
+        let lanes = layout
+            .lanes
+            .iter()
+            .map(|_| Lane::read_state(head.has_steps, reader))
+            .collect::<Result<Vec<_>, _>>()?;
+        if head.has_header {
             Header::read(reader)?;
         }
         layout.plain.iter().try_for_each(|leaf| leaf.ty.take(reader).map(drop))?;

@@ -1,0 +1,28 @@
+//! Asks the game's rule, and applies the caps on views, once for each frame.
+
+use std::cell::Cell;
+
+use crate::dyn_game::DynGame;
+use crate::interest::Chooser;
+
+thread_local! {
+    /// Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
+    static CHOOSER: Cell<Option<Box<Chooser>>> = const { Cell::new(None) };
+}
+
+pub(super) fn choose_shown(game: &mut dyn DynGame) {
+    let mut chooser = CHOOSER.take().unwrap_or_default();
+    chooser.start_frame();
+    for position in 0..game.core().seats.len() {
+        let (world, seats) = (&game.core().world, &game.core().seats);
+        if seats[position].is_seated() {
+            let observer = seats[position].observer();
+            let rule = |entities: &mut _| game.keep_seen(observer.player, entities);
+            chooser.choose(observer, world, &rule, |entity| seats.team_of(entity));
+            chooser.show(&mut game.core_mut().seats[position].sight.shown);
+        } else {
+            game.core_mut().seats[position].sight.shown.clear();
+        }
+    }
+    CHOOSER.set(Some(chooser));
+}
