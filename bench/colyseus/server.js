@@ -1,12 +1,12 @@
-// The crowd, jitter and matches workloads on Colyseus, with each setting that helps it: 16-bit positions, an 8-bit
-// angle, views fed by a grid every third tick, a large encoder buffer, and a patch straight after each fixed step.
+// The crowd, jitter and matches workloads on Colyseus, with each setting that helps it: Bun, 16-bit positions, an
+// 8-bit angle, views fed by a grid every third tick, a large encoder buffer, and a patch straight after each fixed step.
 //
-//   node server.js WORKLOAD PLAYERS
+//   bun server.js WORKLOAD PLAYERS PORT
+import { BunWebSockets } from "@colyseus/bun-websockets";
 import { Room, Server } from "@colyseus/core";
 import { Encoder, StateView, schema, t } from "@colyseus/schema";
-import { WebSocketTransport } from "@colyseus/ws-transport";
 
-const [workload, playerCount] = [process.argv[2], Number(process.argv[3])];
+const [workload, playerCount, port] = [process.argv[2], Number(process.argv[3]), Number(process.argv[4])];
 const isMatches = workload === "matches";
 const SIDE = 10 * Math.sqrt(isMatches ? 40 : playerCount);
 const HALF_VIEW = 50;
@@ -126,8 +126,8 @@ function isWithin(body, centre, reach) {
   return Math.abs(body.x - centre.x) <= reach && Math.abs(body.y - centre.y) <= reach;
 }
 
-const transport = new WebSocketTransport({ perMessageDeflate: false });
+const transport = new BunWebSockets({ perMessageDeflate: false });
 const server = new Server({ transport, greet: false, gracefullyShutdown: false });
 server.define("field", Field);
-await server.listen(0, "127.0.0.1", 4096);
-console.log(`Colyseus is serving http://127.0.0.1:${transport.server.address().port}`);
+await server.listen(port, "127.0.0.1", 4096);
+console.log(`Colyseus is serving http://127.0.0.1:${port}`);

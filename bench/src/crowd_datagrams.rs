@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::process::{Process, cpu_time, resident_megabytes};
-use crate::reports::judge;
+use crate::reports::{judge, middle_of};
 use crate::workload::{GAME, Host, System, Workload};
 
 /// For the bots to join, and for their links to show that they need no copies.
@@ -17,10 +17,12 @@ const WARM_UP: Duration = Duration::from_secs(9);
 pub fn run(clients: u32, window: Duration) -> Result<Value> {
     eprintln!("\ncrowd over datagrams, {clients} bots");
     let host = Host { system: System::Tickwire, workload: Workload::Crowd, clients };
-    let (socket, ours) = (trial(host, "websocket", window)?, trial(host, "datagram", window)?);
     let cost = |trial: &Value| trial["us_per_client_tick"].as_f64().unwrap_or(f64::NAN);
-    let cpu = judge("CPU over datagrams ÷ WebSocket's", cost(&ours) / cost(&socket), '≤', 1.5);
-    Ok(json!({ "websocket": socket, "datagram": ours, "ratios": { "cpu": cpu } }))
+    let ratio = |[socket, ours]: &[Value; 2]| cost(ours) / cost(socket);
+    let both = || Ok([trial(host, "websocket", window)?, trial(host, "datagram", window)?]);
+    let (pair, spread) = middle_of(3, both, ratio)?;
+    let cpu = judge("CPU over datagrams ÷ WebSocket's", ratio(&pair), '≤', 1.5);
+    Ok(json!({ "websocket": pair[0], "datagram": pair[1], "ratios": { "cpu": cpu, "cpu_spread": spread } }))
 }
 
 fn trial(host: Host, transport: &str, window: Duration) -> Result<Value> {
@@ -40,11 +42,7 @@ fn trial(host: Host, transport: &str, window: Duration) -> Result<Value> {
     let (after, rss_mb) = (cpu()?, resident_megabytes(server.id())?);
     let [server_cpu, load_cpu] =
         [0, 1].map(|side| (after[side] - before[side]).div_duration_f64(started.elapsed()));
-    let report: Value = loop {
-        if let Ok(report) = serde_json::from_str(&bots.read_line()?) {
-            break report;
-        }
-    };
+    let report = bots.read_json()?;
     ensure!(report["joined"] == count, "not every bot got in: {}", report["problems"]);
     let (updates, kept) =
         (report["updates_per_second"].as_f64().unwrap_or(f64::NAN), &report["transports"][transport]);

@@ -91,19 +91,20 @@ impl Field {
     }
 }
 
-/// `GRID` is whether players see only the box around them.
-#[derive(Data)]
-pub struct FieldGame<const GRID: bool> {
+/// `GRID` is whether players see only the box around them. With `SEND_RATE` there are 60 ticks and 20 frames a second.
+#[derive(Data, Clone)]
+pub struct FieldGame<const GRID: bool, const SEND_RATE: bool = false> {
     pub field: Field,
 }
 
 #[game]
-impl<const GRID: bool> Game for FieldGame<GRID> {
+impl<const GRID: bool, const SEND_RATE: bool> Game for FieldGame<GRID, SEND_RATE> {
     type Kinds = (Walker, Prop);
     type Command = Order;
 
     fn settings() -> Settings {
-        Settings { grid: GRID.then_some(VIEW.x / 5.0), ..Settings::default() }
+        let (tick, send_every) = if SEND_RATE { (Settings::hertz(60), 3) } else { (Settings::hertz(30), 1) };
+        Settings { tick, send_every, grid: GRID.then_some(VIEW.x / 5.0), ..Settings::default() }
     }
 
     fn create(&mut self, room: &mut Room<Self>) {
@@ -147,7 +148,7 @@ impl<const GRID: bool> Game for FieldGame<GRID> {
                 walker.turn(rng.range(-8..=8));
             }
             walker.walk(seconds, side);
-            if (now + index).is_multiple_of(300) && walker.hp <= MARKED {
+            if (now + index).is_multiple_of(if SEND_RATE { 600 } else { 300 }) && walker.hp <= MARKED {
                 walker.hp = (walker.hp + 1) % MARKED;
             }
         }

@@ -39,6 +39,12 @@ enum Benchmark {
     Crowd,
     /// Rooms of 8 players and 32 other entities; beside Colyseus and the floor
     Matches,
+    /// `crowd` with its sockets on other workers, beside `crowd` on one
+    Wide,
+    /// `crowd` at 60 ticks and 20 frames a second, beside 30 and 30
+    SendRate,
+    /// 10,000 rooms of a game with no `tick` hook, each with one player
+    Idle,
     /// `crowd` with motion that cannot be predicted; beside Colyseus
     Jitter,
     /// 100 players among 200,000 entities
@@ -58,7 +64,7 @@ enum Benchmark {
     Clients,
     /// Each of a room's features under heavy use, without sockets
     Features,
-    /// Joins, idle rooms, TLS, relays and a heavy neighbour; needs redis-server
+    /// Joins, TLS, relays and a heavy neighbour; needs redis-server
     Server,
     /// 1,000 bots on three nodes, through a rolling restart and a kill -9; needs redis-server
     Failover,
@@ -95,6 +101,9 @@ impl Benchmark {
         match self {
             Self::Crowd => sized(Workload::Crowd, &|| reports::side_by_side(Workload::Crowd, window)),
             Self::Matches => sized(Workload::Matches, &|| reports::side_by_side(Workload::Matches, window)),
+            Self::Wide => reports::wide(arguments.clients.unwrap_or(2000), window),
+            Self::SendRate => reports::send_rate(arguments.clients.unwrap_or(2000), window),
+            Self::Idle => server::idle(arguments.clients.unwrap_or(10_000), window),
             Self::Jitter => sized(Workload::Jitter, &|| reports::jitter(window)),
             Self::Sparse => sized(Workload::Sparse { entities: 200_000 }, &|| reports::sparse(window)),
             Self::Cells => sized(Workload::Cells { aged: false }, &|| reports::cells(window)),

@@ -48,13 +48,15 @@ pub fn join(host: Host, address: SocketAddr) -> Result<(Box<dyn Probes>, u32, St
     let probes: Box<dyn Probes> = match (host.system, host.workload) {
         (System::Floor(_), _) => return Ok((Box::new(()), 0, String::new())),
         (System::Colyseus, _) => {
-            let mut node =
-                Process::spawn(colyseus_script("probes.js").args([address.to_string(), COUNT.to_string()]))?;
+            let mut node = Process::spawn(
+                colyseus_script("node", "probes.js").args([address.to_string(), COUNT.to_string()]),
+            )?;
             let room = node.read_line()?;
             return Ok((Box::new(node), COUNT, room));
         }
         (_, Workload::Cells { .. }) => Box::new(Clients::<Cells>::open(address)),
         (_, Workload::Matches) => Box::new(Clients::<FieldGame<false>>::open(address)),
+        (_, Workload::SendRate) => Box::new(Clients::<FieldGame<true, true>>::open(address)),
         _ => Box::new(Clients::<FieldGame<true>>::open(address)),
     };
     Ok((probes, COUNT, ROOM.to_owned()))
@@ -82,7 +84,7 @@ trait Probed: Game {
     fn audit(client: &Connection<Self>, player: PlayerId, room: &Room<Self>) -> Result<()>;
 }
 
-impl<const GRID: bool> Probed for FieldGame<GRID> {
+impl<const GRID: bool, const SEND_RATE: bool> Probed for FieldGame<GRID, SEND_RATE> {
     fn flip(on: bool) -> Order {
         Order::Mark(MARKED + 1 + u8::from(on))
     }
@@ -222,6 +224,10 @@ impl<G: Probed> Probes for Clients<G> {
             store.query_row("SELECT checkpoint FROM rooms WHERE id = ?", [ROOM], |row| row.get(0))?;
         let machine = Blueprint::new(GAME, G::blank).load(&saved, Restore { epoch: 0, crashed: false })?;
         let (_, room) = machine.game::<G>().context("the checkpoint is of another game")?;
+        // A room that stopped between two frames is ahead of all its clients.
+        if !room.now().0.is_multiple_of(G::settings().send_every.into()) {
+            return Ok(Findings { delays_ms, mismatch: None });
+        }
         let (client, started) = (&mut self.probes[0].client, Instant::now());
         while client.tick() < room.now() && started.elapsed() < Duration::from_secs(2) {
             client.poll();

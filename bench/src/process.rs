@@ -72,6 +72,15 @@ impl Process {
         Ok(line.trim().to_owned())
     }
 
+    /// Skips to the next line that is JSON.
+    pub fn read_json(&mut self) -> Result<serde_json::Value> {
+        loop {
+            if let Ok(value) = serde_json::from_str(&self.read_line()?) {
+                return Ok(value);
+            }
+        }
+    }
+
     pub fn write_line(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.child.stdin.as_mut().context("no input")?, "{line}")?)
     }

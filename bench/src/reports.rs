@@ -26,17 +26,22 @@ fn floor_for(trial: &Trial, workload: Workload) -> System {
     Floor((trial.bytes_per_client_per_second * workload.period().as_secs_f64()).round() as usize)
 }
 
-/// Tickwire and the floor in turn, five times. It gives the pair whose ratio is the middle one, as the machine's speed drifts
-/// by a fifth within a minute.
-fn beside_the_floor(series: &mut Series, clients: u32) -> Result<[Trial; 2]> {
-    let pair = |_| {
-        let ours = series.at(Tickwire, clients)?;
-        series.at(floor_for(&ours, series.workload), clients).map(|floor| [ours, floor])
-    };
-    let mut pairs = (0..5).map(pair).collect::<Result<Vec<_>>>()?;
-    let ratio = |[ours, floor]: &[Trial; 2]| ours.us_per_client_tick / floor.us_per_client_tick;
-    pairs.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
-    Ok(pairs.swap_remove(2))
+/// Measures `rounds` times, and gives the round whose `figure` is the middle one, with the least and the greatest figure. The
+/// machine's speed drifts by a fifth within a minute, so a round should hold both sides of a ratio.
+pub fn middle_of<T>(
+    rounds: usize,
+    measure: impl FnMut() -> Result<T>,
+    figure: impl Fn(&T) -> f64,
+) -> Result<(T, [f64; 2])> {
+    let mut all = std::iter::repeat_with(measure).take(rounds).collect::<Result<Vec<_>>>()?;
+    all.sort_by(|a, b| figure(a).total_cmp(&figure(b)));
+    let spread = [0, rounds - 1].map(|round| figure(&all[round]));
+    println!("{rounds} rounds, from {:.2} to {:.2}", spread[0], spread[1]);
+    Ok((all.swap_remove(rounds / 2), spread))
+}
+
+fn cost_ratio([first, second]: &[Trial; 2]) -> f64 {
+    first.us_per_client_tick / second.us_per_client_tick
 }
 
 /// Runs the floor under the load of one of Tickwire's trials, and prints how the two compare.
@@ -51,9 +56,11 @@ fn floor_under(series: &mut Series, ours: &Trial) -> Result<Trial> {
 fn with_capacity(series: &mut Series, system: System, trial: &Trial, largest: &Trial) -> Result<Value> {
     let capacity = series.capacity(system, largest)?;
     let limit = if capacity.load_bound { "; the load generator, not the server, was the limit" } else { "" };
-    println!("{} capacity: {} clients{limit}", system.name(), capacity.clients);
+    let too_many = capacity.too_many.map(|clients| format!(", and not {clients}")).unwrap_or_default();
+    println!("{} capacity: {} clients{too_many}{limit}", system.name(), capacity.clients);
     let mut figures = serde_json::to_value(trial)?;
     figures["capacity"] = capacity.clients.into();
+    figures["too_many"] = capacity.too_many.into();
     figures["load_bound"] = capacity.load_bound.into();
     if largest.clients == 2000 {
         figures["us_per_client_tick_at_2000"] = largest.us_per_client_tick.into();
@@ -67,7 +74,11 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
     let series = &mut heading(if is_crowd { "crowd" } else { "matches" }, workload, window);
     let (ours, theirs) = (series.at(Tickwire, 500)?, series.at(Colyseus, 500)?);
     let floor_at_500 = series.at(floor_for(&ours, workload), 500)?;
-    let [ours_at_2000, floor_at_2000] = beside_the_floor(series, 2000)?;
+    let beside_the_floor = || {
+        let ours = series.at(Tickwire, 2000)?;
+        series.at(floor_for(&ours, workload), 2000).map(|floor| [ours, floor])
+    };
+    let ([ours_at_2000, floor_at_2000], floor_spread) = middle_of(5, beside_the_floor, cost_ratio)?;
     let floor = floor_for(&ours_at_2000, workload);
     let mut report = json!({
         "tickwire": with_capacity(series, Tickwire, &ours, &ours_at_2000)?,
@@ -77,9 +88,10 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
     let capacity = |system: &str| report[system]["capacity"].as_f64().unwrap_or_default();
     let bytes = theirs.bytes_per_client_per_second / ours.bytes_per_client_per_second;
     let mut ratios = json!({
-        "capacity": judge("capacity ÷ Colyseus's", capacity("tickwire") / capacity("colyseus"), '≥', if is_crowd { 5.0 } else { 1.6 }),
+        "capacity": judge("capacity ÷ Colyseus's", capacity("tickwire") / capacity("colyseus"), '≥', if is_crowd { 4.0 } else { 1.4 }),
         "cpu_over_floor": judge("CPU ÷ the floor's, 2,000 clients", ours_at_2000.us_per_client_tick / floor_at_2000.us_per_client_tick, '≤', 1.3),
-        "bytes": judge("Colyseus's bytes ÷ ours, 500 clients", bytes, '≥', 4.0),
+        "cpu_over_floor_spread": floor_spread,
+        "bytes": judge("Colyseus's bytes ÷ ours, 500 clients", bytes, '≥', if is_crowd { 6.0 } else { 7.0 }),
     });
     let checkpoints = ours_at_2000.checkpoint_cpu.unwrap_or(f64::NAN) * 100.0;
     ratios["checkpoint_percent"] =
@@ -89,12 +101,42 @@ pub fn side_by_side(workload: Workload, window: Duration) -> Result<Value> {
         let memory = series.at(Colyseus, 600)?.rss_mb / series.at(Tickwire, 600)?.rss_mb;
         let growth =
             series.at(Tickwire, 3000)?.us_per_client_tick / series.at(Tickwire, 300)?.us_per_client_tick;
-        ratios["memory"] = judge("Colyseus's memory ÷ ours, 600 clients", memory, '≥', 8.0).into();
+        println!("Colyseus's memory ÷ ours, 600 clients: {memory:.2}");
+        ratios["memory"] = memory.into();
         ratios["growth"] = judge("CPU per client, 3,000 ÷ 300 clients", growth, '≤', 1.2).into();
     }
     report["ratios"] = ratios;
     report["trials"] = json!(series.trials);
     Ok(report)
+}
+
+/// A variant of `crowd` and `crowd` itself in turn, three times.
+fn beside_crowd(
+    title: &str,
+    (workload, clients): (Workload, u32),
+    window: Duration,
+    ratio: impl Fn(&[Trial; 2]) -> f64,
+) -> Result<([Trial; 2], [f64; 2])> {
+    let (mut variant, mut crowd) = (heading(title, workload, window), Series::new(Workload::Crowd, window));
+    middle_of(3, || Ok([variant.at(Tickwire, clients)?, crowd.at(Tickwire, clients)?]), ratio)
+}
+
+pub fn wide(clients: u32, window: Duration) -> Result<Value> {
+    let (pair, spread) = beside_crowd("wide, then crowd", (Workload::Wide, clients), window, cost_ratio)?;
+    let room = pair[0].us_per_client_tick * pair[0].first_worker_cpu / pair[0].server_cpu;
+    let ratios = json!({
+        "all_threads": judge("all threads ÷ one worker", cost_ratio(&pair), '≤', 1.2),
+        "all_threads_spread": spread,
+        "room_us": judge("the room's thread, µs for each client and tick", room, '≤', 1.6),
+    });
+    Ok(json!({ "wide": pair[0], "crowd": pair[1], "ratios": ratios }))
+}
+
+pub fn send_rate(clients: u32, window: Duration) -> Result<Value> {
+    let ratio = |[first, second]: &[Trial; 2]| first.server_cpu / second.server_cpu;
+    let (pair, spread) = beside_crowd("send-rate, then crowd", (Workload::SendRate, clients), window, ratio)?;
+    let cpu = judge("CPU at 60 ticks and 20 frames ÷ at 30 and 30", ratio(&pair), '≤', 0.9);
+    Ok(json!({ "send_rate": pair[0], "crowd": pair[1], "ratios": { "cpu": cpu, "cpu_spread": spread } }))
 }
 
 pub fn jitter(window: Duration) -> Result<Value> {

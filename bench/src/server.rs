@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::load::Load;
 use crate::metrics::metric;
 use crate::process::{Process, cpu_time, resident_megabytes};
 use crate::redis::{Redis, free_address};
+use crate::reports::{judge, middle_of};
 use crate::trial::drive;
 use crate::workload::{GAME, HEAVY_GAME, Host, System, Workload};
 
@@ -21,7 +23,9 @@ const BOTS: u32 = 500;
 
 pub fn run() -> Result<Value> {
     eprintln!("\nserver");
-    Ok(json!({ "joins": joins()?, "idle": idle()?, "ways_in": ways_in()?, "neighbours": neighbours()? }))
+    Ok(
+        json!({ "joins": joins()?, "ways_in": ways_in()?, "relayed_crowd": relayed_crowd()?, "neighbours": neighbours()? }),
+    )
 }
 
 fn host(workload: Workload, clients: u32) -> Host {
@@ -57,23 +61,45 @@ fn joins() -> Result<Value> {
     Ok(json!({ "seconds": seconds }))
 }
 
-fn idle() -> Result<Value> {
-    let (host, data) = (host(Workload::Idle, 10_000), tempfile::tempdir()?);
+pub fn idle(rooms: u32, window: Duration) -> Result<Value> {
+    eprintln!("\nidle");
+    let (host, data) = (host(Workload::Idle { ticks: false }, rooms), tempfile::tempdir()?);
     let (server, address) = Process::serve(&host.command(data.path())?)?;
     let (empty_cpu, empty_mb) = (share(&server, wait)?, resident_megabytes(server.id())?);
+    println!("no rooms: {:.2}% CPU, {empty_mb:.0} MB", empty_cpu * 100.0);
     let mut load = seat_all(host, address)?;
     drive(&mut load, &mut (), SETTLE, |_| false)?;
-    let cpu = share(&server, || drive(&mut load, &mut (), WINDOW, |_| false))?;
-    let mb = resident_megabytes(server.id())?;
-    println!("no rooms: {:.2}% CPU, {empty_mb:.0} MB", empty_cpu * 100.0);
-    println!("10,000 rooms, each with one idle player: {:.0}% CPU, {mb:.0} MB", cpu * 100.0);
-    Ok(json!({ "empty_cpu": empty_cpu, "empty_mb": empty_mb, "cpu": cpu, "mb": mb }))
+    let measure = || share(&server, || drive(&mut load, &mut (), window, |_| false));
+    let ((cpu, spread), mb) = (middle_of(3, measure, |cpu| cpu * 100.0)?, resident_megabytes(server.id())?);
+    judge(
+        &format!("{rooms} rooms in {mb:.0} MB, each with one idle player: % of a core"),
+        cpu * 100.0,
+        '≤',
+        8.0,
+    );
+    Ok(
+        json!({ "empty_cpu": empty_cpu, "empty_mb": empty_mb, "cpu": cpu, "percent_spread": spread, "mb": mb }),
+    )
 }
 
 /// The `bots` command, which plays until it is dropped.
 fn bots(url: &str, game: &str, count: u32, room: &str) -> Result<Command> {
+    bots_for(Duration::from_secs(600), url, game, count, room)
+}
+
+fn bots_for(time: Duration, url: &str, game: &str, count: u32, room: &str) -> Result<Command> {
     let mut bots = host(Workload::Crowd, count).program()?;
-    bots.args(["bots", "--url", url, "--game", game, "--room", room, "--seconds", "600"]);
+    bots.args([
+        "bots",
+        "--url",
+        url,
+        "--game",
+        game,
+        "--room",
+        room,
+        "--seconds",
+        &time.as_secs().to_string(),
+    ]);
     bots.args(["--count", &count.to_string()]).stderr(std::process::Stdio::null());
     Ok(bots)
 }
@@ -90,11 +116,55 @@ fn cost_of<const N: usize>(servers: [&Process; N], bots: &mut Command) -> Result
     Ok(costs)
 }
 
+/// Two nodes, of which one runs a crowd and the other takes its players.
+struct Relayed {
+    owner: Process,
+    relay: Process,
+    relay_address: SocketAddr,
+    _rest: (Process, Redis, TempDir),
+}
+
+impl Relayed {
+    fn start(players: u32, serve: fn(&Command) -> Result<(Process, SocketAddr)>) -> Result<Self> {
+        let (redis_address, data) = (free_address()?, tempfile::tempdir()?);
+        let redis = Redis::start(redis_address)?;
+        let mut node = host(Workload::Crowd, players + 1).command(data.path())?;
+        node.arg(format!("--redis=redis://{redis_address}"));
+        // The room is made while its node is the only one.
+        let (owner, address) = serve(&node)?;
+        let founder = Process::spawn(&mut bots(&format!("ws://{address}/ws"), GAME, 1, "crowd")?)?;
+        sleep(WINDOW);
+        let (relay, relay_address) = serve(&node)?;
+        Ok(Self { owner, relay, relay_address, _rest: (founder, redis, data) })
+    }
+
+    fn url(&self) -> String {
+        format!("ws://{}/ws", self.relay_address)
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(metric(self.relay_address, "tick_seconds_count", GAME)? == 0.0, "the bots were not relayed");
+        Ok(())
+    }
+}
+
+/// Both nodes and 2,000 bots share the two cores.
+fn relayed_crowd() -> Result<Value> {
+    let pair = Relayed::start(2000, Process::serve_on_both_cores)?;
+    let report =
+        Process::spawn(bots_for(WINDOW * 2, &pair.url(), GAME, 2000, "crowd")?.arg("--json"))?.read_json()?;
+    pair.check()?;
+    ensure!(report["joined"] == 2000, "not every bot got in: {}", report["problems"]);
+    let updates = report["updates_per_second"].as_f64().unwrap_or(f64::NAN);
+    println!("2,000 relayed bots: {updates:.1} updates a second each");
+    Ok(json!({ "updates_per_second": updates }))
+}
+
 fn ways_in() -> Result<Value> {
     let serve = |options: &[String]| {
         let data = tempfile::tempdir()?;
         let (server, address) =
-            Process::serve(host(Workload::Crowd, BOTS + 1).command(data.path())?.args(options))?;
+            Process::serve(host(Workload::Crowd, BOTS).command(data.path())?.args(options))?;
         anyhow::Ok((server, address, data))
     };
     let crowd = |url: String, count| bots(&url, GAME, count, "crowd");
@@ -113,15 +183,9 @@ fn ways_in() -> Result<Value> {
         cost_of([&server], crowd(format!("wss://{address}/ws"), BOTS)?.env("SSL_CERT_FILE", &certificate))?;
     drop(server);
 
-    let redis_address = free_address()?;
-    let (_redis, cluster) = (Redis::start(redis_address)?, [format!("--redis=redis://{redis_address}")]);
-    // The room is made while its node is the only one.
-    let (owner, owner_address, _data) = serve(&cluster)?;
-    let _founder = Process::spawn(&mut crowd(format!("ws://{owner_address}/ws"), 1)?)?;
-    sleep(WINDOW);
-    let (relay, address, _data) = serve(&cluster)?;
-    let [at_owner, at_relay] = cost_of([&owner, &relay], &mut crowd(format!("ws://{address}/ws"), BOTS)?)?;
-    ensure!(metric(address, "tick_seconds_count", GAME)? == 0.0, "the bots were not relayed");
+    let pair = Relayed::start(BOTS, Process::serve)?;
+    let [at_owner, at_relay] = cost_of([&pair.owner, &pair.relay], &mut crowd(pair.url(), BOTS)?)?;
+    pair.check()?;
 
     println!("a crowd of {BOTS} bots: {direct:.1} µs for each client and tick");
     let [tls, at_owner, at_relay] = [tls, at_owner, at_relay].map(|cost| cost / direct);
@@ -132,7 +196,7 @@ fn ways_in() -> Result<Value> {
 
 /// On two workers, 40 idle rooms are joined by one whose tick takes most of its period.
 fn neighbours() -> Result<Value> {
-    let (host, data) = (host(Workload::Idle, 40), tempfile::tempdir()?);
+    let (host, data) = (host(Workload::Idle { ticks: true }, 40), tempfile::tempdir()?);
     let mut command = host.command(data.path())?;
     let (server, address) = Process::serve_on_both_cores(command.args(["--workers", "2"]))?;
     let mut load = seat_all(host, address)?;

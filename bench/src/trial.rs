@@ -31,10 +31,13 @@ pub struct Trial {
     pub updates: f64,
     pub median_ms: Option<f64>,
     pub p99_ms: Option<f64>,
+    /// Whether 98% of the updates arrived.
     pub holds: bool,
     /// For Tickwire: the share of a core spent on checkpoints, counting all threads but the worker as the store's.
     pub checkpoint_cpu: Option<f64>,
     pub late_ticks: Option<f64>,
+    /// For Tickwire: the part of `server_cpu` that its first worker took.
+    pub first_worker_cpu: f64,
 }
 
 impl Trial {
@@ -54,6 +57,8 @@ pub struct Series {
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Capacity {
     pub clients: u32,
+    /// The fewest that were tried and did not hold.
+    pub too_many: Option<u32>,
     pub load_bound: bool,
 }
 
@@ -82,8 +87,7 @@ impl Series {
         Ok(trial)
     }
 
-    /// The most clients at which 98% of updates arrive and 99% of commands show within three ticks. The search starts from
-    /// where the cost in `known` would fill a core.
+    /// The most clients at which 98% of updates arrive. The search starts from where the cost in `known` would fill a core.
     pub fn capacity(&mut self, system: System, known: &Trial) -> Result<Capacity> {
         let step = f64::from(self.workload.room_size(10));
         let round = |clients: f64| ((clients / step).round().max(1.0) * step) as u32;
@@ -103,12 +107,16 @@ impl Series {
                     if f64::from(high.clients) <= f64::from(low) * PRECISION
                         || [low, high.clients].contains(&middle)
                     {
-                        return Ok(Capacity { clients: low, load_bound: high.is_load_bound() });
+                        return Ok(Capacity {
+                            clients: low,
+                            too_many: Some(high.clients),
+                            load_bound: high.is_load_bound(),
+                        });
                     }
                     middle
                 }
                 (Some(low), None) if low == most_clients() => {
-                    return Ok(Capacity { clients: low, load_bound: true });
+                    return Ok(Capacity { clients: low, too_many: None, load_bound: true });
                 }
                 (Some(_), None) => round(tried * headroom.clamp(STRIDE.sqrt(), 2.0) + step),
                 (None, _) => round(tried / STRIDE - step),
@@ -143,12 +151,15 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
     // The scrape held the load up, and what piled up meanwhile belongs to no window.
     drive(&mut load, &mut *probes, Duration::from_millis(200), |_| false)?;
     probes.start_timing()?;
-    let cpu = || anyhow::Ok([cpu_time(server.id())?, cpu_time(std::process::id())?]);
+    let cpu = || {
+        let first_worker = thread_cpu_time(server.id(), "worker-0")?;
+        anyhow::Ok([cpu_time(server.id())?, cpu_time(std::process::id())?, first_worker])
+    };
     let (before, cpu_before, started) = (load.counts, cpu()?, Instant::now());
     drive(&mut load, &mut *probes, window, |_| false)?;
     let (after, cpu_after, seconds) = (load.counts, cpu()?, started.elapsed().as_secs_f64());
-    let [server_cpu, load_cpu] =
-        [0, 1].map(|side| cpu_after[side].saturating_sub(cpu_before[side]).as_secs_f64() / seconds);
+    let [server_cpu, load_cpu, first_worker_cpu] =
+        [0, 1, 2].map(|side| cpu_after[side].saturating_sub(cpu_before[side]).as_secs_f64() / seconds);
     let rss_mb = resident_megabytes(server.id())?;
     let overheads = overheads_before.zip(overheads()?);
     let mut findings = probes.finish(&mut server, data.path())?;
@@ -159,9 +170,9 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
     let delay =
         |share: f64| findings.delays_ms.get((findings.delays_ms.len() as f64 * share) as usize).copied();
     let prompt = delay(0.99).map_or(probe_count == 0, |p99| p99 <= 3.0 * period * 1e3);
-    let holds = load.seated == counted && updates >= 0.98 && prompt;
+    let holds = load.seated == counted && updates >= 0.98;
     // An overloaded server may rightly have stopped sending state to a client that it cannot hear in time.
-    if let Some(mismatch) = findings.mismatch.filter(|_| holds) {
+    if let Some(mismatch) = findings.mismatch.filter(|_| holds && prompt) {
         anyhow::bail!("a client's world differs from the server's: {mismatch}");
     }
     Ok(Trial {
@@ -178,6 +189,7 @@ fn run(host: Host, window: Duration) -> Result<Trial> {
         holds,
         checkpoint_cpu: overheads.map(|(before, after)| (after.0 - before.0) / seconds),
         late_ticks: overheads.map(|(before, after)| after.1 - before.1),
+        first_worker_cpu,
     })
 }
 

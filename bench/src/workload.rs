@@ -9,6 +9,7 @@ use tickwire_arcade::cells::{Cells, Rules};
 
 use crate::bank;
 use crate::field::{Field, FieldGame, MATCH_PLAYERS};
+use crate::redis::free_address;
 
 /// The name that every benchmark server hosts its game under.
 pub const GAME: &str = "bench";
@@ -16,14 +17,21 @@ pub const GAME: &str = "bench";
 pub const HEAVY_GAME: &str = "heavy";
 /// Holds a [`Host`] as JSON, and makes this program a server.
 pub const HOST_VARIABLE: &str = "BENCH_HOST";
+const COLYSEUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/colyseus");
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Workload {
     Crowd,
+    /// `Crowd` on four workers, so that its sockets are on three and its rules on the first.
+    Wide,
+    /// `Crowd` at 60 ticks and 20 frames a second.
+    SendRate,
     Jitter,
     Matches,
-    /// A room for each client, in which nothing happens.
-    Idle,
+    /// A room for each client, in which nothing happens. `ticks` is whether the game has a `tick` hook.
+    Idle {
+        ticks: bool,
+    },
     Sparse {
         entities: u32,
     },
@@ -38,14 +46,19 @@ pub enum Workload {
 }
 
 impl Workload {
+    /// The time between two updates.
     pub fn period(self) -> Duration {
-        Settings::hertz(if matches!(self, Self::Cells { .. }) { 25 } else { 30 })
+        Settings::hertz(match self {
+            Self::SendRate => 20,
+            Self::Cells { .. } => 25,
+            _ => 30,
+        })
     }
 
     pub fn room_size(self, clients: u32) -> u32 {
         match self {
             Self::Matches => MATCH_PLAYERS,
-            Self::Idle => 1,
+            Self::Idle { .. } => 1,
             Self::Ledger { entities: 0 } => bank::BRANCH_PLAYERS,
             _ => clients,
         }
@@ -63,6 +76,13 @@ impl Workload {
         }
     }
 }
+
+/// A game whose rooms can sleep.
+#[derive(Data, Default)]
+struct Quiet;
+
+#[game]
+impl Game for Quiet {}
 
 /// A game in which nothing happens, but whose tick takes this long.
 #[derive(Data, Default)]
@@ -119,12 +139,14 @@ impl Host {
     /// The command that starts the server, with its checkpoints in `data`.
     pub fn command(self, data: &std::path::Path) -> anyhow::Result<Command> {
         if self.system == System::Colyseus {
-            let mut node = colyseus_script("server.js");
-            node.arg(format!("{:?}", self.workload).to_lowercase()).arg(self.clients.to_string());
-            return Ok(node);
+            let mut bun = colyseus_script(&format!("{COLYSEUS}/node_modules/.bin/bun"), "server.js");
+            bun.arg(format!("{:?}", self.workload).to_lowercase());
+            bun.args([self.clients, free_address()?.port().into()].map(|number| number.to_string()));
+            return Ok(bun);
         }
         let mut this = self.program()?;
         this.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(data);
+        this.args((self.workload == Workload::Wide).then_some("--workers=4"));
         Ok(this)
     }
 
@@ -150,7 +172,8 @@ impl Host {
             (System::Floor(bytes), _) => {
                 crate::floor::serve(bytes, self.workload.period()).map(|()| ExitCode::SUCCESS)?
             }
-            (_, Workload::Idle) => {
+            (_, Workload::Idle { ticks: false }) => server.game::<Quiet>(GAME).run(),
+            (_, Workload::Idle { ticks: true }) => {
                 let heavy = move || Busy(self.workload.period().mul_f64(0.7));
                 server.game::<Busy>(GAME).game_with(HEAVY_GAME, heavy).run()
             }
@@ -159,13 +182,16 @@ impl Host {
             (_, Workload::Matches) => {
                 server.game_with(GAME, move || FieldGame::<false> { field: field.clone() }).run()
             }
+            (_, Workload::SendRate) => {
+                server.game_with(GAME, move || FieldGame::<true, true> { field: field.clone() }).run()
+            }
             _ => server.game_with(GAME, move || FieldGame::<true> { field: field.clone() }).run(),
         })
     }
 }
 
-pub fn colyseus_script(name: &str) -> Command {
-    let mut node = Command::new("node");
-    node.arg(format!("{}/colyseus/{name}", env!("CARGO_MANIFEST_DIR"))).env("NODE_ENV", "production");
-    node
+pub fn colyseus_script(runtime: &str, name: &str) -> Command {
+    let mut command = Command::new(runtime);
+    command.arg(format!("{COLYSEUS}/{name}")).env("NODE_ENV", "production");
+    command
 }

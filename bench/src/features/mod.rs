@@ -13,15 +13,20 @@ use tickwire_room::host::Restore;
 
 use self::rig::{Cost, Rig};
 use self::yard::{Feature, Yard};
+use crate::field::{FieldGame, Order};
+use crate::reports::{judge, middle_of};
+use crate::workload::Workload;
 
 /// What is counted, how many, and how to measure that many.
 type Case = (&'static str, u32, fn(u32) -> Result<Cost>);
 
-const CASES: [Case; 14] = [
+const CASES: [Case; 16] = [
+    ("players of `crowd`", 2000, |players| crowd(players)?.steady()),
     ("players, plain", 500, |players| tick(Feature::None, players)),
     ("players under a per-viewer rule", 500, |players| tick(Feature::Rules, players)),
     ("players with team and owner fields", 500, |players| tick(Feature::PrivateFields, players)),
     ("players in one spot", 500, |players| tick(Feature::OneSpot, players)),
+    ("players in one spot, who each see 100", 500, |players| tick(Feature::Capped, players)),
     ("players with an input every tick", 500, |players| tick(Feature::Inputs, players)),
     ("players with a rewound shot every tick", 500, |players| tick(Feature::Rewind, players)),
     ("players with 3D transforms", 500, |players| tick(Feature::Transforms, players)),
@@ -49,7 +54,44 @@ pub fn run() -> Result<Value> {
             json!({ "size": size, "ms": usual_ms, "bytes": usual.bytes, "ms_at_ten_times": large_ms }),
         );
     }
+    let figure = |case: &str, name: &str| figures[case][name].as_f64().unwrap_or(f64::NAN);
+    judge("`crowd` with 20,000 players, ms a tick", figure(CASES[0].0, "ms_at_ten_times"), '≤', 20.0);
+    judge(
+        "a join with 50,000 entities in view, kB",
+        figure("entities in view, a whole join", "bytes") / 1e3,
+        '≤',
+        450.0,
+    );
+    for players in [500, 5000] {
+        let ratio =
+            || Ok(tick(Feature::Rules, players)?.time.div_duration_f64(tick(Feature::None, players)?.time));
+        let (ratio, spread) = middle_of(5, ratio, |&ratio| ratio)?;
+        judge(&format!("a per-viewer rule ÷ a plain player, at {players}"), ratio, '≤', 5.0);
+        figures.insert(format!("rule_at_{players}"), json!({ "ratio": ratio, "spread": spread }));
+    }
+    figures.insert("crowd_bytes".to_owned(), bytes_by_cause()?);
     Ok(figures.into())
+}
+
+fn crowd(players: u32) -> Result<Rig> {
+    let mut rig = Rig::new(FieldGame::<true> { field: Workload::Crowd.field(players) }, players)?;
+    for turn in -8..=8 {
+        Order::Turn(turn).encode(Form::Wire, rig.commands.push_mut(Vec::new()));
+    }
+    Ok(rig)
+}
+
+/// What a player of `crowd` is sent in a second, in a room of 500.
+fn bytes_by_cause() -> Result<Value> {
+    let (mut rig, seconds) = (crowd(500)?, 10);
+    rig.steady()?;
+    let before = rig.machine.inspect_traffic();
+    (0..seconds * 30).try_for_each(|_| rig.tick().map(drop))?;
+    let rows = rig.machine.inspect_traffic().into_iter().zip(before);
+    let rates = rows.map(|(after, before)| (after.field, (after.bytes - before.bytes) / (500 * seconds)));
+    let rates: Value = rates.filter(|&(_, bytes)| bytes > 0).collect();
+    println!("a player's bytes a second in `crowd`, without WebSocket's: {rates}");
+    Ok(rates)
 }
 
 fn tick(feature: Feature, players: u32) -> Result<Cost> {

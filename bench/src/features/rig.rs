@@ -41,13 +41,24 @@ pub struct Rig {
     packets: Vec<Vec<u8>>,
     /// An input for every client to send on every tick.
     pub input: Option<Vec<u8>>,
+    /// Commands, of which each packet has one at random if there are any.
+    pub commands: Vec<Vec<u8>>,
+    rng: Rng,
 }
 
 impl Rig {
     pub fn new<G: Game + Clone + Sync>(game: G, players: u32) -> Result<Self> {
         let blueprint = Blueprint::new("features", move || game.clone());
         let machine = blueprint.create(Setup::default())?;
-        let mut rig = Self { blueprint, machine, sink: Sink::default(), packets: Vec::new(), input: None };
+        let mut rig = Self {
+            blueprint,
+            machine,
+            sink: Sink::default(),
+            packets: Vec::new(),
+            input: None,
+            commands: Vec::new(),
+            rng: Rng::new(1),
+        };
         (0..players).for_each(|_| rig.join());
         Ok(rig)
     }
@@ -69,8 +80,11 @@ impl Rig {
         for packet in &mut self.packets {
             packet.clear();
             Acknowledgement { tick: now, calls: u32::MAX.into() }.write(packet);
+            let stamp = Stamp { scene: 0, seen: (now - 4).0 * SEEN_PER_TICK + 7 };
+            if let Some(value) = self.rng.pick(&self.commands) {
+                Item::Command { stamp, value }.write(packet);
+            }
             if let Some(value) = &self.input {
-                let stamp = Stamp { scene: 0, seen: (now - 4).0 * SEEN_PER_TICK + 7 };
                 Item::Input { stamp, number: now.0 + 1, value }.write(packet);
             }
         }

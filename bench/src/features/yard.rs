@@ -12,6 +12,8 @@ pub enum Feature {
     Rules,
     PrivateFields,
     OneSpot,
+    /// `OneSpot`, with each view capped at 100.
+    Capped,
     Inputs,
     Rewind,
     Transforms,
@@ -75,7 +77,11 @@ impl Yard {
     }
 
     fn somewhere(&self, rng: &mut Rng) -> Vec2 {
-        let side = if self.feature == Feature::OneSpot { 10.0 } else { 10.0 * (self.players as f32).sqrt() };
+        let side = if matches!(self.feature, Feature::OneSpot | Feature::Capped) {
+            10.0
+        } else {
+            10.0 * (self.players as f32).sqrt()
+        };
         rng.point(Vec2::ZERO, Vec2::splat(side))
     }
 
@@ -119,7 +125,8 @@ impl Game for Yard {
             if self.feature == Feature::Rules { Visibility::Ruled } else { Visibility::Everyone };
         room.entity(id.of::<Mover>()).avatar_of(player).visible_to(visibility);
         room.set_team(player, (self.feature == Feature::PrivateFields).then_some(player.0 as u8 % 2));
-        room.set_view(player, View::around(id, VIEW));
+        let view = View::around(id, VIEW);
+        room.set_view(player, if self.feature == Feature::Capped { view.at_most(100) } else { view });
         self.paths.push((id, at, velocity));
     }
 

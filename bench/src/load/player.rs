@@ -52,7 +52,7 @@ impl Player {
 
     /// An idle player sends no commands, and so must acknowledge the server's heartbeats by themselves.
     pub fn is_idle(&self) -> bool {
-        self.host.workload == Workload::Idle
+        matches!(self.host.workload, Workload::Idle { .. })
     }
 
     /// Counts a message, and returns the answer if it needs one.

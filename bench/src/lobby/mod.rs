@@ -18,6 +18,7 @@ use tokio::time::{sleep, sleep_until};
 use self::games::RAID_TIME;
 pub use self::games::serve;
 use self::traveller::{Move, travel};
+use crate::metrics::metric;
 use crate::process::{Process, cpu_time};
 use crate::reports::judge;
 
@@ -43,11 +44,13 @@ struct Trial {
     lost: usize,
     /// The server's share of its core.
     cpu: f64,
+    /// The share of the towns' ticks that the server gave up.
+    skipped: f64,
 }
 
 impl Trial {
     fn holds(&self) -> bool {
-        self.lost == 0 && self.p99_ms <= LONGEST_GAP_MS
+        self.lost == 0 && self.p99_ms <= LONGEST_GAP_MS && self.skipped <= 0.02
     }
 }
 
@@ -62,9 +65,17 @@ async fn measure(server: &Process, address: SocketAddr, players: u32, window: Du
         });
     }
     sleep(ARRIVALS + WARM_UP).await;
+    let ticks = || {
+        let read =
+            move || ["tick_seconds_count", "skipped_ticks_total"].map(|name| metric(address, name, "town"));
+        tokio::task::spawn_blocking(read)
+    };
+    let [run_before, skipped_before] = ticks().await?;
     let (start, cpu_before) = (Instant::now(), cpu_time(server.id())?);
     sleep(window).await;
     let (end, cpu) = (Instant::now(), cpu_time(server.id())? - cpu_before);
+    let [run, skipped] = ticks().await?;
+    let (run, skipped) = (run? - run_before?, skipped? - skipped_before?);
     sleep(GRACE).await;
 
     let (mut gaps, mut unfinished) = (Vec::new(), 0);
@@ -92,6 +103,7 @@ async fn measure(server: &Process, address: SocketAddr, players: u32, window: Du
         p99_ms: percentile(0.99),
         lost: failures.len().max(unfinished),
         cpu: cpu.div_duration_f64(end - start),
+        skipped: skipped / (run + skipped),
     })
 }
 
@@ -102,10 +114,11 @@ fn trial(players: u32, window: Duration) -> Result<Trial> {
         Process::serve(command.args(["serve", "--listen", "127.0.0.1:0", "--data"]).arg(data.path()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let trial = runtime.block_on(measure(&server, address, players, window))?;
-    let Trial { moves_per_second, median_ms, p99_ms, lost, cpu, .. } = trial;
+    let Trial { moves_per_second, median_ms, p99_ms, lost, cpu, skipped, .. } = trial;
     eprintln!(
-        "{players} players: {moves_per_second:.0} moves a second, median {median_ms:.0} ms, 99th percentile {p99_ms:.0} ms, {lost} lost, {:.0}% CPU",
-        cpu * 100.0
+        "{players} players: {moves_per_second:.0} moves a second, median {median_ms:.0} ms, 99th percentile {p99_ms:.0} ms, {lost} lost, {:.0}% CPU, {:.0}% of ticks given up",
+        cpu * 100.0,
+        skipped * 100.0
     );
     Ok(trial)
 }
