@@ -68,7 +68,7 @@ export const records = {
       5,
       0,
       uint(parts.length),
-      parts.map((part) => [uint(part.key), part.state()]),
+      parts.map((part, i) => [int(part.key - (parts[i - 1]?.key ?? 0)), part.state()]),
     ),
   complete: record(8, 0),
   call: (value) => record(10, 2, 0, value),
@@ -89,7 +89,8 @@ export class Part {
 
   state() {
     const lanes = this.lanes.map(({ value, step, scale }) => [int(value), uint(zigzag(step) * 64 + scale)]);
-    return [0, this.kind, lanes, this.leaves];
+    const [hasGeneration, hasSteps, hasHeader] = [1, 2, this.key % 4 ? 0 : 4];
+    return [this.kind * 8 + hasGeneration + hasSteps + hasHeader, 0, lanes, this.leaves];
   }
 
   /** Writes the move to `values`. A part that did not move in the last tick starts from rest. */
