@@ -266,7 +266,8 @@ impl RunningBot {
                 () = room.changed() => false,
             };
             let (now, stats) = (Instant::now(), room.stats());
-            if stats.frames > counted.frames {
+            // The wait for the first state is the join's time, and no gap in play.
+            if stats.frames > counted.frames && (self.heard.is_some() || room.is_complete()) {
                 self.heard.replace(now).into_iter().for_each(|last| swarm.gaps.record(now - last));
             }
             self.count(std::mem::replace(&mut counted, stats), stats);
