@@ -6,8 +6,8 @@ import { Repair } from "./repair/repair.ts";
 /** The pause before another session is tried, which doubles up to the longest. */
 const FIRST_PAUSE = 1000;
 const LONGEST_PAUSE = 60_000;
-/** Several seconds of frames. By default a browser keeps one, and a slow frame would lose the rest. */
-const INCOMING_DATAGRAMS = 512;
+/** Several seconds' worth. By default a browser passes one each way between two drawings, which a slow page soon outruns. */
+const BUFFERED_DATAGRAMS = 512;
 /** A datagram that a slow link has not taken in this many milliseconds is dropped, and not queued. */
 const OUTGOING_AGE = 200;
 const HASH_BYTES = 32;
@@ -76,8 +76,10 @@ export function addDatagrams(socket: WebSocket, offer: Uint8Array, events: LinkE
       await session.ready;
       pause = FIRST_PAUSE;
       Object.assign(datagrams, {
-        incomingHighWaterMark: INCOMING_DATAGRAMS,
-        incomingMaxBufferedDatagrams: INCOMING_DATAGRAMS,
+        incomingHighWaterMark: BUFFERED_DATAGRAMS,
+        incomingMaxBufferedDatagrams: BUFFERED_DATAGRAMS,
+        outgoingHighWaterMark: BUFFERED_DATAGRAMS,
+        outgoingMaxBufferedDatagrams: BUFFERED_DATAGRAMS,
         outgoingMaxAge: OUTGOING_AGE,
       });
       writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();

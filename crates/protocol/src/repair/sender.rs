@@ -58,7 +58,8 @@ pub(super) struct Sender {
     acknowledged: u64,
     /// The stream has had no piece from this one on.
     unstreamed: u64,
-    /// Since when the peer has owed an acknowledgement and given none.
+    /// Since when the peer has owed an acknowledgement of the oldest piece. A path that falls ever further behind still
+    /// acknowledges, so the time of the last acknowledgement would not do.
     waiting_since: f64,
     copies: u8,
     full_until: f64,
@@ -138,15 +139,16 @@ impl Sender {
     /// The receipt counts no more pieces than [`Self::end`].
     pub fn acknowledge(&mut self, receipt: &Receipt, now: f64) {
         self.copies = receipt.copies;
-        if receipt.received > self.acknowledged {
-            (self.acknowledged, self.waiting_since) = (receipt.received, now);
-        }
+        self.acknowledged = self.acknowledged.max(receipt.received);
         // The newest piece that is news has most likely come at its first try.
         let mut newest_sent = None;
         while self.first < self.acknowledged
             && let Some(piece) = self.pop()
         {
             newest_sent = (!piece.is_held).then_some(piece.since);
+            let next = self.kept.front().filter(|next| next.sends > 0);
+            let owed = next.map_or(now, |next| now.min(next.since + self.least_round_trip));
+            self.waiting_since = self.waiting_since.max(owed);
         }
         for bit in 0..u128::BITS - receipt.held.leading_zeros() {
             let index = (receipt.received + 1 + u64::from(bit)).checked_sub(self.first);

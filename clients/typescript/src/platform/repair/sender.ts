@@ -63,7 +63,7 @@ export class Sender {
     return Math.max(this.#unstreamed, this.#first) < this.end;
   }
 
-  /** Since when the peer has owed an acknowledgement and given none. */
+  /** Since when the peer has owed an acknowledgement of the oldest piece. */
   get waitingSince(): number {
     return this.#kept.length ? this.#waitingSince : Infinity;
   }
@@ -113,15 +113,14 @@ export class Sender {
   /** The receipt counts no more pieces than `end`. */
   acknowledge({ copies, received, held }: Receipt, now: number): void {
     this.#copies = copies;
-    if (received > this.#acknowledged) {
-      this.#acknowledged = received;
-      this.#waitingSince = now;
-    }
+    this.#acknowledged = Math.max(this.#acknowledged, received);
     // The newest piece that is news has most likely come at its first try.
     let newest: Kept | undefined;
     while (this.#first < this.#acknowledged) {
       const piece = this.#pop();
       newest = piece.isHeld ? undefined : piece;
+      const owed = this.#kept[0]?.sends ? Math.min(now, this.#kept[0].since + this.#leastRoundTrip) : now;
+      this.#waitingSince = Math.max(this.#waitingSince, owed);
     }
     for (const number of held) {
       const piece = this.#kept[number - this.#first];

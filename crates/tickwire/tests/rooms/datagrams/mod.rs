@@ -92,6 +92,22 @@ fn when_datagrams_are_blocked_the_stream_takes_over_until_they_work_again() {
 }
 
 #[test]
+fn a_path_that_loses_nothing_but_falls_ever_further_behind_is_left_for_the_stream() {
+    let mut pair = Pair::settled();
+    let mut free_at = 0;
+    pair.fate = Box::new(move |from, now| {
+        if from == 0 {
+            return vec![0];
+        }
+        free_at = now.max(free_at) + 4 * TICK;
+        vec![free_at - now]
+    });
+    pair.play(300, 100);
+    let behind = pair.sent[1].len() - pair.received[0].len();
+    assert!(behind as u64 * TICK < 2000, "{behind} inputs have yet to arrive");
+}
+
+#[test]
 fn a_peer_that_has_been_slow_is_not_waited_for_until_its_session_gives_up() {
     let mut pair = Pair::settled();
     let start = pair.now;
