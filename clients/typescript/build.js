@@ -8,6 +8,7 @@ mkdirSync("dist", { recursive: true });
 const keepNames = { mangleProps: undefined };
 for (const [path, options] of Object.entries({
   index: {},
+  spawns: {},
   testing: keepNames,
   "platform/datagrams": keepNames,
 })) {

@@ -21,11 +21,18 @@ const INTERNAL = `
   settle show shown shows skip slots slotsById snaps sources start steady step store string sweep sync tag
   teleports tickMs touched touchWatched translate turns uint unapplied unbound unheard urls vacate view
   waiting wanted was wasSent forget watch watched welcome withdraw withdrawn world wrap writes written zeros
-  fetchJson guests listed planFor`;
+  fetchJson guests listed planFor begin core hear inputsFor spawned spawns takeOver`;
 
-/** One module of the client and all that it imports but the datagram code, with short names for internal members. */
+/** The short names so far. The entry points reach into each other's objects, so all must use the same. */
+let shortNames = {};
+
+/**
+ * One module of the client and all that it imports but the datagram code, with short names for internal members.
+ * The shortest go to the first that is bundled, which should be `index.ts`.
+ */
 export function bundleClient(entry, options) {
-  const [bundle] = buildSync({
+  const { outputFiles, mangleCache } = buildSync({
+    mangleCache: shortNames,
     entryPoints: [entry],
     bundle: true,
     external: ["*/datagrams.js"],
@@ -36,8 +43,9 @@ export function bundleClient(entry, options) {
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
     write: false,
     ...options,
-  }).outputFiles;
-  return bundle.text;
+  });
+  shortNames = { ...shortNames, ...mangleCache };
+  return outputFiles[0].text;
 }
 
 /** Minifies esbuild's output again. Terser's choice of names and of syntax repeats more, and so gzips better. */

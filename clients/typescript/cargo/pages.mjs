@@ -9,15 +9,30 @@ import { bundleClient, compress } from "./minify.mjs";
 const [style, client, outdir, ...entryPoints] = process.argv.slice(2);
 const minify = style === "minified";
 
+/** The source of `tickwire`, or of another entry point such as `tickwire/spawns`. */
+const sourceOf = (name) =>
+  name === "tickwire" ? client : resolve(client, `../${name.slice("tickwire/".length)}.ts`);
+const ENTRY_POINT = /^tickwire(\/[a-z-]+)?$/;
+
+const readableClient = {
+  name: "tickwire",
+  setup(bundler) {
+    bundler.onResolve({ filter: ENTRY_POINT }, ({ path }) => ({ path: resolve(sourceOf(path)) }));
+  },
+};
+
 // The client is minified apart, because renaming its members among a page's code would rename the page's too.
 const smallClient = {
   name: "tickwire",
   setup(bundler) {
-    bundler.onResolve({ filter: /^tickwire$/ }, () => ({ path: "client", namespace: "tickwire" }));
+    const main = bundleClient(client);
+    bundler.onResolve({ filter: ENTRY_POINT }, ({ path }) => ({ path, namespace: "tickwire" }));
     bundler.onResolve({ filter: /datagrams/, namespace: "tickwire" }, () => ({
       path: resolve(client, "../platform/datagrams.ts"),
     }));
-    bundler.onLoad({ filter: /^/, namespace: "tickwire" }, () => ({ contents: bundleClient(client) }));
+    bundler.onLoad({ filter: /^/, namespace: "tickwire" }, ({ path }) => ({
+      contents: path === "tickwire" ? main : bundleClient(sourceOf(path)),
+    }));
   },
 };
 
@@ -35,8 +50,8 @@ const { metafile, outputFiles } = await build({
   nodePaths: [fileURLToPath(new URL("node_modules", import.meta.url))],
   metafile: true,
   write: false,
-  plugins: minify ? [smallClient, assets] : [assets],
-  ...(minify ? { minify } : { sourcemap: true, alias: { tickwire: client } }),
+  plugins: [minify ? smallClient : readableClient, assets],
+  ...(minify ? { minify } : { sourcemap: true }),
   // esbuild has already described an error in the pages, and a stack trace would only bury that.
 }).catch((error) => (error.errors ? process.exit(1) : Promise.reject(error)));
 
@@ -53,7 +68,7 @@ for (const output of outputFiles) {
     process.exit(1);
   }
   // Terser is slow, so it gets only the file that holds the client.
-  const holdsClient = metafile.outputs[between(".", path)].inputs["tickwire:client"];
+  const holdsClient = metafile.outputs[between(".", path)].inputs["tickwire:tickwire"];
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, holdsClient ? (await compress(output.text)).code : contents);
 }

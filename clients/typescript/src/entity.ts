@@ -3,7 +3,7 @@ import type { Part } from "./part.ts";
 import { Flag } from "./protocol/schema.ts";
 import { assign, clone, type Value } from "./value.ts";
 
-const INDEXES = 2 ** 22;
+export const INDEXES = 2 ** 22;
 
 /** One visible entity: the object that the page holds, and what ties it to its parts. It is `entity.net`. */
 export class NetState {
@@ -35,7 +35,7 @@ export class NetState {
 
   constructor(
     part: Part,
-    readonly entity: Value,
+    public entity: Value,
   ) {
     // Not enumerable, so that copying or printing an entity gives just its fields.
     Object.defineProperty(entity, "net", { value: this, configurable: true });

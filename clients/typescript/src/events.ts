@@ -1,7 +1,7 @@
 import type { NetState } from "./entity.ts";
 import { clone, entryOf, equal, type Value } from "./value.ts";
 
-export type RemoveReason = "destroyed" | "out_of_view" | "reset";
+export type RemoveReason = "destroyed" | "out_of_view" | "reset" | "rejected";
 
 export type Status = "loading" | "playing" | "reconnecting" | "closed";
 

@@ -33,6 +33,7 @@ enum Record {
 enum Extended {
   Prompt,
   Profile,
+  Spawn,
 }
 
 /** A call on an entity (0 for none), the answer to a command, or the player's profile. */
@@ -41,11 +42,15 @@ export type Message =
   | { command: number; error?: TickwireError; reply?: Value }
   | { profile: Value };
 
+/** Which entity an input spawned: how many of its kind that input had spawned before, and the room's ticks since. */
+export type SpawnRecord = [input: number, ordinal: number, entity: number, age: number];
+
 const bits = new BitReader();
 
 /** Applies one frame to the pages, and holds what else it said. A number is -1 if it said nothing. */
 export class Frame {
   readonly messages: Message[] = [];
+  readonly spawned: SpawnRecord[] = [];
   scene: Scene | undefined;
   /** Whether it had a record about entities. */
   changed = false;
@@ -150,6 +155,8 @@ export class Frame {
         this.prompt ||= argument === Extended.Prompt;
         narrow(reader, argument === Extended.Prompt ? 0 : reader.uint());
         if (argument === Extended.Profile) this.messages.push({ profile: readValue(reader, schema.profile) });
+        if (argument === Extended.Spawn)
+          this.spawned.push([reader.uint(), reader.uint(), reader.uint(), reader.uint()]);
     }
     reader.at = reader.end;
     reader.end = end;

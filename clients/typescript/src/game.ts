@@ -30,6 +30,7 @@ export type KindName<G extends GameTypes> = keyof G["kinds"] & string;
 
 /** Everything about an entity other than its fields. */
 export interface Net<Fields = unknown, Kind = string> {
+  /** It is 0 for a predicted spawn that the server has yet to confirm. */
   readonly id: number;
   readonly kind: Kind;
   /** The owning player, or 0. */

@@ -7,19 +7,19 @@ const MAX_UNAPPLIED = 128;
 /** Samples and sends inputs, and keeps those that the server has yet to apply. */
 export class Inputs {
   sampler: (() => Value) | undefined;
-  /** As the server will decode them. The last is number `#number`. */
+  /** As the server will decode them. The last is number `number`. */
   unapplied: Value[] = [];
   /** The last one sent. */
   newest: Value;
   #type!: Type;
-  #number = 0;
+  number = 0;
 
   constructor(readonly send: (number: number, input: Uint8Array) => void) {}
 
   /** Starts on a new connection. Inputs that were in flight are lost. */
   resume(type: Type, lastInput: number): void {
     this.#type = type;
-    this.#number = lastInput;
+    this.number = lastInput;
     this.clear();
   }
 
@@ -29,7 +29,7 @@ export class Inputs {
 
   /** Forgets the inputs up to this number. */
   acknowledge(applied: number): void {
-    this.unapplied.splice(0, this.unapplied.length - (this.#number - applied));
+    this.unapplied.splice(0, this.unapplied.length - (this.number - applied));
   }
 
   /** Sends a sample, and returns whether it did. */
@@ -38,7 +38,7 @@ export class Inputs {
     const input = decode(this.#type, bytes);
     if (onlyIfChanged && equal(input, this.newest)) return false;
     this.newest = input;
-    this.send(++this.#number, bytes);
+    this.send(++this.number, bytes);
     if (this.unapplied.push(input) > MAX_UNAPPLIED) this.unapplied.shift();
     return true;
   }

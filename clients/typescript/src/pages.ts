@@ -36,11 +36,11 @@ export class Pages {
   /** Parts that came, went or had their header changed in this frame. */
   unbound: Part[] = [];
   touched: [Part, FieldLayout][] = [];
-  #kinds: KindLayout[] = [];
+  kinds: KindLayout[] = [];
 
   /** There must be no parts. */
   setSchema(schema: Schema): void {
-    this.#kinds = schema.kinds.map(({ name, parts }, i) => layOut(i ? name : "", parts));
+    this.kinds = schema.kinds.map(({ name, parts }, i) => layOut(i ? name : "", parts));
   }
 
   part(key: number): Part {
@@ -56,7 +56,7 @@ export class Pages {
   readState(reader: Reader, key: number): Part {
     const head = reader.uint();
     const generation = head & Has.Generation ? reader.uint() : 1;
-    const layout = this.#kinds[Math.floor(head / 8)]?.parts[key % 4];
+    const layout = this.kinds[Math.floor(head / 8)]?.parts[key % 4];
     if (!layout || key < 0 || key >= 2 ** 24) malformed("an unknown kind");
     for (let sibling = key & ~3; sibling < (key | 3); sibling++) {
       const old = this.parts.get(sibling);

@@ -22,8 +22,9 @@ class Forecast {
   readonly error: Float64Array;
   teleports = -1;
 
-  constructor(readonly net: NetState) {
-    const { fields, lanes } = net.layout.parts[2];
+  /** It holds the page's object, which stays the same when a predicted spawn is confirmed. */
+  constructor(readonly entity: Value) {
+    const { fields, lanes } = (entity.net as NetState).layout.parts[2];
     this.fields = fields.filter((field) => field.flags & Flag.Predicted);
     this.lanes = lanes.filter((lane) => this.fields.includes(lane.field));
     [this.values, this.lag, this.error] = [0, 1, 2].map(() => new Float64Array(this.lanes.length));
@@ -31,7 +32,7 @@ class Forecast {
 
   /** Starts again from the server's values. */
   rewind(): void {
-    this.state = this.net.latest;
+    this.state = this.entity.net.latest;
     for (const { name } of this.fields) this.state[name] = clone(this.state[name]);
   }
 
@@ -63,12 +64,12 @@ class Forecast {
   }
 
   show(lagLeft: number, errorLeft: number): void {
-    const { net, lanes, values, lag, error } = this;
-    for (const field of this.fields) net.show(field, this.state[field.name], false);
+    const { entity, lanes, values, lag, error } = this;
+    for (const field of this.fields) entity.net.show(field, this.state[field.name], false);
     lanes.forEach((lane, i) => {
       lag[i] *= lagLeft;
       error[i] *= errorLeft;
-      const holder = holderOf(net.entity, lane);
+      const holder = holderOf(entity, lane);
       holder[lane.name] = values[i] + lag[i] + error[i];
       if (lanes[i - 3]?.rotation) normalize(holder);
     });
@@ -78,7 +79,7 @@ class Forecast {
 /** Paces inputs at one a tick, and runs this client's entities ahead on those that the server has yet to apply. */
 export class Prediction {
   tickSeconds = 1;
-  #forecasts = new Map<NetState, Forecast>();
+  #forecasts = new Map<Value, Forecast>();
   /** Ticks until the next input is due. */
   #due = 0;
 
@@ -89,28 +90,43 @@ export class Prediction {
 
   /** Replays the unapplied inputs on the server's state. Returns how many entities turned out to be elsewhere. */
   reconcile(): number {
-    const { owned, predicted } = this.world;
+    const { owned, predicted, spawns } = this.world;
     if (!predicted.size && !this.#forecasts.size) return 0;
-    for (const net of this.#forecasts.keys()) {
-      if (!net.alive || !(net.local & Flag.Predicted)) this.#forecasts.delete(net);
+    spawns?.settle();
+    for (const { net } of this.#forecasts.keys()) {
+      if (!net.alive || !(net.local & Flag.Predicted)) this.#forecasts.delete(net.entity);
     }
     let corrections = 0;
+    // What a step spawns joins `owned` after its source, so this loop and the one in `#sample` come to it too.
     for (const net of owned) {
-      if (!(net.local & Flag.Predicted)) continue;
-      const forecast = entryOf(this.#forecasts, net, () => new Forecast(net));
-      forecast.rewind();
-      for (const input of this.inputs.unapplied)
-        forecast.step(predicted.get(net.kind), input, this.tickSeconds);
-      const moved = forecast.absorb(forecast.error);
-      if (forecast.teleports !== net.teleports) {
-        forecast.teleports = net.teleports;
-        forecast.lag.fill(0);
-        forecast.error.fill(0);
-      } else if (moved) {
+      if (net.local & Flag.Predicted && this.#replay(net, spawns?.inputsFor(net) ?? this.inputs.unapplied))
         corrections++;
-      }
     }
     return corrections;
+  }
+
+  /** Starts an entity again from the server's values. Returns whether that was a correction. */
+  #replay(net: NetState, inputs: Value[]): boolean {
+    const forecast = entryOf(this.#forecasts, net.entity, () => new Forecast(net.entity));
+    forecast.rewind();
+    this.#step(net, forecast, inputs);
+    const moved = forecast.absorb(forecast.error);
+    if (forecast.teleports === net.teleports) return moved;
+    forecast.teleports = net.teleports;
+    forecast.lag.fill(0);
+    forecast.error.fill(0);
+    return false;
+  }
+
+  /** The last of `inputs` is the newest. */
+  #step(net: NetState, forecast: Forecast, inputs: Value[]): void {
+    const { predicted, spawns } = this.world;
+    let number = this.inputs.number - inputs.length;
+    for (const input of inputs) {
+      spawns?.begin(net, ++number);
+      forecast.step(predicted.get(net.kind), input, this.tickSeconds);
+    }
+    spawns?.settle();
   }
 
   /** Moves on by one drawn frame. Without `live` it sends nothing. */
@@ -140,8 +156,11 @@ export class Prediction {
   /** Sends a sample and steps by it. Returns whether it did. */
   #sample(onlyIfChanged: boolean): boolean {
     if (!this.inputs.sample(onlyIfChanged)) return false;
-    for (const forecast of this.#forecasts.values()) {
-      forecast.step(this.world.predicted.get(forecast.net.kind), this.inputs.newest, this.tickSeconds);
+    for (const net of this.world.owned) {
+      if (!(net.local & Flag.Predicted)) continue;
+      if (!this.#forecasts.has(net.entity)) this.#replay(net, []);
+      const forecast = this.#forecasts.get(net.entity) as Forecast;
+      this.#step(net, forecast, [this.inputs.newest]);
       forecast.absorb(forecast.lag);
     }
     return true;

@@ -164,6 +164,7 @@ export class RoomCore implements SessionEvents {
       clock.renderTick = pages.tick;
       interpolate(pages, pages.tick, 0);
     }
+    world.spawns?.hear(frame.spawned);
     world.commit(!idle, frame.messages.length > 0);
     if (idle) {
       interpolate(pages, pages.tick, 0);

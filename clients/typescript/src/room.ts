@@ -26,6 +26,11 @@ export class Room<G extends GameTypes = AnyGame> {
     this.#core = core;
   }
 
+  /** @internal For the package's other entry points. */
+  get core(): RoomCore {
+    return this.#open();
+  }
+
   get id(): string {
     return this.#core.room;
   }
@@ -359,7 +364,7 @@ export class Room<G extends GameTypes = AnyGame> {
 
   #owned(entity: Entity<G>): NetState | undefined {
     const net = entity.net as unknown as NetState;
-    return this.#open().world.owned.has(net) ? net : undefined;
+    return this.#open().world.owned.has(net) && net.id ? net : undefined;
   }
 
   /** Starts the frame loop, which runs until the room closes. */

@@ -1,11 +1,26 @@
 import { Delayed } from "./delayed.ts";
 import { NetState } from "./entity.ts";
 import type { Listeners, RemoveReason } from "./events.ts";
+import type { SpawnRecord } from "./frame.ts";
 import type { FieldLayout } from "./layout.ts";
 import { OwnerFade } from "./owner-fade.ts";
 import { Pages } from "./pages.ts";
 import { Flag } from "./protocol/schema.ts";
 import { clone, entryOf, type Value } from "./value.ts";
+
+/** What the client tells `tickwire/spawns`, on a page that uses it. */
+export interface SpawnHooks {
+  /** A frame's records, before its entities are made. */
+  hear(records: SpawnRecord[]): void;
+  /** If a new entity was predicted, gives it that one's object and place, and returns true. */
+  takeOver(net: NetState): boolean;
+  /** What to step an entity by, if a step spawned it. */
+  inputsFor(net: NetState): Value[] | undefined;
+  /** An entity's step is about to run for the input with this number. */
+  begin(source: NetState, input: number): void;
+  /** Adds and removes what the runs so far have spawned, or no longer do. */
+  settle(): void;
+}
 
 /** The entities that the client can see. A frame edits the pages, and then `commit` and `sweep` tell the listeners. */
 export class World {
@@ -21,6 +36,7 @@ export class World {
   readonly state: Value = {};
   /** The kinds that have a step function. */
   readonly predicted = new Map<string, Value>();
+  spawns: SpawnHooks | undefined;
 
   #entities = new Map<string, Value[]>();
   /** Whether this frame's additions and removals wait for render time. */
@@ -82,6 +98,7 @@ export class World {
     const { pages, listeners } = this;
     const { tick } = pages;
     const added = new Set<NetState>();
+    const confirmed = new Set<NetState>();
     const returned: NetState[] = [];
     const handed: [NetState, number][] = [];
     const changes: { net: NetState; field: FieldLayout; value: Value }[] = [];
@@ -104,6 +121,7 @@ export class World {
         if (earlier) returned.push(earlier);
         this.byId.set(net.id, net);
         added.add(net);
+        if (this.spawns?.takeOver(net)) confirmed.add(net);
       }
       const { owner, teleports } = net;
       for (const number of [1, 2]) {
@@ -134,12 +152,13 @@ export class World {
         if (pages.parts.get(part.key) === part) changes.push({ net, field, value });
       }
     }
-    for (const net of added) if (!this.#waits || hasMessages || net.immediate) this.#list(net);
+    for (const net of added) if (!this.#waits || hasMessages || net.immediate) this.list(net);
     for (const net of returned) this.delayed.releaseUntil(Infinity, net);
     for (const net of added) {
       listeners.arrived(net);
+      if (confirmed.has(net)) continue;
       this.#onceDrawn(net, () => {
-        if (net.position < 0) this.#list(net);
+        this.list(net);
         listeners.added(net);
       });
     }
@@ -158,8 +177,8 @@ export class World {
     else report();
   }
 
-  #list(net: NetState): void {
-    net.position = this.all(net.kind).push(net.entity) - 1;
+  list(net: NetState): void {
+    if (net.position < 0) net.position = this.all(net.kind).push(net.entity) - 1;
   }
 
   /** Removes what the frame dropped. It goes last, so that a call in the same frame still finds its entity. */
@@ -181,14 +200,14 @@ export class World {
       // Its last place is drawn for a tick, so that no picture misses it.
       net.gone = Math.max(this.pages.tick, net.parts[0].last + 1);
       this.owned.delete(net);
-      this.delayed.add(net.gone, net, () => this.#remove(net, reason));
+      this.delayed.add(net.gone, net, () => this.remove(net, reason));
     } else {
       this.delayed.releaseUntil(Infinity, net);
-      this.#remove(net, reason);
+      this.remove(net, reason);
     }
   }
 
-  #remove(net: NetState, reason: RemoveReason): void {
+  remove(net: NetState, reason: RemoveReason): void {
     if (!net.alive) return;
     const entities = this.all(net.kind);
     const listed = net.position >= 0;
@@ -206,7 +225,7 @@ export class World {
 
   /** Forgets everything, even half a frame. */
   clear(): void {
-    for (const net of this.byId.values()) this.#remove(net, "reset");
+    for (const net of [...this.byId.values(), ...this.owned]) this.remove(net, "reset");
     this.pages.clear();
     this.#fades.clear();
     this.delayed.clear();

@@ -45,6 +45,26 @@ pub struct Entity {
     /// The tick in which this client gained authority over it while it was being drawn.
     gained: Option<u64>,
     owner_fade: Option<Box<OwnerFade>>,
+    /// Present if a step of this client spawned it.
+    origin: Option<Box<Origin>>,
+}
+
+/// How an entity was predicted.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Origin {
+    /// Its id until it is confirmed.
+    pub predicted: EntityId,
+    pub input: u64,
+    /// The room's tick in which the server spawned it, once it is confirmed.
+    pub tick: Option<u64>,
+}
+
+impl Origin {
+    /// The steps from its newest values, as of the room's `tick`, to the input numbered `last`.
+    pub fn steps(self, last: u64, tick: u64) -> i64 {
+        let taken = self.tick.map_or(0, |born| tick.wrapping_sub(born).wrapping_add(1));
+        last.wrapping_add(1).wrapping_sub(self.input).wrapping_sub(taken) as i64
+    }
 }
 
 /// What its owner shows in place of the server's values.
@@ -85,7 +105,25 @@ impl Entity {
             local: None,
             gained: None,
             owner_fade: None,
+            origin: None,
         }
+    }
+
+    /// One that a step has spawned, still without its parts.
+    pub(crate) fn predicted(origin: Origin, layout: Arc<KindLayout>, owner: Option<PlayerId>) -> Self {
+        Self { owner, held: true, origin: Some(Box::new(origin)), ..Self::new(origin.predicted, layout) }
+    }
+
+    pub(crate) fn set_parts(&mut self, parts: Parts) {
+        self.parts = parts;
+    }
+
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        self.origin.as_deref().copied()
+    }
+
+    pub(crate) fn set_origin(&mut self, origin: Origin) {
+        self.origin = Some(Box::new(origin));
     }
 
     pub fn id(&self) -> EntityId {

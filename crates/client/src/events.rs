@@ -29,6 +29,12 @@ pub enum Event<G: Contract> {
     /// The server sent an entity of a kind that `G` lacks. It is reported once.
     UnknownKind(String),
     Added(EntityId),
+    /// An entity that a step [spawned](crate::World::spawn), and that was added as `predicted`, is the server's `entity`. Later
+    /// events use that id. This comes in place of a second `Added`.
+    Confirmed {
+        predicted: EntityId,
+        entity: EntityId,
+    },
     /// This client gained or lost authority over an entity that it can see.
     Authority {
         entity: EntityId,
@@ -80,6 +86,9 @@ impl<G: Contract> fmt::Debug for Event<G> {
             }
             Self::UnknownKind(name) => write!(f, "UnknownKind({name:?})"),
             Self::Added(entity) => write!(f, "Added({entity:?})"),
+            Self::Confirmed { predicted, entity } => {
+                write!(f, "Confirmed {{ predicted: {predicted:?}, entity: {entity:?} }}")
+            }
             Self::Authority { entity, held } => write!(f, "Authority {{ entity: {entity:?}, held: {held} }}"),
             Self::Changed(change) => change.fmt(f),
             Self::Call { entity, call } => {
@@ -128,6 +137,8 @@ impl Change {
 pub enum Removal {
     Destroyed,
     OutOfView,
+    /// A step spawned it, and the server did not.
+    Rejected,
 }
 
 /// Pairs a reply with its request.
@@ -164,6 +175,10 @@ impl Events {
 
     pub fn removed(&self, id: EntityId) -> Option<&Entity> {
         self.removed.get(&id).filter(|_| self.reading).map(|(entity, _)| entity)
+    }
+
+    pub fn all_removed(&self) -> impl Iterator<Item = &Entity> {
+        self.removed.values().filter(|_| self.reading).map(|(entity, _)| entity)
     }
 
     /// Returns the entity if that was the last of its `Removed` events.

@@ -3,6 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use tickwire_protocol::frame::Spawn;
 use tickwire_protocol::{BitReader, DecodeError, EntityId, PartKey, Reader, Record, Schema, Type};
 
 use crate::error::RequestError;
@@ -40,6 +41,7 @@ pub(crate) struct Frame {
     messages: Vec<Event<Untyped>>,
     /// The last profile that was reported.
     profile: Option<Value>,
+    spawns: Vec<Spawn>,
 }
 
 impl Frame {
@@ -103,6 +105,10 @@ impl Frame {
                     self.read_message(record, &mut Reader::new(body))?;
                     notes.calls += 1;
                 }
+                Record::Spawn => {
+                    let body = reader.take(argument.try_into().unwrap_or(usize::MAX))?;
+                    self.spawns.push(Spawn::read(&mut Reader::new(body))?);
+                }
                 Record::Applied => notes.applied = Some(argument),
                 Record::Input => notes.input = Some(argument),
                 Record::Pong => notes.pong = Some((argument, reader.uint()?)),
@@ -153,6 +159,10 @@ impl Frame {
 
     pub fn profile(&self) -> Option<&Value> {
         self.profile.as_ref()
+    }
+
+    pub fn take_spawns(&mut self) -> Vec<Spawn> {
+        mem::take(&mut self.spawns)
     }
 
     pub fn has_messages(&self) -> bool {

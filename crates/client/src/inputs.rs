@@ -1,6 +1,7 @@
 //! Inputs, from when they are made until the server has applied them.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use tickwire_protocol::Schema;
 use tickwire_protocol::packet::{Item, Stamp};
@@ -9,13 +10,17 @@ use crate::matching::translate;
 use crate::packet::fits;
 
 /// How many inputs are remembered for replay. It is four seconds at 60 Hz, by when the server has stopped sending state.
-const MAX_INPUTS: usize = 256;
+pub(crate) const MAX_INPUTS: usize = 256;
 
 /// The inputs that the server has not confirmed, encoded by its schema.
 #[derive(Debug, Default)]
 pub(crate) struct Inputs {
     /// The one that is sent each tick.
     held: Option<Vec<u8>>,
+    /// One that goes first, though the held one may have changed since.
+    promised: Option<Vec<u8>>,
+    /// The last one made.
+    newest: Vec<u8>,
     /// The last is numbered `last`.
     unconfirmed: VecDeque<(Stamp, Vec<u8>)>,
     last: u64,
@@ -24,13 +29,36 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn held(&self) -> Option<&[u8]> {
-        self.held.as_deref()
+    /// What the next tick will send.
+    pub fn upcoming(&self) -> Option<&[u8]> {
+        self.promised.as_deref().or(self.held.as_deref())
+    }
+
+    /// Makes sure that the upcoming input is sent, since the player has seen it spawn something.
+    pub fn promise(&mut self) {
+        if self.promised.is_none() {
+            self.promised.clone_from(&self.held);
+        }
+    }
+
+    pub fn newest(&self) -> &[u8] {
+        &self.newest
+    }
+
+    /// The newest input's number.
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    /// The numbers of the unconfirmed inputs, and of the upcoming one if it `will_send` that.
+    pub fn pending(&self, will_send: bool) -> RangeInclusive<u64> {
+        let first = self.last.wrapping_sub(self.unconfirmed.len() as u64).wrapping_add(1);
+        first..=self.last.wrapping_add(u64::from(will_send && self.upcoming().is_some()))
     }
 
     /// Returns whether it differs from the last.
     pub fn hold(&mut self, input: &[u8]) -> bool {
-        let differs = self.held() != Some(input);
+        let differs = self.held.as_deref() != Some(input);
         if differs {
             input.clone_into(self.held.get_or_insert_default());
         }
@@ -53,6 +81,8 @@ impl Inputs {
         self.keep_last(MAX_INPUTS - 1);
         let mut bytes = self.spare.pop().unwrap_or_default();
         value.clone_into(&mut bytes);
+        value.clone_into(&mut self.newest);
+        self.promised = None;
         self.unconfirmed.push_back((stamp, bytes));
         self.last = self.last.wrapping_add(1);
         self.unsent += 1;
@@ -71,6 +101,7 @@ impl Inputs {
     /// Drops the inputs, which the server will never apply.
     pub fn abandon(&mut self) {
         self.keep_last(0);
+        self.promised = None;
     }
 
     pub fn restart(&mut self, last: u64) {
@@ -78,8 +109,9 @@ impl Inputs {
         self.last = last;
     }
 
-    pub fn unconfirmed(&self) -> impl Iterator<Item = &[u8]> {
-        self.unconfirmed.iter().map(|(_, bytes)| &bytes[..])
+    /// Each with its number.
+    pub fn unconfirmed(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.pending(false).zip(self.unconfirmed.iter().map(|(_, bytes)| &bytes[..]))
     }
 
     pub fn write(&mut self, packet: &mut Vec<u8>) {

@@ -30,6 +30,7 @@ mod room_core;
 mod room_list;
 mod scenes;
 mod session;
+mod spawns;
 mod transport;
 mod value;
 mod world;

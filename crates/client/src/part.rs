@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 
 use smallvec::SmallVec;
-use tickwire_protocol::{BitReader, DecodeError, Flags, Lane, LaneType, Put, Reader, Type, patch};
+use tickwire_protocol::{BitReader, Capture, DecodeError, Flags, Lane, LaneType, Put, Reader, Type, patch};
 
 use crate::history::{History, Span, Teleports};
 use crate::interpolation::{self, Moment};
@@ -45,6 +45,14 @@ struct Earlier {
 }
 
 impl HeldPart {
+    /// A part of a value that this client made.
+    pub fn captured(layout: &PartLayout, capture: &Capture) -> Result<Self, DecodeError> {
+        let lanes = capture.lanes.iter().map(|&value| Lane { value, ..Lane::default() }).collect();
+        let mut reader = Reader::new(&capture.plain);
+        let plain = layout.plain.iter().map(|leaf| leaf.ty.take(&mut reader).map(<[u8]>::to_vec));
+        Ok(Self { lanes, plain: plain.collect::<Result<_, _>>()?, ..Self::default() })
+    }
+
     pub fn has_slot(&self) -> bool {
         self.slots > 0
     }

@@ -12,9 +12,11 @@ use tickwire_protocol::{
     Capture, Data, EntityId, Field, Flags, Form, Kind, LaneType, Part, Put, Reader, Type, TypeSpec,
 };
 
-use crate::inputs::Inputs;
+use crate::entity::Entity;
+use crate::inputs::{Inputs, MAX_INPUTS};
 use crate::interpolation::{FADE, align, blend, finite, normalize};
 use crate::layout::{KindLayout, Leaf, PartLayout};
+use crate::spawns::Cause;
 use crate::world::World;
 
 /// The prediction of one kind. `phase` is the fraction of a tick since the last input.
@@ -23,9 +25,9 @@ pub(crate) trait Predictor: Send {
     /// Starts again from the server's state, and returns the number of entities that were mispredicted.
     fn reconcile(&mut self, world: &World, inputs: &Inputs, phase: f64) -> u64;
     /// Applies an input that has just been sent.
-    fn step(&mut self, world: &World, input: &[u8], held: Option<&[u8]>);
+    fn step(&mut self, world: &World, inputs: &Inputs);
     /// Takes up a new held input.
-    fn aim(&mut self, world: &World, held: Option<&[u8]>, phase: f64);
+    fn aim(&mut self, world: &World, inputs: &Inputs, phase: f64);
     fn draw(&mut self, world: &mut World, phase: f64, elapsed: f64);
 }
 
@@ -56,10 +58,19 @@ struct Model<K, I> {
 struct Forecast<K> {
     id: EntityId,
     entity: K,
+    /// Present if a step spawned it: the steps that were added or left out to keep a replay within bounds.
+    slip: Option<i64>,
     teleports: u8,
     now: Pose,
     ahead: Pose,
     offset: Vec<f64>,
+}
+
+impl<K> Forecast<K> {
+    /// What its step's spawns for this input are put down to, if it may spawn.
+    fn cause(&self, input: u64) -> Option<Cause> {
+        self.slip.is_none().then_some(Cause { source: self.id, input })
+    }
 }
 
 /// The owner part of an entity.
@@ -113,12 +124,33 @@ impl<K: Kind, I: Data> Prediction<K, I> {
 
 impl<K: Kind, I: Data> Model<K, I> {
     /// Decodes the input as the server will, so that both step with the same rounding.
-    fn apply(&self, entity: &mut K, input: &[u8], world: &World) {
+    fn apply(&self, entity: &mut K, cause: Option<Cause>, input: &[u8], world: &World) {
         if let Some(Ok(input)) =
             world.schema().map(|schema| I::decode(&schema.input, &mut Reader::untrusted(input)))
         {
-            (self.step)(entity, &input, world);
+            let mut step = || (self.step)(entity, &input, world);
+            match cause {
+                Some(cause) => world.spawns().run(cause, step),
+                None => step(),
+            }
         }
+    }
+
+    /// Takes the server's values up to the newest input. A spawned entity moves with the room's ticks and not with inputs, so
+    /// it is stepped by how much older it is here than there.
+    fn replay(&self, sent: &Entity, slip: &mut Option<i64>, inputs: &Inputs, world: &World) -> K {
+        let mut entity = sent.read(None);
+        if let Some(origin) = sent.origin() {
+            let exact = origin.steps(inputs.last(), world.tick().0);
+            let steps = exact.saturating_add(slip.unwrap_or(0)).clamp(0, MAX_INPUTS as i64);
+            *slip = Some(steps.saturating_sub(exact));
+            (0..steps).for_each(|_| self.apply(&mut entity, None, inputs.newest(), world));
+        } else {
+            for (input, value) in inputs.unconfirmed() {
+                self.apply(&mut entity, Some(Cause { source: sent.id(), input }), value, world);
+            }
+        }
+        entity
     }
 
     fn pose(&mut self, entity: &K, pose: &mut Pose) {
@@ -139,13 +171,13 @@ impl<K: Kind, I: Data> Model<K, I> {
     }
 
     /// Works out both ends of what is drawn.
-    fn refresh(&mut self, forecast: &mut Forecast<K>, held: Option<&[u8]>, world: &World) {
+    fn refresh(&mut self, forecast: &mut Forecast<K>, inputs: &Inputs, world: &World) {
         self.pose(&forecast.entity, &mut forecast.now);
-        let ahead = held.and_then(|input| {
+        let ahead = inputs.upcoming().and_then(|input| {
             self.bytes.clear();
             forecast.entity.encode(Form::Saved, &mut self.bytes);
             let mut copy = K::decode(&self.saved, &mut Reader::new(&self.bytes)).ok()?;
-            self.apply(&mut copy, input, world);
+            self.apply(&mut copy, forecast.cause(inputs.last().wrapping_add(1)), input, world);
             Some(copy)
         });
         self.pose(ahead.as_ref().unwrap_or(&forecast.entity), &mut forecast.ahead);
@@ -188,18 +220,25 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
     }
 
     fn reconcile(&mut self, world: &World, inputs: &Inputs, phase: f64) -> u64 {
-        let (model, held) = (&mut self.model, inputs.held());
-        let own = || world.entities().filter(|entity| entity.is_held() && entity.kind() == K::NAME);
-        self.forecasts.retain(|forecast| own().any(|entity| entity.id() == forecast.id));
+        let model = &mut self.model;
+        let own: Vec<_> =
+            world.entities().filter(|entity| entity.is_held() && entity.kind() == K::NAME).collect();
+        self.forecasts.retain_mut(|forecast| {
+            let is_it = |entity: &&&Entity| {
+                entity.id() == forecast.id || entity.origin().is_some_and(|it| it.predicted == forecast.id)
+            };
+            own.iter().find(is_it).map(|entity| forecast.id = entity.id()).is_some()
+        });
         let mut corrections = 0;
-        for sent in own() {
-            let mut entity: K = sent.read(None);
-            inputs.unconfirmed().for_each(|input| model.apply(&mut entity, input, world));
+        for sent in own {
+            let known = self.forecasts.iter_mut().find(|forecast| forecast.id == sent.id());
+            let mut slip = known.as_ref().and_then(|forecast| forecast.slip);
+            let entity = model.replay(sent, &mut slip, inputs, world);
             let teleports = sent.teleport_count();
-            let Some(forecast) = self.forecasts.iter_mut().find(|forecast| forecast.id == sent.id()) else {
+            let Some(forecast) = known else {
                 let (now, ahead, offset) = (Pose::default(), Pose::default(), vec![0.0; model.blends.len()]);
-                let mut forecast = Forecast { id: sent.id(), entity, teleports, now, ahead, offset };
-                model.refresh(&mut forecast, held, world);
+                let mut forecast = Forecast { id: sent.id(), entity, slip, teleports, now, ahead, offset };
+                model.refresh(&mut forecast, inputs, world);
                 if sent.gained_in(world.moment().latest) {
                     model.drawn(&forecast, phase, &mut self.before);
                     for field in &model.layout.fields {
@@ -217,8 +256,8 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
             };
             model.drawn(forecast, phase, &mut self.before);
             mem::swap(&mut self.previous, &mut forecast.now);
-            forecast.entity = entity;
-            model.refresh(forecast, held, world);
+            (forecast.entity, forecast.slip) = (entity, slip);
+            model.refresh(forecast, inputs, world);
             if mem::replace(&mut forecast.teleports, teleports) != teleports {
                 forecast.offset.fill(0.0);
             } else if !model.agree(&self.previous, &forecast.now) {
@@ -229,17 +268,18 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
         corrections
     }
 
-    fn step(&mut self, world: &World, input: &[u8], held: Option<&[u8]>) {
+    fn step(&mut self, world: &World, inputs: &Inputs) {
         for forecast in &mut self.forecasts {
-            self.model.apply(&mut forecast.entity, input, world);
-            self.model.refresh(forecast, held, world);
+            let cause = forecast.cause(inputs.last());
+            self.model.apply(&mut forecast.entity, cause, inputs.newest(), world);
+            self.model.refresh(forecast, inputs, world);
         }
     }
 
-    fn aim(&mut self, world: &World, held: Option<&[u8]>, phase: f64) {
+    fn aim(&mut self, world: &World, inputs: &Inputs, phase: f64) {
         for forecast in &mut self.forecasts {
             self.model.drawn(forecast, phase, &mut self.before);
-            self.model.refresh(forecast, held, world);
+            self.model.refresh(forecast, inputs, world);
             self.model.keep_at(forecast, phase, &mut self.before, &mut self.after);
         }
     }
@@ -251,7 +291,7 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
                 .offset
                 .iter_mut()
                 .for_each(|offset| *offset = if offset.abs() < 1e-6 { 0.0 } else { *offset * fade });
-            let Some(entity) = world.held_mut(forecast.id) else { continue };
+            let Some(entity) = world.predicted_mut(forecast.id) else { continue };
             self.model.drawn(forecast, phase, &mut self.after);
             normalize(&self.model.blends, &mut self.after);
             let bytes = entity.show_predicted(&self.model.shown);

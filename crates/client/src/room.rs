@@ -241,7 +241,8 @@ impl<G: Contract> Client<G> {
     }
 
     /// Runs `step` on this player's entities of kind `K` for each input, without waiting for the server. It must do to the
-    /// predicted fields what the game's `input` hook does.
+    /// predicted fields what the game's `input` hook does, and may [`spawn`](World::spawn). For a kind that is spawned so, it must
+    /// do what the `tick` hook does.
     ///
     /// # Panics
     /// If `K` has no predicted field.
@@ -328,6 +329,7 @@ impl<G: Contract> Client<G> {
             Event::Scene(name) => Event::Scene(name),
             Event::Joined { player, resumed } => Event::Joined { player, resumed },
             Event::UnknownKind(kind) => Event::UnknownKind(kind),
+            Event::Confirmed { predicted, entity } => Event::Confirmed { predicted, entity },
             Event::Authority { entity, held } => Event::Authority { entity, held },
             Event::Changed(change) => Event::Changed(change),
             Event::Removed { entity, reason } => Event::Removed { entity, reason },

@@ -181,7 +181,7 @@ impl RoomCore {
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        let ticks = self.inputs.held().is_some() || !self.writes.is_empty() || self.world.has_delayed();
+        let ticks = self.inputs.upcoming().is_some() || !self.writes.is_empty() || self.world.has_delayed();
         let tick = self.clock.as_ref().filter(|_| ticks && self.session.is_seated()).map(|clock| {
             self.now + Duration::from_secs_f64((1.0 - clock.phase()) * self.world.seconds_per_tick())
         });
@@ -329,6 +329,7 @@ impl RoomCore {
     fn change_scene(&mut self, scene: u64) {
         self.scenes.change(scene);
         self.inputs.abandon();
+        self.world.settle_spawns(self.inputs.pending(false));
         self.writes.clear();
     }
 
@@ -435,8 +436,8 @@ impl RoomCore {
     }
 
     fn repeat_input(&mut self) {
-        if let Some(held) = self.inputs.held() {
-            held.clone_into(&mut self.scratch);
+        if let Some(upcoming) = self.inputs.upcoming() {
+            upcoming.clone_into(&mut self.scratch);
             self.push_input();
         }
     }
@@ -453,8 +454,8 @@ impl RoomCore {
         if self.takes_inputs() {
             let stamp = self.stamp();
             self.inputs.push(stamp, &self.scratch);
-            let held = self.inputs.held();
-            self.predictors.iter_mut().for_each(|predictor| predictor.step(&self.world, &self.scratch, held));
+            self.predictors.iter_mut().for_each(|predictor| predictor.step(&self.world, &self.inputs));
+            self.settle_spawns();
         }
     }
 
@@ -464,8 +465,26 @@ impl RoomCore {
     }
 
     fn aim(&mut self) {
-        let (held, phase) = (self.inputs.held(), self.phase());
-        self.predictors.iter_mut().for_each(|predictor| predictor.aim(&self.world, held, phase));
+        let phase = self.phase();
+        self.predictors.iter_mut().for_each(|predictor| predictor.aim(&self.world, &self.inputs, phase));
+        self.settle_spawns();
+    }
+
+    /// Call this after steps have run, and after inputs are confirmed or abandoned.
+    fn settle_spawns(&mut self) {
+        let kinds = self.world.settle_spawns(self.inputs.pending(self.takes_inputs()));
+        if kinds.is_empty() {
+            return;
+        }
+        if self.world.spawns().has_any_for(self.inputs.last().wrapping_add(1)) {
+            self.inputs.promise();
+        }
+        let phase = self.phase();
+        for predictor in &mut self.predictors {
+            if self.world.is_complete() && kinds.iter().any(|kind| kind.name == predictor.kind()) {
+                self.stats.corrections += predictor.reconcile(&self.world, &self.inputs, phase);
+            }
+        }
     }
 
     fn draw(&mut self, elapsed: f64) {
@@ -480,6 +499,7 @@ impl RoomCore {
             for predictor in &mut self.predictors {
                 self.stats.corrections += predictor.reconcile(&self.world, &self.inputs, phase);
             }
+            self.settle_spawns();
             self.draw(0.0);
         }
     }

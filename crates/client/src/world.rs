@@ -1,6 +1,7 @@
 //! The entities that the client can see, and the events that each frame makes of them.
 
 use std::mem;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,7 +14,9 @@ use crate::events::{Event, Events, Removal};
 use crate::frame::{Frame, FrameNotes};
 use crate::game::Untyped;
 use crate::interpolation::Moment;
+use crate::layout::KindLayout;
 use crate::pages::Pages;
+use crate::spawns::{Outcome, Spawns};
 use crate::value::Value;
 
 /// How far back motion is remembered: the longest interpolation delay, and some slack.
@@ -44,7 +47,9 @@ pub struct World {
     /// Kind and field names, or `None` for every field.
     watches: Vec<Option<(&'static str, String)>>,
     delayed: Delayed,
-    /// Entities that the server has taken away, and that are drawn until render time gets there.
+    spawns: Spawns,
+    /// Entities that are drawn though they are in no page: those that the server has taken away, until render time gets there,
+    /// and predicted spawns, until it answers.
     lingering: FxHashMap<EntityId, Entity>,
     /// Those of them that this frame took away.
     leaving: Vec<EntityId>,
@@ -109,7 +114,57 @@ impl World {
     /// An entity, from when it arrives until it is no longer drawn.
     pub fn entity(&self, id: impl Into<EntityId>) -> Option<&Entity> {
         let id = id.into();
-        self.pages.get(id).or_else(|| self.lingering.get(&id)).or_else(|| self.events.removed(id))
+        let found =
+            self.pages.get(id).or_else(|| self.lingering.get(&id)).or_else(|| self.events.removed(id));
+        found.or_else(|| self.confirmed(id))
+    }
+
+    /// The entity that a predicted spawn has become.
+    fn confirmed(&self, predicted: EntityId) -> Option<&Entity> {
+        if !Spawns::is_predicted(predicted) {
+            return None;
+        }
+        let mut all = self.entities().chain(self.events.all_removed());
+        all.find(|entity| entity.origin().is_some_and(|origin| origin.predicted == predicted))
+    }
+
+    /// From a step, shows an entity that the game's `input` hook will spawn with `predicted_by`. It is added at once, under an id of
+    /// this client's own, and then gets either [`Event::Confirmed`] or [`Removal::Rejected`]. Nothing is sent.
+    ///
+    /// It does nothing outside a step, or in the step of an entity that was itself spawned so.
+    pub fn spawn<K: Kind>(&self, value: K) {
+        self.spawns.spawn(&value);
+    }
+
+    pub(crate) fn spawns(&self) -> &Spawns {
+        &self.spawns
+    }
+
+    /// Adds, changes and removes what steps have spawned, and returns the kinds that have new values.
+    pub(crate) fn settle_spawns(&mut self, pending: RangeInclusive<u64>) -> Vec<Arc<KindLayout>> {
+        let mut kinds = Vec::new();
+        for outcome in self.spawns.settle(pending) {
+            match outcome {
+                Outcome::Rejected(entity) => {
+                    self.take_effect(Event::Removed { entity, reason: Removal::Rejected })
+                }
+                Outcome::Spawned(origin, kind, parts) => {
+                    let new = || Entity::predicted(origin, kind.clone(), self.player);
+                    let entity = self.lingering.entry(origin.predicted).or_insert_with(new);
+                    entity.set_parts(parts);
+                    if !entity.is_listed() {
+                        self.take_effect(Event::Added(origin.predicted));
+                    }
+                    kinds.push(kind);
+                }
+            }
+        }
+        kinds
+    }
+
+    /// As [`held_mut`](Self::held_mut), or a predicted spawn.
+    pub(crate) fn predicted_mut(&mut self, id: EntityId) -> Option<&mut Entity> {
+        if Spawns::is_predicted(id) { self.lingering.get_mut(&id) } else { self.held_mut(id) }
     }
 
     /// The entity, if this player has authority over it.
@@ -243,6 +298,14 @@ impl World {
         if self.frame.has_messages() {
             self.release(Due::Arrival(None));
         }
+        for spawn in self.frame.take_spawns() {
+            let tick = self.tick().0;
+            if let Some(entity) = self.pages.search(spawn.entity).filter(|entity| !entity.is_visible())
+                && let Some(origin) = self.spawns.find(spawn, entity.kind(), tick)
+            {
+                entity.set_origin(origin);
+            }
+        }
         let touched = self.pages.order_touched();
         (0..touched).for_each(|index| self.report_arrival(index));
         (0..touched).for_each(|index| self.report_authority(index));
@@ -269,6 +332,11 @@ impl World {
         let Some(entity) = self.pages.touched_mut(touched) else { return };
         if entity.enter_view(self.moment.latest) {
             let id = entity.id();
+            if let Some(origin) = entity.origin().filter(|origin| self.spawns.confirm(origin.predicted)) {
+                entity.list();
+                self.lingering.remove(&origin.predicted);
+                return self.emit(Event::Confirmed { predicted: origin.predicted, entity: id });
+            }
             let waits = self.steady && !self.frame.has_messages() && !entity.is_immediate(self.player);
             if self.lingering.contains_key(&id) {
                 self.release(Due::Entity(id));

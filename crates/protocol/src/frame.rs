@@ -1,6 +1,6 @@
 //! A frame is the ticks since the last one, the motion bits of each page held, and then records.
 
-use crate::{DecodeError, Part, PlayerId, Put, Reader};
+use crate::{DecodeError, EntityId, Part, PlayerId, Put, Reader};
 
 /// The tag that starts a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Record {
     Prompt,
     /// The player's whole profile. Its argument is its body's length, and it counts as a call.
     Profile,
+    /// A [`Spawn`]. Its argument is its body's length.
+    Spawn,
     /// An extended record that this build does not know, to be passed over. Its argument is its body's length.
     Unknown,
 }
@@ -52,7 +54,8 @@ impl Record {
         let head = reader.uint()?;
         Ok(match (head & 15, head >> 4) {
             (ESCAPE, 1) => (Profile, reader.uint()?),
-            (ESCAPE, 2..) => (Unknown, reader.uint()?),
+            (ESCAPE, 2) => (Spawn, reader.uint()?),
+            (ESCAPE, 3..) => (Unknown, reader.uint()?),
             (tag, argument) => (BY_TAG[tag as usize], argument),
         })
     }
@@ -62,6 +65,38 @@ impl Record {
 pub fn write_profile(body: &[u8], out: &mut Vec<u8>) {
     Record::Profile.write(body.len() as u64, out);
     out.extend_from_slice(body);
+}
+
+/// Tells a player which entity one of their inputs spawned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Spawn {
+    pub input: u64,
+    /// How many of its kind that input had spawned before it.
+    pub ordinal: u64,
+    pub entity: EntityId,
+    /// The room's ticks from the one that spawned it to the frame's.
+    pub age: u64,
+}
+
+impl Spawn {
+    /// Writes the whole record.
+    pub fn write(self, out: &mut Vec<u8>) {
+        let mut body = Vec::new();
+        [self.input, self.ordinal, self.entity.0, self.age]
+            .into_iter()
+            .for_each(|number| body.put_uint(number));
+        Record::Spawn.write(body.len() as u64, out);
+        out.extend_from_slice(&body);
+    }
+
+    pub fn read(body: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(Self {
+            input: body.uint()?,
+            ordinal: body.uint()?,
+            entity: EntityId(body.uint()?),
+            age: body.uint()?,
+        })
+    }
 }
 
 /// Names one part of the entity at an index.

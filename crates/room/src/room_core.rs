@@ -16,8 +16,8 @@ use crate::matchmaking::{Settlement, Tickets};
 use crate::replication::Pages;
 use crate::rng::Rng;
 use crate::seat::{
-    ConnectionId, EndedSeat, FrameContext, Outbox, Seat, SeatConnection, Seats, Secret, Token,
-    keep_last_frames, seat_gone, send_frames,
+    ConnectionId, EndedSeat, FrameContext, Outbox, PredictedSpawns, Seat, SeatConnection, Seats, Secret,
+    Token, keep_last_frames, seat_gone, send_frames,
 };
 use crate::stats::Stats;
 use crate::topics::Topics;
@@ -61,6 +61,7 @@ pub(crate) struct RoomCore {
     pub rng: Rng,
     pub world: World,
     pub seats: Seats,
+    pub predicted: PredictedSpawns,
     pub tasks: HostTasks,
     pub lasting: Lasting,
     /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
@@ -88,6 +89,7 @@ impl RoomCore {
             record: RoomRecord::default(),
             rng: Rng::new(0),
             seats: Seats::default(),
+            predicted: PredictedSpawns::default(),
             tasks: HostTasks::default(),
             lasting: Lasting::default(),
             settlements: Vec::new(),
@@ -431,6 +433,7 @@ impl RoomCore {
     pub fn broadcast(&mut self, clock: Duration, out: &mut dyn Outbox) {
         // A room that is closing does not wait for its last frame's time.
         let tick = Tick(self.record.now.0.div_ceil(self.send_every()));
+        self.predicted.deliver(self.record.now, &self.world, &mut self.seats);
         let Self { record, world, seats, tasks, stats, .. } = self;
         seats.stop_keeping_left();
         for player in seats.log_calls(record.outgoing.drain(..), world, tasks, stats) {

@@ -201,3 +201,7 @@ struct UnsavedState;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/players.md")]
 struct Players;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/predicted-spawns.md")]
+struct PredictedSpawns;

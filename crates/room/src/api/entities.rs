@@ -258,6 +258,14 @@ impl<K> EntityMut<'_, K> {
         self.give(Some(player), true)
     }
 
+    /// As [`owned_by`](Self::owned_by), for a new entity that the player's step spawns too. Call it in the `input` hook. Their
+    /// client then takes this entity for the one that it has been drawing.
+    pub fn predicted_by(self, player: PlayerId) -> Self {
+        let RoomCore { predicted, record, world, seats, .. } = &mut *self.core;
+        predicted.note(player, self.id, record.now, world, seats);
+        self.owned_by(player)
+    }
+
     /// Takes authority back. The old owner's commands and writes in flight are dropped.
     pub fn unowned(self) -> Self {
         self.give(None, false)

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tickwire_protocol::frame::Spawn;
 use tickwire_protocol::{Close, Put, Record, Tick};
 
 use super::record::SeatRecord;
@@ -87,6 +88,8 @@ pub(crate) struct SeatConnection {
     reported_commands: u64,
     unreported_bytes: usize,
     reported_input: u64,
+    /// They go with the next receipt for an input.
+    spawns: Vec<Spawn>,
     ping: Option<(u32, Duration)>,
     allowance: Allowance,
 }
@@ -162,6 +165,13 @@ impl SeatConnection {
         self.ping = Some((id, clock));
     }
 
+    /// A client that has had the receipt for that input has already given up its prediction.
+    pub fn note_spawn(&mut self, spawn: Spawn) {
+        if self.is_live() && spawn.input > self.reported_input {
+            self.spawns.push(spawn);
+        }
+    }
+
     #[inline]
     pub fn note_applied(&mut self, bytes: usize) {
         self.unreported_bytes += bytes;
@@ -195,6 +205,7 @@ impl SeatConnection {
             frame.write(Overhead::Calls, |out| calls.write(self.scene, out));
         }
         frame.drop_pages();
+        self.spawns.clear();
         frame.control(Record::Scene, context.scene);
         frame.write(Overhead::Control, |out| out.put_str(context.scene_name));
         (self.scene, self.phase) = (context.scene, Phase::Loading);
@@ -208,6 +219,7 @@ impl SeatConnection {
             Phase::Stalled(since) if self.acknowledged >= since && !behind => self.phase = Phase::Paging,
             Phase::Paging | Phase::Live if behind => {
                 frame.drop_pages();
+                self.spawns.clear();
                 frame.control(Record::Reset, 0);
                 frame.control(Record::Prompt, 0);
                 // If it was the snapshots that choked the link, the next try must be gentler.
@@ -265,6 +277,9 @@ impl SeatConnection {
         if self.is_live() && self.reported_input != record.last_input {
             frame.control(Record::Input, record.last_input);
             self.reported_input = record.last_input;
+            for spawn in std::mem::take(&mut self.spawns) {
+                frame.write(Overhead::Control, |out| spawn.write(out));
+            }
         }
         let unreported = record.commands_applied - self.reported_commands;
         let batch_is_full = unreported >= REPORT_COMMANDS || self.unreported_bytes >= REPORT_BYTES;

@@ -5,6 +5,7 @@ mod batch;
 mod connection;
 mod inbox;
 mod record;
+mod spawns;
 mod table;
 mod token;
 
@@ -21,6 +22,7 @@ pub(crate) use self::inbox::OwnerWrite;
 use self::inbox::{Command, Inbox, Input};
 pub use self::record::Identity;
 pub(crate) use self::record::{Presence, SeatRecord};
+pub(crate) use self::spawns::PredictedSpawns;
 pub(crate) use self::table::Seats;
 pub use self::token::reservation_of_token;
 pub(crate) use self::token::{EndedSeat, Secret, Token, reservation_of_secret, seat_gone, split_secret};

@@ -26,6 +26,7 @@ mod scenes;
 mod seats;
 mod secrecy;
 mod session;
+mod spawns;
 mod traffic;
 mod unsaved;
 mod versions;

@@ -62,7 +62,7 @@ namespace Tickwire
     {
         internal readonly Part?[] Parts = new Part?[3];
         internal readonly World World;
-        internal readonly Entity Entity;
+        internal Entity Entity;
         internal readonly Kind Type;
         internal readonly Value[] Latest;
         /// <summary>What its properties read. During a prediction step, these are the step's cells.</summary>
@@ -82,6 +82,10 @@ namespace Tickwire
         /// <summary>Fields with any of these flags show this client's values and not the server's.</summary>
         internal Flags Controlled;
         internal PlayerId ReportedOwner;
+        /// <summary>
+        /// If a step spawned it: what to add to the newest input's number, less the tick once it is confirmed, to get its steps.
+        /// </summary>
+        internal long? SpawnOffset;
         internal int Place, AppliedParts;
         internal bool Touched, Rewritten, Destroyed, Announced, Stepping, Wrote, WritePending;
         private Value[]? _draft;
@@ -93,6 +97,7 @@ namespace Tickwire
             Entity.Net = this;
         }
 
+        /// <summary>It is <see cref="NetId.None"/> for a predicted spawn that the server has yet to confirm.</summary>
         public NetId Id { get; }
 
         /// <summary>The kind's name in Rust.</summary>
@@ -131,7 +136,7 @@ namespace Tickwire
 
         internal bool MayWrite(KindField field)
         {
-            if (field.Has(Stepping ? Flags.Predicted : Flags.OwnerWrites)) return Stepping || Mine;
+            if (field.Has(Stepping ? Flags.Predicted : Flags.OwnerWrites)) return Stepping || (Mine && Id != NetId.None);
             throw new InvalidOperationException(Stepping
                 ? $"A prediction step set {Kind}.{field.Name}, which is not #[net(predicted)]."
                 : $"{Kind}.{field.Name} is not #[net(owner_writes)], so the client may not set it outside a prediction step.");

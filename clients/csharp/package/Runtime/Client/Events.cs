@@ -20,6 +20,8 @@ namespace Tickwire
         OutOfView,
         /// <summary>The client started afresh, or the room closed.</summary>
         Reset,
+        /// <summary>A step spawned it, and the server did not.</summary>
+        Rejected,
     }
 
     /// <summary>A field's value after and before a change: the cells of each, and where the field starts in them.</summary>

@@ -14,6 +14,20 @@ namespace Tickwire
         public string? Error;
     }
 
+    /// <summary>Which entity an input spawned.</summary>
+    internal struct SpawnRecord
+    {
+        public long Input;
+        /// <summary>How many of its kind that input had spawned before it.</summary>
+        public long Ordinal;
+        public NetId Entity;
+        /// <summary>The room's ticks from the one that spawned it to the frame's.</summary>
+        public long Age;
+
+        public static SpawnRecord Read(ref Reader body) =>
+            new() { Input = body.UInt(), Ordinal = body.UInt(), Entity = (NetId)body.UInt(), Age = body.UInt() };
+    }
+
     /// <summary>
     /// Decodes a frame: ticks since the last one, the motion of each page, then records. What concerns entities goes to the
     /// pages; the rest is kept here until the next frame, to be acted on only if the whole frame was sound.
@@ -27,10 +41,11 @@ namespace Tickwire
         }
 
         /// <summary>The arguments of an extended record. All but a prompt have a length.</summary>
-        private const long PromptRecord = 0, ProfileRecord = 1;
+        private const long PromptRecord = 0, ProfileRecord = 1, SpawnedRecord = 2;
 
         public long Tick { get; private set; }
         public List<Delivery> Deliveries { get; } = new();
+        public List<SpawnRecord> Spawns { get; } = new();
         public (long Number, string Name)? Scene { get; private set; }
         public bool Complete { get; private set; }
         public bool Prompt { get; private set; }
@@ -41,6 +56,7 @@ namespace Tickwire
         public void Read(Reader reader, long previousTick, Pages pages, Schema local, Messages messages)
         {
             Deliveries.Clear();
+            Spawns.Clear();
             (Scene, Complete, Prompt, Applied, Input, Pong) = (null, false, false, null, null, null);
             Tick = previousTick + reader.UInt();
             if (Tick == previousTick || Tick >> 53 != 0) throw TickwireException.BadFrame("a frame's tick is out of range");
@@ -65,6 +81,7 @@ namespace Tickwire
                     case Record.Extended when argument == PromptRecord: Prompt = true; break;
                     case Record.Extended:
                         var body = new Reader(reader.Take(reader.UInt()));
+                        if (argument == SpawnedRecord) Spawns.Add(SpawnRecord.Read(ref body));
                         if (argument != ProfileRecord) break;
                         Deliveries.Add(new Delivery { IsProfile = true, Cells = ReadValue(ref body, messages.Profile, local.Profile) });
                         break;

@@ -20,7 +20,6 @@ namespace Tickwire
         private readonly Writer _sample = new();
         private Value[] _sampled, _previous;
         private TInput _latest = default!;
-        private long _number;
 
         public Inputs(Packets packets, Converter<TInput> converter, DataType type)
         {
@@ -32,6 +31,12 @@ namespace Tickwire
 
         /// <summary>As the server will decode them, oldest first.</summary>
         public Queue<(long Number, TInput Input)> Unapplied { get; } = new();
+
+        /// <summary>The last input sent.</summary>
+        public TInput Newest { get; private set; } = default!;
+
+        /// <summary>Its number.</summary>
+        public long Last { get; private set; }
 
         /// <summary>How much of the tick for <see cref="Next"/> has passed.</summary>
         public double Phase { get; private set; }
@@ -63,12 +68,19 @@ namespace Tickwire
             if (Phase < 1) return false;
             Phase--;
             _presses.TryDequeue(out _);
-            var body = _packets.Begin(Item.Input, _packets.Stamp(renderTick, number: ++_number));
+            var body = _packets.Begin(Item.Input, _packets.Stamp(renderTick, number: ++Last));
             codec.Write(body, _converter.Fill(_given, input), clamp: true);
             _packets.Add();
             if (Unapplied.Count == MaxUnapplied) Unapplied.Dequeue();
-            Unapplied.Enqueue((_number, input));
+            Unapplied.Enqueue((Last, input));
+            Newest = input;
             return true;
+        }
+
+        /// <summary>Makes sure that <see cref="Next"/> is sent, since the player has seen it spawn something.</summary>
+        public void Promise()
+        {
+            if (_presses.Count == 0) _presses.Enqueue(_latest);
         }
 
         public void Applied(long number)
@@ -82,7 +94,7 @@ namespace Tickwire
         public void Restart(long? numberedAbove)
         {
             Unapplied.Clear();
-            _number = numberedAbove ?? _number;
+            Last = numberedAbove ?? Last;
         }
 
         private bool DiffersBeyondNumbers(DataType type, int at)

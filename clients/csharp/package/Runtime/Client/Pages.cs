@@ -26,6 +26,9 @@ namespace Tickwire
         /// <summary>Whether the last frame had motion, and so promises a frame for the next tick.</summary>
         public bool HadMotion { get; private set; }
 
+        /// <summary>The entity whose parts are held at this id's index.</summary>
+        public NetState? Holder(NetId id) => _holders.GetValueOrDefault((long)id & ((1 << IndexBits) - 1));
+
         public void ReadMotion(ref Reader reader, long tick)
         {
             (_frame, HadMotion) = (_frame + 1, false);

@@ -4,7 +4,8 @@ using System.Collections.Generic;
 namespace Tickwire
 {
     /// <summary>
-    /// A copy of what the game's <c>input</c> hook does to an entity's predicted fields. It must have no other effect.
+    /// A copy of what the game's <c>input</c> hook does to an entity's predicted fields. It may call the room's
+    /// <c>Spawn</c>, and must have no other effect.
     /// </summary>
     public delegate void Step<in TEntity, in TInput>(TEntity entity, TInput input, float seconds);
 
@@ -20,6 +21,8 @@ namespace Tickwire
         private readonly Action<Exception> _report;
         private readonly List<(Kind Kind, Step<Entity, TInput> Step)> _steps = new();
         private readonly List<Forecast> _forecasts = new();
+        /// <summary>The room's tick as of the last frame, and whether the coming input will be sent.</summary>
+        private (long Tick, bool Sending) _now;
 
         public Prediction(World world, Inputs<TInput> inputs, Clock clock, Stats stats, Action<Exception> report) =>
             (_world, _inputs, _clock, _stats, _report) = (world, inputs, clock, stats, report);
@@ -53,23 +56,20 @@ namespace Tickwire
         }
 
         /// <summary>Starts again from the server's state and replays the inputs that it does not include.</summary>
-        public void Reconcile()
+        public void Reconcile(long tick, bool sending)
         {
+            _now = (tick, sending);
             if (!Stale) return;
             Stale = false;
             _forecasts.RemoveAll(forecast => !forecast.Net.Mine);
-            foreach (var (kind, step) in _steps)
-            {
-                foreach (var entity in kind.Entities)
-                {
-                    if (entity.Net.Mine) Replay(ForecastOf(entity.Net, step));
-                }
-            }
+            Replay(spawned: false);
+            SettleSpawns(evenIfUnchanged: true);
         }
 
         public void Advance(TInput input)
         {
-            foreach (var forecast in _forecasts) Run(forecast, forecast.Now, input);
+            foreach (var forecast in _forecasts) Run(forecast, forecast.Now, input, _inputs.Last);
+            SettleSpawns();
         }
 
         /// <summary>
@@ -78,11 +78,13 @@ namespace Tickwire
         public void Show(double seconds, bool sampling)
         {
             double fade = OwnerFade.Fade(seconds);
-            foreach (var forecast in _forecasts)
+            // What these steps spawn joins the list, and so is shown too.
+            for (int i = 0; i < _forecasts.Count; i++)
             {
+                var forecast = _forecasts[i];
                 var (net, now, ahead) = (forecast.Net, forecast.Now, forecast.Scratch);
                 now.CopyTo(ahead, 0);
-                if (sampling) Run(forecast, ahead, _inputs.Next);
+                if (sampling) Run(forecast, ahead, _inputs.Next, _inputs.Last + 1);
                 foreach (var cell in net.Type.Stepped)
                 {
                     if ((cell.Flags & Flags.Predicted) != 0) net.Shown[cell.At] = ahead[cell.At];
@@ -94,11 +96,32 @@ namespace Tickwire
                     forecast.Errors[lane.At] *= fade;
                     net.Shown[lane.At].Number = now[lane.At].Number + lead + forecast.Errors[lane.At];
                 }
+                if (net.SpawnOffset == null) SettleSpawns();
             }
         }
 
         private static double Difference(CellInfo lane, Value[] these, Value[] those) =>
             lane.Difference(these[lane.At].Number, those[lane.At].Number);
+
+        private void SettleSpawns(bool evenIfUnchanged = false)
+        {
+            var (spawns, last) = (_world.Spawns, _inputs.Last);
+            bool changed = spawns.Settle(last - _inputs.Unapplied.Count + 1, _now.Sending ? last + 1 : last);
+            if (spawns.HasAnyFor(last + 1)) _inputs.Promise();
+            if (changed || evenIfUnchanged) Replay(spawned: true);
+        }
+
+        /// <summary>Replays the entities that steps have spawned, or else the others.</summary>
+        private void Replay(bool spawned)
+        {
+            foreach (var (kind, step) in _steps)
+            {
+                foreach (var entity in kind.Entities)
+                {
+                    if (entity.Net.Mine && entity.Net.SpawnOffset.HasValue == spawned) Replay(ForecastOf(entity.Net, step));
+                }
+            }
+        }
 
         private Forecast ForecastOf(NetState net, Step<Entity, TInput> step)
         {
@@ -114,7 +137,15 @@ namespace Tickwire
         {
             var (net, guessed, replayed) = (forecast.Net, forecast.Now, forecast.Scratch);
             net.Latest.CopyTo(replayed, 0);
-            foreach (var (_, input) in _inputs.Unapplied) Run(forecast, replayed, input);
+            if (net.SpawnOffset == null)
+            {
+                foreach (var (number, input) in _inputs.Unapplied) Run(forecast, replayed, input, number);
+            }
+            else
+            {
+                long steps = Spawns.Steps(net, _inputs.Last, _now.Tick);
+                for (; steps > 0; steps--) Run(forecast, replayed, _inputs.Newest, _inputs.Last);
+            }
             (forecast.Now, forecast.Scratch) = (replayed, guessed);
 
             bool jumped = forecast.Teleports != net.Header.Teleports, corrected = false;
@@ -129,8 +160,9 @@ namespace Tickwire
             if (corrected) _stats.Corrections++;
         }
 
-        private void Run(Forecast forecast, Value[] cells, TInput input)
+        private void Run(Forecast forecast, Value[] cells, TInput input, long number)
         {
+            _world.Spawns.Begin(forecast.Net, number);
             try
             {
                 Run(forecast.Step, forecast.Net, cells, input, (float)_clock.TickSeconds);
@@ -139,11 +171,12 @@ namespace Tickwire
             {
                 _report(error);
             }
+            _world.Spawns.End();
         }
 
         private sealed class Forecast
         {
-            public readonly NetState Net;
+            private readonly Entity _entity;
             public readonly Step<Entity, TInput> Step;
             /// <summary>What is still shown of past wrong guesses, by cell.</summary>
             public readonly double[] Errors;
@@ -154,8 +187,11 @@ namespace Tickwire
             public int? Teleports;
 
             public Forecast(NetState net, Step<Entity, TInput> step) =>
-                (Net, Step, Errors, Now, Scratch) =
-                    (net, step, new double[net.Type.Width], new Value[net.Type.Width], new Value[net.Type.Width]);
+                (_entity, Step, Errors, Now, Scratch) =
+                    (net.Entity, step, new double[net.Type.Width], new Value[net.Type.Width], new Value[net.Type.Width]);
+
+            /// <summary>A predicted spawn gets another when it is confirmed.</summary>
+            public NetState Net => _entity.Net;
         }
     }
 }

@@ -67,7 +67,7 @@ namespace Tickwire
         public bool SendTo(Entity entity, TEntityCommand command)
         {
             CheckCanSend();
-            if (entity.Net.World != World || !entity.Net.Mine) return false;
+            if (entity.Net.World != World || !entity.Net.Mine || entity.Net.Id == NetId.None) return false;
             Commands.Add(Item.EntityCommand, _entityCommand, command, RenderFrame, entity.Net);
             return true;
         }
@@ -115,6 +115,18 @@ namespace Tickwire
                 step == null ? null : (entity, input, seconds) => step((TEntity)entity, input, seconds));
         }
 
+        /// <summary>
+        /// From a step, shows an entity that the game's <c>input</c> hook will spawn with <c>predicted_by</c>. It is added in this
+        /// poll, and then either becomes the server's entity or is removed as <see cref="RemoveReason.Rejected"/>. Nothing is sent.
+        /// It does nothing outside a step, or in the step of an entity that was itself spawned so.
+        /// </summary>
+        /// <param name="fill">Sets its predicted fields. The rest are blank until it is confirmed.</param>
+        public void Spawn<TEntity>(Action<TEntity> fill) where TEntity : Entity
+        {
+            if (World.Spawns.Spawn(World.KindOf<TEntity>()) is not { } net) return;
+            Prediction<Action<TEntity>>.Run(static (entity, fill, _) => fill((TEntity)entity), net, net.Latest, fill, 0);
+        }
+
         private protected sealed override void Deliver(Value[] call, Entity? entity)
         {
             DeliverUnheard();
@@ -134,7 +146,7 @@ namespace Tickwire
         private protected sealed override void Play(double seconds, bool sendInput)
         {
             DeliverUnheard();
-            _prediction.Reconcile();
+            _prediction.Reconcile(Tick, sending: sendInput && _inputs.Sampler != null);
             if (sendInput && _inputs.Sampler != null) SendInput(seconds);
             _prediction.Show(seconds, sampling: _inputs.Sampler != null && _inputs.Phase > 0);
         }

@@ -316,6 +316,7 @@ namespace Tickwire
             if (Frame.Applied is { } applied) Commands.Applied(applied);
             NoteFrame(Frame.Input);
 
+            World.Spawns.Hear(Frame.Spawns, Tick);
             World.Apply(Packets.Tick, hasMessages: Frame.Deliveries.Count > 0);
             World.ReportAddedAndChanged(Packets.Tick);
             foreach (var delivery in Frame.Deliveries)

@@ -26,6 +26,7 @@ namespace Tickwire
         {
             (Interpolation, Writes, _report) = (interpolation, writes, report);
             (Pages, Added, Removed) = (new Pages(this), new(report), new(report));
+            Spawns = new Spawns(this);
             foreach (var (schema, create) in game.Schema.Kinds.Zip(game.Factories, (schema, create) => (schema, create)))
             {
                 _kinds.Add(_kindsByClass[create().GetType()] = new Kind(schema, create, report));
@@ -34,6 +35,7 @@ namespace Tickwire
         }
 
         public Pages Pages { get; }
+        public Spawns Spawns { get; }
         public Writes Writes { get; }
         /// <summary>Null if entities show the latest values.</summary>
         public Interpolation? Interpolation { get; }
@@ -173,6 +175,7 @@ namespace Tickwire
             Pages.Clear();
             Interpolation?.Clear();
             _delayed.Clear();
+            Spawns.Clear();
             _touched.Clear();
             _leaving.Clear();
             _removed.AddRange(_entering);
@@ -196,8 +199,28 @@ namespace Tickwire
             }
         }
 
+        /// <summary>Adds an entity that a step has spawned, whose latest values are the step's.</summary>
+        public void AddPredicted(NetState net)
+        {
+            net.Latest.CopyTo(net.Shown, 0);
+            (net.Alive, net.Header.Owner, net.ReportedOwner) = (true, Player, Player);
+            Assign(net);
+            List(net);
+            ReportAdded();
+        }
+
+        public void Remove(NetState net, RemoveReason? reason = null)
+        {
+            Unlist(net);
+            var news = (net.Entity, reason ?? (net.Destroyed ? RemoveReason.Destroyed : RemoveReason.OutOfView));
+            if (net.Announced) net.Type.Removed.Emit(news);
+            if (net.Announced && net.Type != _kinds[0]) Removed.Emit(news);
+            (net.History, net.Gone, net.Announced, net.Destroyed) = (null, 0, false, false);
+        }
+
         private void Add(NetState net, long tick)
         {
+            bool confirmed = Spawns.TakeOver(net);
             net.Rewritten = true;
             Gather(net);
             net.Latest.CopyTo(net.Shown, 0);
@@ -207,7 +230,14 @@ namespace Tickwire
             _entities[(long)net.Id] = net.Entity;
             if (net.Placed != "") _placed[net.Placed] = net.Entity;
             Assign(net);
-            _entering.Add(net);
+            if (!confirmed) _entering.Add(net);
+        }
+
+        private void List(NetState net)
+        {
+            net.Place = net.Type.Entities.Count;
+            net.Type.Entities.Add(net.Entity);
+            _added.Add(net);
         }
 
         /// <summary>Lists the entities that arrived by this tick, and those that need not wait.</summary>
@@ -217,14 +247,8 @@ namespace Tickwire
             for (int i = 0; i < _entering.Count; i++)
             {
                 var net = _entering[i];
-                if (net.Born > due && !net.IsImmediate)
-                {
-                    _entering[kept++] = net;
-                    continue;
-                }
-                net.Place = net.Type.Entities.Count;
-                net.Type.Entities.Add(net.Entity);
-                _added.Add(net);
+                if (net.Born > due && !net.IsImmediate) _entering[kept++] = net;
+                else List(net);
             }
             _entering.RemoveRange(kept, _entering.Count - kept);
         }
@@ -266,15 +290,6 @@ namespace Tickwire
                 else _removed.Add(_leaving[i]);
             }
             _leaving.RemoveRange(kept, _leaving.Count - kept);
-        }
-
-        private void Remove(NetState net, RemoveReason? reason = null)
-        {
-            Unlist(net);
-            var news = (net.Entity, reason ?? (net.Destroyed ? RemoveReason.Destroyed : RemoveReason.OutOfView));
-            if (net.Announced) net.Type.Removed.Emit(news);
-            if (net.Announced && net.Type != _kinds[0]) Removed.Emit(news);
-            (net.History, net.Gone, net.Announced, net.Destroyed) = (null, 0, false, false);
         }
 
         private void ChangeHands(NetState net, in Header old)

@@ -6,6 +6,7 @@ mod recorded;
 mod repair;
 mod retry;
 mod sent;
+mod spawns;
 
 use serde_json::{Map, Value, json};
 use tickwire::client::internals::{FrameNotes, WorldInternals};

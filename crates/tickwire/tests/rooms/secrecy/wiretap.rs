@@ -118,7 +118,7 @@ impl Wiretap {
             Record::Unwatch => _ = self.pages.remove(page.unwrap()),
             Record::Reset => self.pages.clear(),
             Record::Scene => reader.str().map(|_| self.pages.clear())?,
-            Record::Call | Record::Reply | Record::Profile | Record::Unknown => {
+            Record::Call | Record::Reply | Record::Profile | Record::Spawn | Record::Unknown => {
                 _ = reader.take(argument as usize)?
             }
             Record::Pong => _ = reader.uint()?,

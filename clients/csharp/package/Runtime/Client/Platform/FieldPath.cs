@@ -9,13 +9,13 @@ namespace Tickwire
     /// </summary>
     public sealed class FieldPath
     {
-        private readonly NetState _net;
+        private readonly Entity _entity;
         private readonly KindField _field;
         private readonly DataType _type;
         private readonly int _at;
 
         private FieldPath(NetState net, KindField field, DataType type, int at) =>
-            (_net, _field, _type, _at) = (net, field, type, at);
+            (_entity, _field, _type, _at) = (net.Entity, field, type, at);
 
         /// <summary>
         /// How many numbers it is: 1 for a number or a bool, 2 or 3 for a vector, 4 for a rotation, and otherwise 0.
@@ -27,10 +27,13 @@ namespace Tickwire
         /// <summary>The name of an enum's variant, the text of a string, and null for anything else.</summary>
         public string? Text => _type.Tag switch
         {
-            Tag.String => _net.Shown[_at].Text,
-            Tag.Enum when _net.Shown[_at].Bits >= 0 => _type.Members[_net.Shown[_at].Bits].Name,
+            Tag.String => Net.Shown[_at].Text,
+            Tag.Enum when Net.Shown[_at].Bits >= 0 => _type.Members[Net.Shown[_at].Bits].Name,
             _ => null,
         };
+
+        /// <summary>A predicted spawn gets another when it is confirmed.</summary>
+        private NetState Net => _entity.Net;
 
         /// <summary>One of its numbers, as shown. A bool is 0 or 1.</summary>
         public double this[int dimension]
@@ -38,13 +41,13 @@ namespace Tickwire
             get
             {
                 if ((uint)dimension >= Dimensions) throw new ArgumentOutOfRangeException(nameof(dimension));
-                return _type.Tag == Tag.Bool ? _net.Shown[_at].Bits : _net.Shown[_at + dimension].Number;
+                return _type.Tag == Tag.Bool ? Net.Shown[_at].Bits : Net.Shown[_at + dimension].Number;
             }
         }
 
         /// <summary>A struct's field, or null if there is none of that name.</summary>
         public FieldPath? Find(string name) =>
-            _type.IsStruct && _type.Find(name) is { } member ? Make(_net, _field, member.Type, _at + member.Offset) : null;
+            _type.IsStruct && _type.Find(name) is { } member ? Make(Net, _field, member.Type, _at + member.Offset) : null;
 
         /// <summary>Sets all of its numbers, as <see cref="Field{TEntity,T}.Set"/> does.</summary>
         public bool Set(ReadOnlySpan<double> numbers)
@@ -53,11 +56,11 @@ namespace Tickwire
             {
                 throw new ArgumentException($"{_field.Name} takes {Dimensions} numbers.", nameof(numbers));
             }
-            if (!_net.MayWrite(_field)) return false;
-            var draft = _net.Draft();
+            if (!Net.MayWrite(_field)) return false;
+            var draft = Net.Draft();
             for (int i = 0; i < numbers.Length; i++) draft[_at + i].Number = numbers[i];
             if (_type.Tag == Tag.Bool) draft[_at].Bits = numbers[0] != 0 ? 1 : 0;
-            _net.Commit(draft);
+            Net.Commit(draft);
             return true;
         }
 
