@@ -198,7 +198,13 @@ impl<G: Game> DynGame for GameRoom<G> {
     }
 
     fn keep_seen(&self, viewer: PlayerId, entities: &mut Vec<EntityId>) {
-        entities.retain(|&entity| self.game.sees(&self.room, viewer, entity));
+        // Unlike `retain`, this takes no branch on the rule's answers, which cannot be predicted.
+        let mut kept = 0;
+        for next in 0..entities.len() {
+            entities[kept] = entities[next];
+            kept += usize::from(self.game.sees(&self.room, viewer, entities[kept]));
+        }
+        entities.truncate(kept);
     }
 
     fn outside_events(&self) -> usize {

@@ -125,6 +125,7 @@ impl<G: Contract> Room<G> {
         self.core.seats.team_of(self.core.world.entity(id.into())?)
     }
 
+    #[inline]
     fn owned_of_kind(&self, player: PlayerId, kind: usize) -> impl Iterator<Item = &Entity> {
         let world = &self.core.world;
         let owned = world.owned(player).iter().filter_map(|id| world.at(id.index()));
@@ -139,6 +140,7 @@ impl<G: Contract> Room<G> {
     }
 
     /// The player's avatar of this kind. If they have several, [`owned`](Self::owned) lists them all.
+    #[inline]
     pub fn avatar_id<K: Kind>(&self, player: PlayerId) -> Option<Id<K>>
     where
         G: Has<K>,
@@ -146,6 +148,7 @@ impl<G: Contract> Room<G> {
         self.owned_of_kind(player, G::INDEX).find(|entity| entity.traits.avatar).map(|entity| entity.id.of())
     }
 
+    #[inline]
     pub fn avatar<K: Kind>(&self, player: PlayerId) -> Option<&K>
     where
         G: Has<K>,

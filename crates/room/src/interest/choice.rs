@@ -125,9 +125,11 @@ impl Chooser {
             .extend(listed.iter().filter_map(|&id| world.entity(id)).filter(is_asked).map(|it| it.id));
         if looks_in_cells {
             sight.watched().for_each(|cell| {
-                let candidates = self.ruled.get(cell, world, |candidate| candidate.is_ruled).0.iter();
-                self.entities
-                    .extend(candidates.filter(|(_, it)| it.owner != Some(player)).map(|(_, it)| it.id));
+                for (_, it) in self.ruled.get(cell, world, |candidate| candidate.is_ruled).0 {
+                    if it.owner != Some(player) {
+                        self.entities.push(it.id);
+                    }
+                }
             });
         }
     }
