@@ -4,7 +4,7 @@ export const HISTORY = 32;
 /** The present and recent values of every part's lanes, in flat arrays. A part owns a run of them. */
 export class History {
   capacity = 0;
-  /** Value, step and scale for each lane. */
+  /** Value, step and scale × 2 + fell, for each lane. */
   state = new Int32Array(0);
   /** A row of numbers for each recent tick, so that a frame writes to one stretch of memory. */
   rows = new Float64Array(0);

@@ -60,14 +60,19 @@ export class Part {
     const row = this.history.row(tick) + this.first;
     const start = bits.at;
     for (let i = 0, at = this.first * 3; i < sent; i++, at += 3) {
-      const scale = state[at + 2];
-      const residual = bits.residual(scale >> 1);
-      if (bits.zeros > 1) state[at + 2] = scale + 1;
-      else if (bits.zeros === 0 && scale > 0) state[at + 2] = scale - 1;
+      const scale = state[at + 2] >> 1;
+      const code = bits.magnitude(scale >> 1);
       const { wrap, step: unit } = lanes[i];
-      const step = ((rested ? 0 : state[at + 1]) + residual) | 0;
-      if (!wrap) state[at + 1] = step;
-      const value = wrap ? ((state[at] + residual) << wrap) >> wrap : (state[at] + step) | 0;
+      let fell = state[at + 2] & 1;
+      let value = state[at];
+      if (wrap) value = ((value + (code && bits.bit() ? -code : code)) << wrap) >> wrap;
+      else {
+        const residual = (((code >>> 1) ^ -(code & 1) ^ -fell) + fell) | 0;
+        if (residual) fell = residual >>> 31;
+        state[at + 1] = (rested ? 0 : state[at + 1]) + residual;
+        value = (value + state[at + 1]) | 0;
+      }
+      state[at + 2] = 2 * (bits.zeros > 1 ? scale + 1 : scale && !bits.zeros ? scale - 1 : scale) + fell;
       state[at] = word[0] = value;
       rows[row + i] = unit ? value * unit : float[0];
     }
@@ -84,8 +89,8 @@ export class Part {
       state[lane * 3] = word[0] = reader.int32();
       const motion = hasSteps ? reader.uint() : 0;
       rows[this.history.row(tick) + lane] = step ? word[0] * step : float[0];
-      state[lane * 3 + 1] = unzigzag(Math.floor(motion / 64));
-      state[lane * 3 + 2] = motion % 64;
+      state[lane * 3 + 1] = unzigzag(Math.floor(motion / 128));
+      state[lane * 3 + 2] = motion % 128;
     }
     this.moved = tick;
   }

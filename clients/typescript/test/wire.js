@@ -84,11 +84,11 @@ export const records = {
 export class Part {
   constructor({ index, part = 0, kind = 1, values = [], angles = [], leaves = [header()] }) {
     Object.assign(this, { key: index * 4 + part, kind, values, angles, leaves });
-    this.lanes = values.map((value) => ({ value, step: 0, scale: 0 }));
+    this.lanes = values.map((value) => ({ value, step: 0, scale: 0, fell: 0 }));
   }
 
   state() {
-    const lanes = this.lanes.map(({ value, step, scale }) => [int(value), uint(zigzag(step) * 64 + scale)]);
+    const lanes = this.lanes.map(({ value, step, scale, fell }) => [int(value), uint(zigzag(step) * 128 + scale * 2 + fell)]);
     const [hasGeneration, hasSteps, hasHeader] = [1, 2, this.key % 4 ? 0 : 4];
     return [this.kind * 8 + hasGeneration + hasSteps + hasHeader, 0, lanes, this.leaves];
   }
@@ -100,7 +100,8 @@ export class Part {
       const difference = ((this.values[i] - lane.value) << spare) >> spare;
       const residual = spare || rested ? difference : (difference - lane.step) | 0;
       const order = lane.scale >> 1;
-      const high = Math.floor(Math.abs(residual) / 2 ** order);
+      const code = spare ? Math.abs(residual) : zigzag((lane.fell ? -residual : residual) | 0);
+      const high = Math.floor(code / 2 ** order);
       const zeros = 32 - Math.clz32(high);
       const put = (value, count) => {
         for (let bit = 0; bit < count; bit++) bits.push((value >>> bit) & 1);
@@ -108,8 +109,9 @@ export class Part {
       put(0, zeros);
       put(1, 1);
       put(high, zeros - 1);
-      put(Math.abs(residual), order);
-      if (residual) put(residual < 0, 1);
+      put(code, order);
+      if (residual && spare) put(residual < 0, 1);
+      else if (residual) lane.fell = Number(residual < 0);
       if (zeros > 1) lane.scale++;
       else if (!zeros && lane.scale) lane.scale--;
       lane.value = this.values[i];

@@ -152,7 +152,7 @@ impl PartKey {
 pub struct StateHead {
     pub kind: u16,
     pub generation: u32,
-    /// Otherwise each lane's step and scale are 0.
+    /// Otherwise all of each lane but its value is 0.
     pub has_steps: bool,
     /// Otherwise a public part's header is blank.
     pub has_header: bool,

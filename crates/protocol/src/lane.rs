@@ -78,6 +78,8 @@ pub struct Lane {
     pub step: i32,
     /// Twice the order of the residual's code. It follows the size of recent residuals, half a bit a tick.
     pub scale: u8,
+    /// Whether the last residual that was not 0 was negative. Rounding makes their signs alternate.
+    pub fell: bool,
 }
 
 impl Lane {
@@ -86,29 +88,46 @@ impl Lane {
     pub fn write_move(&mut self, ty: LaneType, value: i32, out: &mut BitWriter) {
         let change = value.wrapping_sub(self.value);
         self.value = value;
-        let residual = match ty {
+        let (code, sign) = if let LaneType::Angle { bits } = ty {
             // Headings turn in jerks, so the last turn is a worse guess than no turn.
-            LaneType::Angle { bits } => wrap(change, bits),
-            _ => change.wrapping_sub(std::mem::replace(&mut self.step, change)),
+            let residual = wrap(change, bits);
+            (residual.unsigned_abs(), residual.signum())
+        } else {
+            let residual = change.wrapping_sub(std::mem::replace(&mut self.step, change));
+            let code = zigzag(self.mirrored(residual).into()) as u32;
+            self.note_sign(residual);
+            (code, 0)
         };
-        let width = out.put_magnitude(residual.unsigned_abs(), u32::from(self.scale >> 1));
-        out.put(u64::from(residual < 0), u32::from(residual != 0));
+        let width = out.put_magnitude(code, u32::from(self.scale >> 1));
+        out.put(u64::from(sign < 0), u32::from(sign != 0));
         self.adapt(width);
     }
 
     #[inline]
     pub fn read_move(&mut self, ty: LaneType, bits: &mut BitReader<'_>) -> Result<(), DecodeError> {
-        let (magnitude, width) = bits.magnitude(u32::from(self.scale >> 1))?;
-        let negative = magnitude != 0 && bits.bit()?;
-        let residual = if negative { (magnitude as i32).wrapping_neg() } else { magnitude as i32 };
-        if let LaneType::Angle { bits } = ty {
-            self.value = wrap(self.value.wrapping_add(residual), bits);
+        let (code, width) = bits.magnitude(u32::from(self.scale >> 1))?;
+        if let LaneType::Angle { bits: size } = ty {
+            let residual = if code != 0 && bits.bit()? { code.wrapping_neg() } else { code };
+            self.value = wrap(self.value.wrapping_add(residual as i32), size);
         } else {
+            let residual = self.mirrored(unzigzag(code.into()) as i32);
+            self.note_sign(residual);
             self.step = self.step.wrapping_add(residual);
             self.value = self.value.wrapping_add(self.step);
         }
         self.adapt(width);
         Ok(())
+    }
+
+    /// Makes the likelier sign the negative one, which has the shorter codes. It is its own inverse.
+    #[inline]
+    fn mirrored(&self, residual: i32) -> i32 {
+        if self.fell { residual.wrapping_neg() } else { residual }
+    }
+
+    #[inline]
+    fn note_sign(&mut self, residual: i32) {
+        self.fell = (residual < 0) | (self.fell & (residual == 0));
     }
 
     #[inline]
@@ -120,13 +139,13 @@ impl Lane {
     pub fn write_state(self, has_steps: bool, out: &mut Vec<u8>) {
         out.put_int(self.value.into());
         if has_steps {
-            out.put_uint(zigzag(self.step.into()) << 6 | u64::from(self.scale));
+            out.put_uint(zigzag(self.step.into()) << 7 | u64::from(self.scale) << 1 | u64::from(self.fell));
         }
     }
 
     pub fn read_state(has_steps: bool, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let value = reader.int32()?;
         let packed = if has_steps { reader.uint()? } else { 0 };
-        Ok(Self { value, step: unzigzag(packed >> 6) as i32, scale: (packed & 63) as u8 })
+        Ok(Self { value, step: unzigzag(packed >> 7) as i32, scale: (packed >> 1 & 63) as u8, fell: packed & 1 == 1 })
     }
 }

@@ -45,9 +45,21 @@ fn a_reader_follows_a_lane_through_any_values() {
 
 #[test]
 fn steady_motion_costs_one_bit_a_lane() {
-    let (mut lane, mut out) = (Lane { value: 0, step: 17, scale: 0 }, BitWriter::default());
+    let (mut lane, mut out) = (Lane { step: 17, ..Lane::default() }, BitWriter::default());
     (1..=100).for_each(|tick| lane.write_move(LaneType::Fixed { step: 0.01 }, tick * 17, &mut out));
     assert_eq!(out.position(), 100);
+}
+
+#[test]
+fn the_rounding_of_steady_motion_costs_at_most_two_bits_a_lane() {
+    for speed in [16.1, 16.5, -3.7] {
+        let (mut lane, mut out) = (Lane::default(), BitWriter::default());
+        let ty = LaneType::Fixed { step: 1.0 };
+        (1..=10).for_each(|tick| lane.write_move(ty, ty.round(f64::from(tick) * speed), &mut out));
+        out.clear();
+        (11..=110).for_each(|tick| lane.write_move(ty, ty.round(f64::from(tick) * speed), &mut out));
+        assert!(out.position() <= 200, "{speed}: {}", out.position());
+    }
 }
 
 #[test]

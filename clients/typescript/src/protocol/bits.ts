@@ -26,33 +26,27 @@ export class BitReader {
     return (this.#view.getUint8(this.at >> 3) >> (this.at++ & 7)) & 1;
   }
 
+  /** Nearly all fit in one load. */
   magnitude(order: number): number {
+    let word = (this.#view.getInt32(this.at >> 3, true) >> (this.at & 7)) | (1 << WORD);
+    const zeros = 31 - Math.clz32(word & -word);
+    const highBits = zeros && zeros - 1;
+    const length = zeros + 1 + highBits + order;
+    if (length >= WORD) return this.#longMagnitude(order);
+    word >>= zeros + 1;
+    const high = zeros && (1 << highBits) | (word & ((1 << highBits) - 1));
+    this.zeros = zeros;
+    this.at += length;
+    return (high << order) | ((word >> highBits) & ((1 << order) - 1));
+  }
+
+  #longMagnitude(order: number): number {
     let zeros = 0;
     while (zeros + order <= 32 && !this.bit()) zeros++;
     if (zeros + order > 32) malformed("too large a move");
     this.zeros = zeros;
     const high = zeros && 2 ** (zeros - 1) + this.#bits(zeros - 1);
     return high * 2 ** order + this.#bits(order);
-  }
-
-  /** A magnitude and its sign. Nearly all fit in one load. */
-  residual(order: number): number {
-    let word = (this.#view.getInt32(this.at >> 3, true) >> (this.at & 7)) | (1 << WORD);
-    const zeros = 31 - Math.clz32(word & -word);
-    const highBits = zeros && zeros - 1;
-    const length = zeros + 1 + highBits + order;
-    if (length >= WORD) {
-      const magnitude = this.magnitude(order);
-      return (magnitude && this.bit() ? -magnitude : magnitude) | 0;
-    }
-    word >>= zeros + 1;
-    const high = zeros && (1 << highBits) | (word & ((1 << highBits) - 1));
-    word >>= highBits;
-    const magnitude = (high << order) | (word & ((1 << order) - 1));
-    const sign = -((word >> order) & 1);
-    this.zeros = zeros;
-    this.at += magnitude ? length + 1 : length;
-    return (magnitude ^ sign) - sign;
   }
 
   #bits(count: number): number {

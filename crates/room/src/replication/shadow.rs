@@ -62,8 +62,8 @@ impl Shadow {
         self.slots.iter().copied().filter(|slot| !slot.muted)
     }
 
-    /// Clears what its state says of how it has moved: the steps of this tick, and the scales that earlier moves left. Returns
-    /// whether there was any.
+    /// Clears what its state says of how it has moved: the steps of this tick, and the scales and signs that earlier moves left.
+    /// Returns whether there was any.
     pub fn forget_past(&mut self, now: Tick) -> bool {
         let telling = self.tells_of_past(now);
         if telling {
@@ -74,7 +74,7 @@ impl Shadow {
 
     #[inline]
     fn tells_of_past(&self, now: Tick) -> bool {
-        self.lanes.iter().any(|lane| lane.scale != 0 || (self.moved == now && lane.step != 0))
+        self.lanes.iter().any(|lane| lane.scale != 0 || lane.fell || (self.moved == now && lane.step != 0))
     }
 
     pub fn write_state(&self, part: Part, now: Tick, out: &mut Vec<u8>) {

@@ -6,6 +6,7 @@ namespace Tickwire
     internal struct Lane
     {
         public int Value, Step, Scale;
+        public bool Fell;
 
         public static int Wrap(int value, int bits) => value << (32 - bits) >> (32 - bits);
 
@@ -13,11 +14,17 @@ namespace Tickwire
         /// <param name="angleBits">0 unless the lane is an angle.</param>
         public void Move(ref BitReader bits, int angleBits)
         {
-            int residual = (int)bits.Magnitude(Scale >> 1, out int width);
-            if (residual != 0 && bits.Bit()) residual = -residual;
+            uint code = bits.Magnitude(Scale >> 1, out int width);
             if (width == 0 && Scale > 0) Scale--;
             else if (width >= 2) Scale++;
-            Value = angleBits > 0 ? Wrap(Value + residual, angleBits) : Value + (Step += residual);
+            if (angleBits > 0)
+            {
+                Value = Wrap(Value + (code != 0 && bits.Bit() ? -(int)code : (int)code), angleBits);
+                return;
+            }
+            int residual = (int)Reader.Unzigzag(code) * (Fell ? -1 : 1);
+            if (residual != 0) Fell = residual < 0;
+            Value += Step += residual;
         }
     }
 
@@ -72,7 +79,7 @@ namespace Tickwire
             {
                 lane.Value = reader.Int32();
                 ulong packed = (has & StateHas.Steps) != 0 ? reader.U64() : 0;
-                (lane.Step, lane.Scale) = ((int)Reader.Unzigzag(packed >> 6), (int)(packed & 63));
+                (lane.Step, lane.Scale, lane.Fell) = ((int)Reader.Unzigzag(packed >> 7), (int)(packed >> 1 & 63), (packed & 1) == 1);
             }
             if (Number == 0) Header = (has & StateHas.Header) != 0 ? Header.Read(ref reader) : new Header { Placed = "" };
             Array.Clear(_cells, 0, _cells.Length);
