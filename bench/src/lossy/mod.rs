@@ -27,7 +27,8 @@ const BURST_MS: u64 = 300;
 const WEATHERS: [(f64, u64); 5] = [(0.0, 0), (1.0, 0), (2.0, 0), (5.0, 0), (0.0, BURST_MS)];
 /// For each game, weather and transport.
 const PATHS: u32 = 2 * WEATHERS.len() as u32 * 2;
-/// Bytes are counted, and bursts come, once everyone has joined and a clean link has shown itself to be so.
+/// Counting starts, and bursts come, once everyone has joined and a clean link has shown itself to be so. A bot that has just joined
+/// is sent nothing until its first input has moved it, which would count as a freeze on any link.
 const WARM_UP: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, Serialize)]
@@ -112,7 +113,13 @@ async fn measure(arms: &[Arm], link: &Link, port: u16, count: u32, window: Durat
         } else {
             Behaviour::of::<cells::Grazer>()
         };
-        tokio::spawn(async move { bots::measure(&options, behaviour, |_| {}, pending()).await })
+        tokio::spawn(async move {
+            let mut frozen = Vec::new();
+            let each_second = |second: &bots::Report| frozen.push(second.frozen_percent);
+            let report = bots::measure(&options, behaviour, each_second, pending()).await;
+            let frozen = &frozen[WARM_UP.as_secs() as usize..];
+            (report, frozen.iter().sum::<f64>() / frozen.len() as f64)
+        })
     };
     let swarms: Vec<_> = arms.iter().enumerate().map(play).collect();
     tokio::time::sleep(WARM_UP).await;
@@ -121,11 +128,11 @@ async fn measure(arms: &[Arm], link: &Link, port: u16, count: u32, window: Durat
     let (after, client_seconds) = (link.bytes(), started.elapsed().as_secs_f64() * f64::from(count));
     let mut outcomes = Vec::new();
     for (path, swarm) in swarms.into_iter().enumerate() {
-        let report = swarm.await?;
+        let (report, frozen_percent) = swarm.await?;
         ensure!(report.problems.is_empty() && report.decode_errors == 0, "{report}");
         outcomes.push(Outcome {
             arm: arms[path],
-            frozen_percent: report.frozen_percent,
+            frozen_percent,
             longest_gap_ms: report.longest_gap_ms,
             bytes_per_client_per_second: (after[path] - before[path]) as f64 / client_seconds,
             resumed: report.resumed,

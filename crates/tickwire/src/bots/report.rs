@@ -83,12 +83,10 @@ impl Histogram {
         }
     }
 
-    /// The share of all the time counted that was in durations longer than a freeze.
-    pub fn frozen_percent(&self) -> f64 {
-        let time_from = |least: usize| -> u64 {
-            (0..).zip(&self.buckets).skip(least).map(|(length, count)| length * count.load(Relaxed)).sum()
-        };
-        100.0 * time_from(FREEZE + 1) as f64 / time_from(0).max(1) as f64
+    /// The sum of the durations that were longer than a freeze.
+    pub fn frozen(&self) -> Duration {
+        let long = (0..).zip(&self.buckets).skip(FREEZE + 1);
+        Duration::from_millis(long.map(|(length, count)| length * count.load(Relaxed)).sum())
     }
 
     pub fn percentiles(&self) -> Percentiles {
@@ -185,6 +183,6 @@ mod tests {
     fn frozen_time_is_the_whole_of_each_gap_over_100_ms() {
         let histogram = Histogram::default();
         [50, 100, 100, 250, 500].map(Duration::from_millis).into_iter().for_each(|gap| histogram.record(gap));
-        assert_eq!(histogram.frozen_percent(), 75.0);
+        assert_eq!(histogram.frozen(), Duration::from_millis(750));
     }
 }

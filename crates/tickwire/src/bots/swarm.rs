@@ -70,6 +70,7 @@ struct Totals {
     at: Instant,
     frames: u64,
     bytes: u64,
+    frozen: Duration,
 }
 
 impl Swarm {
@@ -86,7 +87,8 @@ impl Swarm {
     }
 
     fn totals(&self) -> Totals {
-        Totals { at: Instant::now(), frames: self.frames.load(Relaxed), bytes: self.bytes.load(Relaxed) }
+        let [frames, bytes] = [&self.frames, &self.bytes].map(|total| total.load(Relaxed));
+        Totals { at: Instant::now(), frames, bytes, frozen: self.gaps.frozen() }
     }
 
     fn report(&self, from: Totals, to: Totals) -> Report {
@@ -97,7 +99,7 @@ impl Swarm {
             bytes_per_client_per_second: (to.bytes - from.bytes) as f64 / client_seconds,
             longest_gap_ms: gap_ms.max,
             gap_ms,
-            frozen_percent: self.gaps.frozen_percent(),
+            frozen_percent: (100.0 * (to.frozen - from.frozen).as_secs_f64() / client_seconds).min(100.0),
             join_ms: self.joins.percentiles(),
             round_trip_ms: self.round_trips.percentiles(),
             seconds: (to.at - self.started).as_secs_f64(),
