@@ -146,6 +146,11 @@ impl Lane {
     pub fn read_state(has_steps: bool, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let value = reader.int32()?;
         let packed = if has_steps { reader.uint()? } else { 0 };
-        Ok(Self { value, step: unzigzag(packed >> 7) as i32, scale: (packed >> 1 & 63) as u8, fell: packed & 1 == 1 })
+        Ok(Self {
+            value,
+            step: unzigzag(packed >> 7) as i32,
+            scale: (packed >> 1 & 63) as u8,
+            fell: packed & 1 == 1,
+        })
     }
 }

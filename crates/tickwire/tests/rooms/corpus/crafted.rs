@@ -73,7 +73,7 @@ fn record(tag: Record, argument: u64, body: &[u64]) -> Vec<u8> {
 
 /// An unowned mark at a positive `x`, with a step of 2 and the list `[5]`.
 fn state(generation: u64, x: u64) -> [u64; 10] {
-    [1 << 3 | 0b111, generation, x * 2, 4 << 6, 0, 0, 0, 0, 1, 5]
+    [1 << 3 | 0b111, generation, x * 2, 4 << 7, 0, 0, 0, 0, 1, 5]
 }
 
 /// A page that holds the mark at index 1, whose key is 4 more than 0.
