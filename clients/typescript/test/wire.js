@@ -88,7 +88,10 @@ export class Part {
   }
 
   state() {
-    const lanes = this.lanes.map(({ value, step, scale, fell }) => [int(value), uint(zigzag(step) * 128 + scale * 2 + fell)]);
+    const lanes = this.lanes.map(({ value, step, scale, fell }) => [
+      int(value),
+      uint(zigzag(step) * 128 + scale * 2 + fell),
+    ]);
     const [hasGeneration, hasSteps, hasHeader] = [1, 2, this.key % 4 ? 0 : 4];
     return [this.kind * 8 + hasGeneration + hasSteps + hasHeader, 0, lanes, this.leaves];
   }
