@@ -9,6 +9,7 @@ const keepNames = { mangleProps: undefined };
 for (const [path, options] of Object.entries({
   index: {},
   spawns: {},
+  attachment: {},
   testing: keepNames,
   "platform/datagrams": keepNames,
 })) {

@@ -37,6 +37,7 @@ export interface PartLayout {
   /** The lanes on the wire, of which there are `sent`, and then the f64s. */
   lanes: Lane[];
   sent: number;
+  /** The first of a public part is its header, which has no field. */
   leaves: { type: Type; field?: FieldLayout; lane?: Lane }[];
 }
 
@@ -56,15 +57,6 @@ export interface Header {
 
 export const BLANK_HEADER: Readonly<Header> = { owner: 0, epoch: 0, flags: 0, placed: "" };
 
-const HEADER = makeType(Tag.Struct, {
-  fields: Object.entries({
-    owner: Tag.Player,
-    epoch: Tag.Unsigned,
-    flags: Tag.Unsigned,
-    placed: Tag.String,
-  }).map(([name, tag]) => ({ name, was: [], flags: 0, type: makeType(tag) })),
-});
-
 export function layOut(name: string, parts: Field[][]): KindLayout {
   const kind: KindLayout = { name, parts: [], fields: [] };
   const earlier = new Map<string, Lane>();
@@ -74,7 +66,7 @@ export function layOut(name: string, parts: Field[][]): KindLayout {
       fields: [],
       lanes: [],
       sent: 0,
-      leaves: kind.parts.length ? [] : [{ type: HEADER }],
+      leaves: kind.parts.length ? [] : [{ type: makeType(Tag.Struct) }],
     };
     const flatten = (
       field: FieldLayout,

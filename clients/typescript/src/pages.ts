@@ -1,6 +1,6 @@
 import { malformed } from "./error.ts";
 import { History } from "./history.ts";
-import { BLANK_HEADER, type FieldLayout, type KindLayout, layOut } from "./layout.ts";
+import { BLANK_HEADER, type FieldLayout, type Header, type KindLayout, layOut } from "./layout.ts";
 import { Part } from "./part.ts";
 import type { Reader } from "./protocol/bytes.ts";
 import { readValue } from "./protocol/codec.ts";
@@ -81,7 +81,7 @@ export class Pages {
     this.setMoving(part);
     for (let leaf = 0; leaf < layout.leaves.length; leaf++) {
       const { type, field } = layout.leaves[leaf];
-      const value = field || head & Has.Header ? readValue(reader, type) : BLANK_HEADER;
+      const value = field ? readValue(reader, type) : head & Has.Header ? readHeader(reader) : BLANK_HEADER;
       if (known && equal(value, part.leaves[leaf])) continue;
       this.#setLeaf(part, leaf, value);
       if (known) this.#touch(part, field);
@@ -95,7 +95,7 @@ export class Pages {
     while (reader.at < reader.end) {
       const leaf = reader.uint();
       const { type, field } = part.layout.leaves[leaf] ?? malformed("a change to an unknown field");
-      this.#setLeaf(part, leaf, readChange(reader, type, part.leaves[leaf]));
+      this.#setLeaf(part, leaf, field ? readChange(reader, type, part.leaves[leaf]) : readHeader(reader));
       this.#touch(part, field);
     }
   }
@@ -164,4 +164,8 @@ export class Pages {
     this.unbound = [];
     this.touched = [];
   }
+}
+
+function readHeader(reader: Reader): Header {
+  return { owner: reader.uint(), epoch: reader.uint(), flags: reader.byte(), placed: reader.string() };
 }

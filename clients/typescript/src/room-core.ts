@@ -166,6 +166,7 @@ export class RoomCore implements SessionEvents {
     }
     world.spawns?.hear(frame.spawned);
     world.commit(!idle, frame.messages.length > 0);
+    if (frame.changed) world.attachment?.note();
     if (idle) {
       interpolate(pages, pages.tick, 0);
       world.delayed.releaseUntil(pages.tick);
@@ -181,7 +182,10 @@ export class RoomCore implements SessionEvents {
     }
     if (now - this.#updatedAt < DRAWING_MS && now - this.#sampledAt > 2 * this.writes.tickMs)
       listeners.run(this.#predict, now);
-    if (idle) this.prediction.show(0, 0);
+    if (idle) {
+      this.prediction.show(0, 0);
+      world.attachment?.draw(Infinity);
+    }
     if (frame.scene) {
       this.scenes.wanted = frame.scene;
       this.#setStatus("loading");
@@ -233,6 +237,7 @@ export class RoomCore implements SessionEvents {
     const { pages } = world;
     interpolate(pages, clock.renderTick, EXTRAPOLATION_MS / clock.frameMs);
     world.fade(seconds);
+    world.attachment?.draw(seconds);
     if (world.delayed.releaseUntil(pages.shown)) listeners.emit("any", "");
   }
 

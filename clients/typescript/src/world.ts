@@ -22,11 +22,19 @@ export interface SpawnHooks {
   settle(): void;
 }
 
+/** What the client tells `tickwire/attachment`, on a page that uses it. */
+export interface AttachmentHooks {
+  /** A frame has changed entities. */
+  note(): void;
+  /** The entities' fields have been drawn, this many seconds after the last time. */
+  draw(seconds: number): void;
+}
+
 /** The entities that the client can see. A frame edits the pages, and then `commit` and `sweep` tell the listeners. */
 export class World {
   readonly pages = new Pages();
   player = 0;
-  /** Whether an entity has changed hands since the last `fade`. */
+  /** Whether an entity has changed hands or parents since the last `fade`. */
   changedHands = false;
   readonly delayed = new Delayed();
   readonly byId = new Map<number, NetState>();
@@ -37,6 +45,7 @@ export class World {
   /** The kinds that have a step function. */
   readonly predicted = new Map<string, Value>();
   spawns: SpawnHooks | undefined;
+  attachment: AttachmentHooks | undefined;
 
   #entities = new Map<string, Value[]>();
   /** Whether this frame's additions and removals wait for render time. */
@@ -112,6 +121,10 @@ export class World {
     }
     for (const part of pages.unbound.splice(0)) {
       const main = part.key & 3 ? pages.parts.get(part.key & ~3) : part;
+      if (main?.net && main.net.teleports !== main.leaves[0].flags >> 1) {
+        if (main.net.lastJump <= pages.shown) main.net.firstJump = tick;
+        main.net.lastJump = tick;
+      }
       // An entity on its way out keeps its last values for the calls and callbacks of this frame.
       if (!main || (main.net && pages.parts.get(main.key) !== main)) continue;
       const net = main.net ?? new NetState(main, main.layout.kind.name ? {} : this.state);
@@ -123,7 +136,7 @@ export class World {
         added.add(net);
         if (this.spawns?.takeOver(net)) confirmed.add(net);
       }
-      const { owner, teleports } = net;
+      const { owner } = net;
       for (const number of [1, 2]) {
         const sibling = pages.parts.get(main.key + number);
         net.parts[number] = sibling?.generation === main.generation ? sibling : undefined;
@@ -131,10 +144,6 @@ export class World {
       this.bind(net, main.net && switched);
       if (added.has(net)) continue;
       if (owner !== net.owner) handed.push([net, owner]);
-      if (teleports !== net.teleports) {
-        if (net.lastJump <= pages.shown) net.firstJump = tick;
-        net.lastJump = tick;
-      }
     }
     for (const [part, field] of pages.touched.splice(0)) {
       const { net } = part;

@@ -2,7 +2,9 @@ use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
 
-use tickwire_protocol::{DecodeError, EntityId, Field, Flags, Header, Kind, Part, PlayerId, Reader, Type};
+use tickwire_protocol::{
+    Data, DecodeError, EntityId, Field, Flags, Header, Kind, Part, PlayerId, Reader, Transform3, Type,
+};
 
 use crate::history::Teleports;
 use crate::interpolation::Moment;
@@ -417,6 +419,40 @@ impl Entity {
         }
     }
 
+    /// What it rides on, as last sent.
+    pub(crate) fn parent(&self) -> Option<EntityId> {
+        let (part, layout, field) = self.source(&self.layout.fields[self.layout.parent?])?;
+        let (mut bytes, numbers) = SCRATCH.take();
+        bytes.clear();
+        part.write_latest(layout, field, &mut bytes);
+        let parent = Option::decode(&field.ty, &mut Reader::new(&bytes));
+        SCRATCH.set((bytes, numbers));
+        parent.ok()?
+    }
+
+    /// Whether this client predicts or writes its position, which is then drawn in the present.
+    pub(crate) fn is_steered(&self) -> bool {
+        let is_predicted = self.local.as_ref().is_some_and(|local| local.predicted.is_some());
+        let flags = self.layout.position.map(|at| self.layout.parts[0].fields[at].flags).unwrap_or_default();
+        (self.held && flags.contains(Flags::OWNER_WRITES))
+            || (is_predicted && flags.contains(Flags::PREDICTED))
+    }
+
+    /// Its position field as drawn at `moment`, or without one as last sent.
+    pub(crate) fn local_pose(&self, moment: Option<Moment>) -> Option<Transform3> {
+        let (part, layout, field) = self.source(&self.layout.fields[self.layout.position?])?;
+        let (is_steered, (bytes, mut numbers)) = (self.is_steered(), SCRATCH.take());
+        let own = self.local.iter().flat_map(|local| [&local.predicted, &local.written]).flatten();
+        match moment {
+            Some(moment) if !is_steered => self.draw((part, layout, field), moment, &mut numbers),
+            Some(_) if own.clone().any(|overlay| overlay.read_field(&field.name, &mut numbers)) => {}
+            _ => part.draw(layout, field, Moment::LATEST, self.teleports, &mut numbers),
+        }
+        let pose = field.pose(&numbers);
+        SCRATCH.set((bytes, numbers));
+        pose
+    }
+
     /// The entity as drawn at `moment`, or without one as last sent. A field whose type has changed beyond recognition
     /// stays blank.
     pub(crate) fn read<K: Kind>(&self, moment: Option<Moment>) -> K {
@@ -476,6 +512,15 @@ impl Overlay {
             let mut numbers = Vec::new();
             read_floats(&field.ty, &mut reader, &mut numbers).ok()?;
             counts.then_some((field.name.as_str(), numbers))
+        })
+    }
+
+    /// Sets `numbers` to a field's floats, and returns whether that field counts.
+    fn read_field(&self, name: &str, numbers: &mut Vec<f64>) -> bool {
+        let mut reader = Reader::new(&self.bytes);
+        self.fields.iter().any(|(field, counts)| {
+            numbers.clear();
+            read_floats(&field.ty, &mut reader, numbers).is_ok() && *counts && field.name == name
         })
     }
 

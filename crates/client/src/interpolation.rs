@@ -22,6 +22,12 @@ pub(crate) struct Moment {
     pub seconds: f64,
 }
 
+impl Moment {
+    /// Every history has ended by then, so the newest values are drawn.
+    pub const LATEST: Self =
+        Self { render: f64::INFINITY, latest: 0, reach: 0.0, moving: false, seconds: 0.0 };
+}
+
 /// Rewrites the angles and rotations in `numbers` as their equals nearest to `reference`, so that a straight line
 /// between the two goes the short way round.
 #[inline]

@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tickwire_protocol::{Field, Flags, KindField, KindSchema, LaneType, Range as Bounds, Type};
+use tickwire_protocol::{
+    Field, Flags, KindField, KindSchema, LaneType, Position, Quat, Range as Bounds, Transform2, Transform3,
+    Type, Vec2, Vec3,
+};
 
 #[derive(Debug, Clone)]
 pub(crate) struct KindLayout {
@@ -19,6 +22,9 @@ pub(crate) struct KindLayout {
     pub steerable: bool,
     /// Whether it has a number that is interpolated.
     pub moves: bool,
+    /// The indexes in `fields` of its position and its parent, if they are public.
+    pub position: Option<usize>,
+    pub parent: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +105,40 @@ impl KindLayout {
         let steerable = schema.parts.iter().flatten().any(steered);
         let smoothed = |field: &FieldLayout| !field.numbers.is_empty() && !field.flags.contains(Flags::SNAP);
         let moves = parts.iter().flat_map(|part| &part.fields).any(smoothed);
-        Self { name: schema.name.clone(), parts, fields, watched: Vec::new(), writes, steerable, moves }
+        // The public part's fields are the first in `fields`.
+        let [position, parent] = [Flags::POSITION, Flags::PARENT]
+            .map(|flag| parts[0].fields.iter().position(|field| field.flags.contains(flag)));
+        Self {
+            name: schema.name.clone(),
+            parts,
+            fields,
+            watched: Vec::new(),
+            writes,
+            steerable,
+            moves,
+            position,
+            parent,
+        }
+    }
+}
+
+impl FieldLayout {
+    /// A position field with these numbers.
+    pub fn pose(&self, numbers: &[f64]) -> Option<Transform3> {
+        let at = |index: usize| numbers[index] as f32;
+        Some(match numbers.len() {
+            2 => Vec2::new(at(0), at(1)).to_pose(),
+            3 if matches!(self.blends.get(2), Some(LaneType::Angle { .. })) => {
+                Transform2 { at: Vec2::new(at(0), at(1)), angle: at(2) }.to_pose()
+            }
+            3 => Vec3::new(at(0), at(1), at(2)).to_pose(),
+            7 => Transform3 {
+                at: Vec3::new(at(0), at(1), at(2)),
+                rotation: Quat::from_xyzw(at(3), at(4), at(5), at(6)),
+            }
+            .to_pose(),
+            _ => return None,
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! [`Client`] does no I/O. [`Connection`] drives one over a [`Transport`], from a game loop or from async code.
 
+mod attachment;
 mod clock;
 mod commands;
 mod connect;

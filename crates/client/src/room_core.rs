@@ -490,6 +490,7 @@ impl RoomCore {
     fn draw(&mut self, elapsed: f64) {
         let phase = self.phase();
         self.predictors.iter_mut().for_each(|predictor| predictor.draw(&mut self.world, phase, elapsed));
+        self.world.draw_riders(elapsed);
     }
 
     fn reconcile(&mut self) {

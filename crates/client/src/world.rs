@@ -5,8 +5,11 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tickwire_protocol::{DecodeError, EntityId, Id, Kind, PlayerId, Schema, Tick, Welcome};
+use tickwire_protocol::{
+    DecodeError, EntityId, Id, Kind, PlayerId, Position, Positioned, Schema, Tick, Welcome,
+};
 
+use crate::attachment::{Attachment, Picture};
 use crate::delayed::{Delayed, Due};
 use crate::entity::Entity;
 use crate::error::RequestError;
@@ -48,6 +51,9 @@ pub struct World {
     watches: Vec<Option<(&'static str, String)>>,
     delayed: Delayed,
     spawns: Spawns,
+    attachment: Attachment,
+    /// The entities that can ride, among those that this frame touched.
+    riders: Vec<EntityId>,
     /// Entities that are drawn though they are in no page: those that the server has taken away, until render time gets there,
     /// and predicted spawns, until it answers.
     lingering: FxHashMap<EntityId, Entity>,
@@ -194,6 +200,39 @@ impl World {
         self.typed(id).map(|entity| entity.try_read(Some(self.moment))).transpose()
     }
 
+    /// Where to draw an entity: its position field as it would be with no parent. It is `None` while the client has not been sent
+    /// what the entity rides on.
+    pub fn world_position<K: Positioned>(&self, id: Id<K>) -> Option<K::Position> {
+        let picture = Picture { find: &|id| self.entity(id), moment: self.moment };
+        self.attachment.world_pose(self.typed(id)?, picture).map(Position::from_pose)
+    }
+
+    /// What an entity is drawn on. Its parent field may be ahead of that, by the interpolation delay.
+    pub fn parent(&self, id: impl Into<EntityId>) -> Option<EntityId> {
+        self.attachment.parent(self.entity(id)?)
+    }
+
+    /// Call this once the predicted entities have been drawn, `elapsed` seconds after the last time.
+    pub(crate) fn draw_riders(&mut self, elapsed: f64) {
+        if !self.attachment.is_empty() {
+            self.with_attachment(|attachment, picture| attachment.draw(picture, elapsed));
+        }
+    }
+
+    fn note_riders(&mut self) {
+        let mut riders = mem::take(&mut self.riders);
+        self.with_attachment(|attachment, picture| {
+            riders.drain(..).filter_map(picture.find).for_each(|rider| attachment.note(rider, picture));
+        });
+        self.riders = riders;
+    }
+
+    fn with_attachment(&mut self, change: impl FnOnce(&mut Attachment, Picture<'_>)) {
+        let mut attachment = mem::take(&mut self.attachment);
+        change(&mut attachment, Picture { find: &|id| self.entity(id), moment: self.moment });
+        self.attachment = attachment;
+    }
+
     /// The entity as the server last sent it.
     pub fn latest<K: Kind>(&self, id: Id<K>) -> Option<K> {
         self.typed(id)?.try_read(None).ok()
@@ -309,6 +348,9 @@ impl World {
         let touched = self.pages.order_touched();
         (0..touched).for_each(|index| self.report_arrival(index));
         (0..touched).for_each(|index| self.report_authority(index));
+        if !self.riders.is_empty() {
+            self.note_riders();
+        }
         self.pages.sweep(latest, |gone| {
             self.leaving.push(gone.id());
             self.lingering.insert(gone.id(), gone);
@@ -330,8 +372,14 @@ impl World {
 
     fn report_arrival(&mut self, touched: usize) {
         let Some(entity) = self.pages.touched_mut(touched) else { return };
-        if entity.enter_view(self.moment.latest) {
-            let id = entity.id();
+        let (id, enters) = (entity.id(), entity.enter_view(self.moment.latest));
+        if entity.layout().parent.is_some() && self.depth > 0 {
+            self.riders.push(id);
+            if enters {
+                self.attachment.forget(id);
+            }
+        }
+        if enters {
             if let Some(origin) = entity.origin().filter(|origin| self.spawns.confirm(origin.predicted)) {
                 entity.list();
                 self.lingering.remove(&origin.predicted);

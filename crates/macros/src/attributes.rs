@@ -47,9 +47,11 @@ pub enum Marker {
     OwnerWrites,
     InStep,
     Snap,
+    Parent,
+    DespawnWithParent,
 }
 
-const MARKERS: [(&str, Marker); 10] = [
+const MARKERS: [(&str, Marker); 12] = [
     ("server_only", Marker::ServerOnly),
     ("position", Marker::Position),
     ("extent", Marker::Extent),
@@ -60,6 +62,8 @@ const MARKERS: [(&str, Marker); 10] = [
     ("owner_writes", Marker::OwnerWrites),
     ("in_step", Marker::InStep),
     ("snap", Marker::Snap),
+    ("parent", Marker::Parent),
+    ("despawn_with_parent", Marker::DespawnWithParent),
 ];
 
 const CONFLICTS: [(Marker, Marker, &str); 6] = [

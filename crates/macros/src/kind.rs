@@ -1,7 +1,8 @@
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{DataStruct, DeriveInput, Error, Fields, Result};
+use syn::spanned::Spanned;
+use syn::{DataStruct, DeriveInput, Error, Fields, Ident, Result};
 
 use crate::attributes::{Derive, Field, ItemAttributes, Marker, Saving, names, scoped};
 use crate::data;
@@ -34,6 +35,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         quote!(impl __p::Rewind for #ident { type Point = <#ty as __p::Position>::Point; })
     });
     let rewinds = rewind.is_some();
+    let (attachment_items, attachment_traits) = attachment(ident, &fields);
     let was = names(&ItemAttributes::of_type(input, Derive::Replicate)?.was);
     let unsaved = fields.iter().filter(|field| field.saving == Saving::Not).map(|field| &field.member);
     let reads = fields.iter().filter(|field| field.saving == Saving::AsData).map(|Field { name, member, ty: field_type, .. }| {
@@ -61,6 +63,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             fn bounds(&self) -> Option<__p::Bounds> {
                 #bounds
             }
+            #attachment_items
             fn encode_writes(&self, out: &mut Vec<u8>) {
                 #(#writes)*
             }
@@ -87,6 +90,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
         }
         #rewind
+        #attachment_traits
     });
     let data = data::expand(input, Derive::Replicate)?;
     Ok(quote!(#data #kind))
@@ -95,6 +99,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn check(fields: &[Field]) -> Result<()> {
     let marked = |marker| fields.iter().filter(move |field| field.is(marker));
     let no_position = marked(Marker::Position).next().is_none();
+    let is_private = |field: &Field| {
+        [Marker::ServerOnly, Marker::OwnerOnly, Marker::TeamOnly].into_iter().any(|marker| field.is(marker))
+    };
     let faults = [
         (
             fields.iter().find(|field| field.name == "net"),
@@ -106,6 +113,20 @@ fn check(fields: &[Field]) -> Result<()> {
         (
             marked(Marker::Rewind).find(|field| !field.is(Marker::Position)),
             "`rewind` goes on the position field",
+        ),
+        (marked(Marker::Parent).nth(1), "an entity has one parent"),
+        (
+            marked(Marker::Parent)
+                .find(|field| is_private(field) || marked(Marker::Position).all(is_private)),
+            "a `parent` field and a `position` field go together, and both are sent to all who see the entity",
+        ),
+        (
+            marked(Marker::Parent).find(|field| field.is(Marker::Predicted) || field.is(Marker::OwnerWrites)),
+            "only the server sets a `parent`; send it a command or an input",
+        ),
+        (
+            marked(Marker::DespawnWithParent).find(|field| !field.is(Marker::Parent)),
+            "`despawn_with_parent` goes on the parent field",
         ),
     ];
     faults
@@ -143,9 +164,15 @@ impl PartField<'_> {
         } else {
             quote!(__p::TypeSpec::WIRE)
         });
-        let [position, predicted, owner_writes, in_step, snap] =
-            [Marker::Position, Marker::Predicted, Marker::OwnerWrites, Marker::InStep, Marker::Snap]
-                .map(|marker| self.field.is(marker));
+        let [position, predicted, owner_writes, in_step, snap, parent] = [
+            Marker::Position,
+            Marker::Predicted,
+            Marker::OwnerWrites,
+            Marker::InStep,
+            Marker::Snap,
+            Marker::Parent,
+        ]
+        .map(|marker| self.field.is(marker));
         quote!(__p::KindField {
             name: #name.to_owned(),
             flags: __p::Flags::default()
@@ -153,7 +180,8 @@ impl PartField<'_> {
                 .with(__p::Flags::PREDICTED, #predicted)
                 .with(__p::Flags::OWNER_WRITES, #owner_writes)
                 .with(__p::Flags::IN_STEP, #in_step || <#ty as __p::Data>::IN_STEP)
-                .with(__p::Flags::SNAP, #snap),
+                .with(__p::Flags::SNAP, #snap)
+                .with(__p::Flags::PARENT, #parent),
             ty: #wire_type,
             was: #was,
         })
@@ -174,4 +202,64 @@ fn bounds(fields: &[Field]) -> TokenStream {
     let extent =
         marked(Marker::Extent).map_or(quote!(0.0), |Field { member, .. }| quote!(self.#member as f32));
     quote!(Some(__p::Bounds { at: __p::Point::to_space(<#ty as __p::Position>::point(&self.#member)), extent: #extent }))
+}
+
+/// What a kind needs to carry or ride on others: items of `Kind`, and whole impls.
+fn attachment(ident: &Ident, fields: &[Field]) -> (TokenStream, TokenStream) {
+    let marked = |marker| fields.iter().find(|field| field.is(marker));
+    let Some(Field { member: position, ty, .. }) = marked(Marker::Position) else {
+        return Default::default();
+    };
+    let mut items = quote! {
+        fn local_pose(&self) -> Option<__p::Transform3> {
+            Some(<#ty as __p::Position>::to_pose(&self.#position))
+        }
+    };
+    let mut traits = quote!(impl __p::Positioned for #ident { type Position = #ty; });
+    if let Some(field @ Field { member: parent, .. }) = marked(Marker::Parent) {
+        let despawns = field.is(Marker::DespawnWithParent);
+        // A field of the wrong type is then what the compiler points at.
+        items.extend(quote_spanned! {field.ty.span()=>
+            const DESPAWNS_WITH_PARENT: bool = #despawns;
+
+            fn parent_id(&self) -> Option<__p::EntityId> {
+                self.#parent
+            }
+            fn set_parent_id(&mut self, parent: Option<__p::EntityId>, pose: Option<__p::Transform3>) {
+                self.#parent = parent;
+                if let Some(pose) = pose {
+                    self.#position = __p::Position::from_pose(pose);
+                }
+            }
+        });
+        traits.extend(quote!(impl __p::Rider for #ident {}));
+    }
+    (items, traits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parent_field_is_the_servers_and_is_public_with_a_position() {
+        let error = |position: &str, parent: &str| {
+            let source = format!(
+                "struct Rider {{ #[net({position})] at: Vec2, #[net({parent})] on: Option<EntityId> }}"
+            );
+            expand(&syn::parse_str(&source).unwrap()).err().map(|error| error.to_string())
+        };
+        assert_eq!(error("position, predicted", "parent, despawn_with_parent"), None);
+        for (position, parent, message) in [
+            ("snap", "parent", "go together"),
+            ("position, team_only", "parent", "go together"),
+            ("position", "parent, server_only", "go together"),
+            ("position", "parent, predicted", "only the server"),
+            ("position", "parent, owner_writes", "only the server"),
+            ("position", "despawn_with_parent", "goes on the parent field"),
+            ("position, parent", "parent", "one parent"),
+        ] {
+            assert!(error(position, parent).unwrap().contains(message), "{position}; {parent}");
+        }
+    }
 }

@@ -31,7 +31,7 @@ pub fn derive_data(input: TokenStream) -> TokenStream {
 /// Makes a struct a kind of entity.
 ///
 /// Besides the attributes of `Data`, fields take `position`, `extent`, `rewind`, `owner_only`, `team_only`, `predicted`,
-/// `owner_writes`, `in_step` and `snap`. The struct itself takes `#[net(was = "OldKind")]`.
+/// `owner_writes`, `in_step`, `snap`, `parent` and `despawn_with_parent`. The struct itself takes `#[net(was = "OldKind")]`.
 #[proc_macro_derive(Replicate, attributes(net))]
 pub fn derive_replicate(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);

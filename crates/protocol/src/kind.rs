@@ -1,6 +1,9 @@
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
-use crate::{Capture, Data, DecodeError, KindSchema, Member, Part, Reader, Schema, Type, TypeSpec};
+use crate::{
+    Capture, Data, DecodeError, EntityId, KindSchema, Member, Part, Point, Position, Reader, Schema,
+    Transform3, Type, TypeSpec,
+};
 
 /// A struct that can be an entity. Derive `Replicate` to get it.
 #[diagnostic::on_unimplemented(
@@ -11,6 +14,8 @@ pub trait Kind: Data {
     const NAME: &'static str;
     /// Whether the room keeps a history of its position.
     const REWIND: bool = false;
+    /// Whether it is despawned when its parent is, and not left where it was.
+    const DESPAWNS_WITH_PARENT: bool = false;
 
     fn schema() -> KindSchema;
 
@@ -21,6 +26,22 @@ pub trait Kind: Data {
     fn prefetch_fields(&self) {}
 
     fn bounds(&self) -> Option<Bounds>;
+
+    /// Its position field, which is relative to its parent if it has one.
+    #[doc(hidden)]
+    fn local_pose(&self) -> Option<Transform3> {
+        None
+    }
+
+    /// Its parent field.
+    #[doc(hidden)]
+    fn parent_id(&self) -> Option<EntityId> {
+        None
+    }
+
+    /// Sets its parent field, and its position if that is given. Only a [`Rider`] has both.
+    #[doc(hidden)]
+    fn set_parent_id(&mut self, _parent: Option<EntityId>, _pose: Option<Transform3>) {}
 
     /// Writes the owner-writes fields, in schema order.
     fn encode_writes(&self, out: &mut Vec<u8>);
@@ -64,55 +85,21 @@ impl Bounds {
     }
 }
 
-/// A point in 2D or 3D. A 2D point lies on the ground, so its y is the z of space.
-pub trait Point: Copy {
-    fn to_space(self) -> Vec3;
-    fn from_space(point: Vec3) -> Self;
-
-    #[inline]
-    fn ground(self) -> Vec2 {
-        self.to_space().xz()
-    }
-}
-
-impl Point for Vec2 {
-    #[inline]
-    fn to_space(self) -> Vec3 {
-        Vec3::new(self.x, 0.0, self.y)
-    }
-    fn from_space(point: Vec3) -> Self {
-        point.xz()
-    }
-}
-
-impl Point for Vec3 {
-    #[inline]
-    fn to_space(self) -> Vec3 {
-        self
-    }
-    fn from_space(point: Vec3) -> Self {
-        point
-    }
-}
-
-/// A type that a `#[net(position)]` field can have.
+/// A kind that has a position.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a position",
-    note = "a `#[net(position)]` field is a `Vec2`, `Vec3`, `Transform2` or `Transform3`"
+    message = "`{Self}` has no position",
+    note = "mark a field `#[net(position)]`"
 )]
-pub trait Position {
-    type Point: Point;
-    fn point(&self) -> Self::Point;
+pub trait Positioned: Kind {
+    type Position: Position;
 }
 
-impl<P: Point> Position for P {
-    type Point = P;
-
-    #[inline]
-    fn point(&self) -> P {
-        *self
-    }
-}
+/// A kind that can ride on another entity.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be attached to anything",
+    note = "give it a field such as `#[net(parent)] on: Option<EntityId>`"
+)]
+pub trait Rider: Positioned {}
 
 /// A kind whose past positions can be asked for.
 #[diagnostic::on_unimplemented(

@@ -8,6 +8,7 @@ extern crate self as tickwire;
 pub use crate as __protocol;
 
 mod animation;
+pub mod attachment;
 mod bits;
 mod bytes;
 #[doc(hidden)]
@@ -44,12 +45,12 @@ pub use frame::{Header, PartKey, Record, StateHead};
 pub use glam::{Quat, Vec2, Vec3};
 pub use handshake::{Close, CloseCode, Control, Hello, PROTOCOL, Queue, Resume, Welcome};
 pub use ids::{EntityId, Id, PlayerId, Tick};
-pub use kind::{Bounds, Contract, Has, Kind, KindVisitor, Kinds, Point, Position, Rewind};
+pub use kind::{Bounds, Contract, Has, Kind, KindVisitor, Kinds, Positioned, Rewind, Rider};
 pub use lane::{Lane, LaneType};
 pub use matching::{Loss, Member, pair};
 pub use retiming::Retiming;
 pub use schema::{Flags, KindField, KindSchema, Layout, Leaf, Part, Schema};
 pub use tickwire_macros::{Data, Replicate, game};
 pub use transfer::Transfer;
-pub use transform::{Transform2, Transform3};
+pub use transform::{Point, Position, Transform2, Transform3};
 pub use types::{Field, Range, Step, Type, Variant};

@@ -22,6 +22,7 @@ impl Flags {
     pub const OWNER_WRITES: Self = Self(4);
     pub const IN_STEP: Self = Self(8);
     pub const SNAP: Self = Self(16);
+    pub const PARENT: Self = Self(32);
 
     pub fn contains(self, flag: Self) -> bool {
         self.0 & flag.0 != 0

@@ -41,3 +41,4 @@ pub use rng::{Rng, Sample};
 pub use seat::Identity;
 pub use topics::{Notice, Shape, What};
 pub use world::Visibility;
+pub use world::attachment::AttachError;

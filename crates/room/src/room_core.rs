@@ -140,7 +140,8 @@ impl RoomCore {
         let has_changes = self.scene_changed
             || self.views_changed
             || !self.world.touched().is_empty()
-            || !self.world.ruled().is_empty();
+            || !self.world.ruled().is_empty()
+            || !self.world.links().chosen().is_empty();
         has_changes || !self.record.outgoing.is_empty() || self.lasting.profiles.has_unsent()
     }
 
@@ -217,6 +218,13 @@ impl RoomCore {
     }
 
     pub fn despawn(&mut self, id: EntityId) -> bool {
+        for rider in self.world.riders(id) {
+            if self.world.entity(rider).is_some_and(|it| self.definition.kind(it.kind).despawns_with_parent) {
+                self.despawn(rider);
+            } else {
+                self.world.change_parent(rider, None);
+            }
+        }
         let despawned = id != EntityId::ROOM && self.world.despawn(id);
         if despawned {
             self.record.topics.forget(id);
@@ -376,13 +384,12 @@ impl RoomCore {
     /// by one.
     pub fn update_interest(&mut self) -> bool {
         self.views_changed = false;
-        self.world.correct_owners(self.record.now);
-        // Without a grid, positions are read only when something asks for them.
-        if self.world.grid().is_some() {
+        if self.world.is_indexed() {
             self.world.reindex();
         }
+        self.world.correct_owners(self.record.now);
         self.world.record_trails(self.frame());
-        let mut must_choose = !self.world.ruled().is_empty();
+        let mut must_choose = !self.world.ruled().is_empty() || !self.world.links().is_empty();
         for seat in self.seats.iter_mut() {
             seat.update_sight(&self.world);
             must_choose |= seat.sight.needs_choosing();
@@ -423,7 +430,7 @@ impl RoomCore {
         }
         let has_frame = self.record.now.0.is_multiple_of(self.send_every()) || self.record.closing.is_some();
         // One that lives for less than a frame is not sent, but its calls are, to those who have its cell in view.
-        if !has_frame && self.world.grid().is_some() {
+        if !has_frame && self.world.is_indexed() {
             self.world.reindex();
         }
         has_frame

@@ -205,3 +205,7 @@ struct Players;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/predicted-spawns.md")]
 struct PredictedSpawns;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/attachment.md")]
+struct Attachment;

@@ -89,9 +89,9 @@ pub use tickwire_protocol::{
 };
 pub use tickwire_room::boards::{Board, Period, Query as BoardQuery, Rank, Rule as BoardRule};
 pub use tickwire_room::{
-    Applicant, Audience, Backfill, Destination, EnqueueError, EntityMut, Grouping, Identity, Limits, Loaded,
-    Match, Matched, Notice, Party, Rng, Sample, Shape, Ticket, Timer, To, View, Visibility, Waiting, What,
-    Write,
+    Applicant, AttachError, Audience, Backfill, Destination, EnqueueError, EntityMut, Grouping, Identity,
+    Limits, Loaded, Match, Matched, Notice, Party, Rng, Sample, Shape, Ticket, Timer, To, View, Visibility,
+    Waiting, What, Write,
 };
 
 // The examples for these are here because they run on the test kit, which their own crates lie below.

@@ -39,10 +39,12 @@ export interface Member {
 }
 
 export enum Flag {
+  Position = 1,
   Predicted = 2,
   OwnerWrites = 4,
   InStep = 8,
   Snap = 16,
+  Parent = 32,
 }
 
 /** A type, with every tag's parameters in one shape. Those that its tag lacks keep their defaults. */

@@ -187,17 +187,24 @@ impl<G: Contract> Room<G> {
     /// Where an entity was on a player's screen when they sent their latest input or command, looking back no further than
     /// `Settings::max_rewind`. A player's own entities are where they are now. So is one that has teleported since, or a
     /// shot at a body would hit whoever had just respawned from it.
+    ///
+    /// The position is in the world. What a rider rides on is taken back by the same rules.
     pub fn position_seen_by<K: Rewind>(&self, player: PlayerId, id: Id<K>) -> Option<K::Point>
     where
         G: Has<K>,
     {
-        let current = self.get(id)?.bounds()?.at;
         let core = &self.core;
-        let past = core.seats.get(player).filter(|_| self.owner(id) != Some(player)).and_then(|seat| {
+        let entity = self.get(id).and(core.world.entity(id.entity()))?;
+        let current = core.world.bounds(entity)?.at;
+        let past = core.seats.get(player).and_then(|seat| {
             let lag = seat.record.lag.min(core.definition.intervals.rewind * SEEN_PER_TICK);
             let seen = (core.record.now.0 * SEEN_PER_TICK).saturating_sub(lag) / core.send_every();
-            let fraction = (seen % SEEN_PER_TICK) as f32 / SEEN_PER_TICK as f32;
-            core.world.position_at(id.entity(), Tick(seen / SEEN_PER_TICK), fraction)
+            let (tick, fraction) =
+                (Tick(seen / SEEN_PER_TICK), (seen % SEEN_PER_TICK) as f32 / SEEN_PER_TICK as f32);
+            if core.definition.kind(entity.kind).can_ride {
+                return Some(core.world.pose_seen_by(player, entity.id, tick, fraction)?.at);
+            }
+            core.world.position_at(entity.id, tick, fraction).filter(|_| entity.traits.owner != Some(player))
         });
         Some(Point::from_space(past.unwrap_or(current)))
     }
@@ -303,7 +310,7 @@ impl<K> EntityMut<'_, K> {
 
     /// Its move in this tick is a jump, which clients do not smooth.
     pub fn teleported(self) -> Self {
-        self.edit(|traits| traits.teleports = (traits.teleports + 1) % 128)
+        self.edit(|traits| traits.add_teleports(1))
     }
 
     /// The game's `notice` hook runs for this entity whenever the topic is published to, until it is despawned.

@@ -2,6 +2,7 @@
 
 mod app;
 mod applicant;
+mod attachment;
 mod boards;
 mod entities;
 mod game;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tickwire_protocol::derive_support::struct_fields;
 use tickwire_protocol::{
-    Contract, Data, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Type, TypeSpec, json,
+    Contract, Data, Flags, Kind, KindSchema, KindVisitor, Layout, Part, Schema, Type, TypeSpec, json,
 };
 
 pub use self::app::AppState;
@@ -107,6 +107,10 @@ pub(crate) struct KindDefinition {
     pub saved: Type,
     pub rewinds: bool,
     pub owner_writes: bool,
+    /// Whether its position is sent to all who see it, as a parent's must be.
+    pub can_carry: bool,
+    pub can_ride: bool,
+    pub despawns_with_parent: bool,
 }
 
 impl KindDefinition {
@@ -173,12 +177,17 @@ impl KindVisitor for Kinds {
     fn visit<K: Kind>(&mut self) {
         let schema = K::schema();
         check_writes::<K>(&schema);
+        let is_public =
+            |flag| schema.parts[Part::Public as usize].iter().any(|field| field.flags.contains(flag));
         self.0.push(KindDefinition {
             layouts: Part::ALL.map(|part| schema.layout(part)),
             has_part: Part::ALL.map(|part| part == Part::Public || !schema.parts[part as usize].is_empty()),
             saved: K::ty(TypeSpec::SAVED),
             rewinds: K::REWIND,
             owner_writes: schema.owner_writes().next().is_some(),
+            can_carry: is_public(Flags::POSITION),
+            can_ride: is_public(Flags::PARENT),
+            despawns_with_parent: K::DESPAWNS_WITH_PARENT,
         });
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tickwire_protocol::{EntityId, Part, PlayerId};
 
 use super::nearest::{self, Corners, Search};
+use super::riders::Riders;
 use super::shown::{PartFlags, Shown};
 use super::{Crowded, Observer};
 use crate::world::{Cell, Entity, Visibility, World};
@@ -26,12 +27,12 @@ struct Candidate {
 }
 
 impl Candidate {
-    /// `None` for an entity whose sight does not depend on views.
+    /// `None` for an entity whose sight does not depend on views, or follows from its parent's.
     #[inline]
     fn of(entity: &Entity) -> Option<(Vec2, Self)> {
         let (is_ruled, id, owner) =
             (entity.traits.visibility == Visibility::Ruled, entity.id, entity.traits.owner);
-        let at = entity.bounds?.ground();
+        let at = entity.bounds.filter(|_| !entity.is_riding())?.ground();
         (is_ruled || entity.traits.visibility == Visibility::Everyone)
             .then_some((at, Self { id, owner, is_ruled }))
     }
@@ -73,6 +74,7 @@ impl CellIndex {
 pub(crate) struct Chooser {
     ruled: CellIndex,
     all: CellIndex,
+    riders: Riders,
     flags: PartFlags,
     heap: BinaryHeap<(u32, EntityId)>,
     asked: Vec<EntityId>,
@@ -84,6 +86,7 @@ impl Chooser {
     pub fn start_frame(&mut self) {
         self.ruled.clear();
         self.all.clear();
+        self.riders.start_frame();
     }
 
     /// Works out what a player is to be shown. [`show`](Self::show) must follow.
@@ -99,6 +102,9 @@ impl Chooser {
         rule(&mut self.entities);
         if let Some(crowded) = observer.sight.crowded {
             self.add_nearest(observer, crowded, world, rule);
+        }
+        if !world.links().is_empty() {
+            self.riders.add(&mut self.entities, observer, world, rule, &team_of);
         }
         self.parts.clear();
         self.parts.extend(self.entities.iter().map(|&id| (id, Part::Public)));
@@ -117,7 +123,9 @@ impl Chooser {
     /// Lists the ruled entities in view, apart from the player's own and those that count against a cap.
     fn list_ruled(&mut self, Observer { player, sight, .. }: Observer<'_>, world: &World) {
         let is_asked = |entity: &&Entity| {
-            entity.traits.owner != Some(player) && entity.cell.is_none_or(|cell| sight.watches(cell))
+            entity.traits.owner != Some(player)
+                && !entity.is_riding()
+                && entity.cell.is_none_or(|cell| sight.watches(cell))
         };
         let looks_in_cells = world.grid().is_some() && sight.watched_count() < world.ruled().len() as u64;
         let listed = if looks_in_cells { world.ruled_without_position() } else { world.ruled() };

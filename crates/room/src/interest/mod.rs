@@ -2,6 +2,7 @@
 
 mod choice;
 mod nearest;
+mod riders;
 mod shown;
 mod view;
 
@@ -132,7 +133,7 @@ impl Observer<'_> {
     #[inline]
     pub fn may_hold(&self, entity: &Entity, team: Option<u8>, part: Part) -> bool {
         let teammate = team.is_some() && team == self.team;
-        let visible = match entity.traits.visibility {
+        let visible = match entity.visibility() {
             Visibility::Nobody => return false,
             _ if entity.traits.owner == Some(self.player) => return true,
             Visibility::Everyone if entity.cell.is_none_or(|cell| self.sight.watches(cell)) => true,

@@ -24,7 +24,7 @@ pub(super) type Groups = SmallVec<[Group; 2]>;
 /// The groups that a part is in, widest first, apart from those of the players who are shown it one by one.
 pub(super) fn groups(entity: &Entity, cell: Option<Cell>, part: Part, team: Option<u8>) -> Groups {
     use Visibility::*;
-    let shared = match (part, entity.traits.visibility, cell) {
+    let shared = match (part, entity.visibility(), cell) {
         (_, Nobody, _) => return SmallVec::new(),
         (Part::Owner, _, _) | (_, Owner | Ruled, _) => None,
         (Part::Public, Everyone, Some(cell)) => Some(Group::Cell(cell)),
@@ -38,7 +38,7 @@ pub(super) fn groups(entity: &Entity, cell: Option<Cell>, part: Part, team: Opti
 
 /// The cell that an entity ends the tick in. The grid does not follow one that has been despawned.
 pub(super) fn last_cell(entity: &Entity, world: &World) -> Option<Cell> {
-    if entity.is_alive() {
+    if entity.is_alive() || entity.is_riding() {
         return entity.cell;
     }
     Some(world.grid()?.cell_at(entity.cell?.level, world.bounds(entity)?.ground()))

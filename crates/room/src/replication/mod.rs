@@ -136,7 +136,7 @@ pub(crate) fn apply_shown(
     for &(id, part) in shown.gained() {
         let key = PartKey::new(id.index(), part);
         // A cap keeps no secret: without it they would have had this part with the rest of its cell.
-        let is_for_everyone = world.entity(id).is_some_and(|it| it.traits.visibility == Visibility::Everyone);
+        let is_for_everyone = world.entity(id).is_some_and(|it| it.visibility() == Visibility::Everyone);
         if part != Part::Public || !is_for_everyone {
             pages.forget_past(key);
         }

@@ -1,7 +1,8 @@
 use std::any::Any;
 
 use tickwire_protocol::{
-    Bounds, Capture, DecodeError, EntityId, Form, Kind, KindSchema, KindVisitor, Part, Reader, Type,
+    Bounds, Capture, DecodeError, EntityId, Form, Kind, KindSchema, KindVisitor, Part, Reader, Transform3,
+    Type,
 };
 
 /// A value of some kind.
@@ -48,6 +49,9 @@ pub(super) trait AnyColumn: Any + Send {
 
     fn prefetch_fields(&self, row: Row);
     fn bounds(&self, row: Row) -> Option<Bounds>;
+    fn local_pose(&self, row: Row) -> Option<Transform3>;
+    fn parent(&self, row: Row) -> Option<EntityId>;
+    fn set_parent(&mut self, row: Row, parent: Option<EntityId>, pose: Option<Transform3>);
     fn capture(&self, row: Row, part: Part, out: &mut Capture);
     /// Moves a value to the dead rows, and the last living value into its row.
     fn remove(&mut self, row: u32) -> Row;
@@ -84,6 +88,20 @@ impl<K: Kind> AnyColumn for Column<K> {
 
     fn bounds(&self, row: Row) -> Option<Bounds> {
         self.at(row).bounds()
+    }
+
+    fn local_pose(&self, row: Row) -> Option<Transform3> {
+        self.at(row).local_pose()
+    }
+
+    fn parent(&self, row: Row) -> Option<EntityId> {
+        self.at(row).parent_id()
+    }
+
+    fn set_parent(&mut self, row: Row, parent: Option<EntityId>, pose: Option<Transform3>) {
+        if let Row::Living(row) = row {
+            self.values[row as usize].set_parent_id(parent, pose);
+        }
     }
 
     fn capture(&self, row: Row, part: Part, out: &mut Capture) {

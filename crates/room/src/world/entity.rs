@@ -4,6 +4,8 @@ use super::column::Row;
 use super::grid::Cell;
 
 /// Who may see an entity. Its owner always does, unless it is `Nobody`. What a player may not see is never sent to them.
+///
+/// For an entity that has a parent, it chooses among those who see the parent, and views play no further part.
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Visibility {
     /// Everyone who has it in view.
@@ -37,6 +39,10 @@ pub(crate) struct Traits {
 }
 
 impl Traits {
+    pub fn add_teleports(&mut self, count: u8) {
+        self.teleports = self.teleports.wrapping_add(count) % 128;
+    }
+
     /// Makes the owner take the server's values, and voids its writes in flight.
     pub(super) fn raise_authority(&mut self) {
         self.authority = self.authority.wrapping_add(1);
@@ -54,15 +60,38 @@ pub(crate) struct Entity {
     pub kind: u16,
     pub(super) row: Row,
     pub traits: Traits,
-    /// As of the last reindexing, as is `cell`.
+    /// In the world, as of the last reindexing, as are `cell` and `inherited`.
     pub bounds: Option<Bounds>,
+    /// A rider has its parent's.
     pub cell: Option<Cell>,
+    /// For a rider, what its own visibility and its parent's come to.
+    pub(super) inherited: Option<Visibility>,
     pub(super) place_in_cell: u32,
 }
 
 impl Entity {
     pub(super) fn new(id: EntityId, kind: u16, row: usize, traits: Traits) -> Self {
-        Self { id, kind, row: Row::Living(row as u32), traits, bounds: None, cell: None, place_in_cell: 0 }
+        Self {
+            id,
+            kind,
+            row: Row::Living(row as u32),
+            traits,
+            bounds: None,
+            cell: None,
+            inherited: None,
+            place_in_cell: 0,
+        }
+    }
+
+    #[inline]
+    pub fn is_riding(&self) -> bool {
+        self.inherited.is_some()
+    }
+
+    /// Who sees it. A rider whose observers must be chosen one by one is `Ruled`, whether or not the game's rule is asked.
+    #[inline]
+    pub fn visibility(&self) -> Visibility {
+        self.inherited.unwrap_or(self.traits.visibility)
     }
 
     #[inline]

@@ -137,6 +137,14 @@ impl Grid {
         current.filter(still_in).unwrap_or_else(|| Cell { level: number, at: floor(at) })
     }
 
+    /// Has searches for a kind find one that reaches this far from a point in its cell. Views are not widened.
+    pub fn widen_search(&mut self, kind: u16, cell: Cell, distance: f32) {
+        if let Some(level) = self.levels.iter_mut().find(|level| level.number == cell.level) {
+            let reach = level.reach_by_kind[usize::from(kind)].get_or_insert(0.0);
+            *reach = reach.max(distance);
+        }
+    }
+
     pub fn cell_at(&self, level: u8, point: Vec2) -> Cell {
         Cell { level, at: floor(point / (self.side * (1 << level) as f32)) }
     }

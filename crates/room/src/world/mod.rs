@@ -1,9 +1,11 @@
 //! The entities of a room: their values, ids, owners and places.
 
+pub(crate) mod attachment;
 mod changes;
 mod column;
 mod entity;
 mod grid;
+mod links;
 mod rewind;
 pub(crate) mod saving;
 
@@ -22,7 +24,8 @@ pub use self::entity::Visibility;
 pub(crate) use self::entity::{Entity, Traits};
 pub(crate) use self::grid::{Cell, CellBox};
 use self::grid::{Grid, Member};
-use self::rewind::Trail;
+use self::links::Links;
+use self::rewind::{Placement, Trail};
 use crate::definition::Definition;
 
 /// What an owner believes the fields that it writes to be.
@@ -60,6 +63,11 @@ pub(crate) struct World {
     /// The ruled entities that the grid does not know.
     ruled_without_position: BTreeSet<EntityId>,
     trails: FxHashMap<u32, Trail>,
+    has_rider_kinds: bool,
+    /// As of the last reindexing.
+    links: Links,
+    /// The trails of riders and their parents.
+    placements: FxHashMap<u32, Trail<Placement>>,
     /// In this tick.
     spawned: Vec<EntityId>,
     written: FxHashMap<u32, Written>,
@@ -72,6 +80,7 @@ impl World {
         Self {
             columns: columns.0,
             grid: definition.settings.grid.map(|side| Grid::new(side, definition.kinds.len())),
+            has_rider_kinds: definition.kinds.iter().any(|kind| kind.can_ride),
             definition,
             entities: Vec::new(),
             changes: Changes::default(),
@@ -83,6 +92,8 @@ impl World {
             ruled: BTreeSet::new(),
             ruled_without_position: BTreeSet::new(),
             trails: FxHashMap::default(),
+            links: Links::default(),
+            placements: FxHashMap::default(),
             spawned: Vec::new(),
             written: FxHashMap::default(),
         }
@@ -96,6 +107,17 @@ impl World {
     #[inline]
     pub fn grid(&self) -> Option<&Grid> {
         self.grid.as_ref()
+    }
+
+    /// Whether positions and parents must be read after every tick, and not only when something asks for them.
+    #[inline]
+    pub fn is_indexed(&self) -> bool {
+        self.grid.is_some() || self.has_rider_kinds
+    }
+
+    #[inline]
+    pub fn links(&self) -> &Links {
+        &self.links
     }
 
     pub fn kind_named(&self, name: &str) -> Option<u16> {
@@ -169,9 +191,13 @@ impl World {
         self.column_of(entity).value(entity.row)
     }
 
-    /// Read from the value, and so current even between reindexings.
+    /// In the world. It is read from the values, and so current even between reindexings.
     pub fn bounds(&self, entity: &Entity) -> Option<Bounds> {
-        self.column_of(entity).bounds(entity.row)
+        let mut bounds = self.column_of(entity).bounds(entity.row)?;
+        if self.definition.kind(entity.kind).can_ride {
+            bounds.at = self.pose(entity)?.at;
+        }
+        Some(bounds)
     }
 
     #[inline]
@@ -275,7 +301,12 @@ impl World {
         }
     }
 
+    /// Nothing may be riding on it.
     pub fn despawn(&mut self, id: EntityId) -> bool {
+        if self.has_rider_kinds {
+            self.reindex();
+            self.links.unlink(id);
+        }
         let Some(&Entity { kind, row: Row::Living(row), cell, place_in_cell, .. }) = self.entity(id) else {
             return false;
         };
@@ -382,6 +413,9 @@ impl World {
 
     /// Reads the position of each entity that the game may have moved since the last call.
     pub fn reindex(&mut self) {
+        if self.has_rider_kinds {
+            return self.reindex_with_riders();
+        }
         let Self { changes, entities, columns, grid, .. } = self;
         changes.drain_unindexed(|index| {
             let Some(entity) = entities[index as usize].as_mut().filter(|entity| entity.is_alive()) else {
@@ -393,11 +427,7 @@ impl World {
             if entity.cell == Some(cell) {
                 return false;
             }
-            let new_place = grid.insert(cell, Member { index, kind: entity.kind });
-            let place = std::mem::replace(&mut entity.place_in_cell, new_place);
-            if let Some(left) = entity.cell.replace(cell) {
-                leave_cell(grid, entities, left, place);
-            }
+            change_cell(grid, entities, index, cell);
             true
         });
     }
@@ -450,16 +480,19 @@ impl World {
         for &index in self.changes.touched() {
             if let Some(Entity { kind, bounds: Some(bounds), traits, .. }) = &self.entities[index as usize]
                 && self.definition.kind(*kind).rewinds
+                && !self.definition.kind(*kind).can_ride
             {
                 self.trails.entry(index).or_default().push(frame, bounds.at, traits.teleports, oldest);
             }
         }
+        self.record_placements(frame, oldest);
     }
 
     /// Where a client interpolating `fraction` of the way from the frame `tick` to the next drew an entity, unless it has teleported
     /// since.
     pub fn position_at(&self, id: EntityId, tick: Tick, fraction: f32) -> Option<Vec3> {
-        self.trails.get(&id.index())?.position(tick, fraction, self.entity(id)?.traits.teleports)
+        let (from, to) = self.trails.get(&id.index())?.ends(tick, self.entity(id)?.traits.teleports)?;
+        Some(from.lerp(to, fraction))
     }
 
     /// The fields that an entity's owner writes, if they are not what it believes, and whether it had any belief to correct.
@@ -526,11 +559,22 @@ impl World {
         for id in self.despawned.drain(..) {
             self.entities[id.index() as usize] = None;
             self.trails.remove(&id.index());
+            self.placements.remove(&id.index());
             self.written.remove(&id.index());
             // Ids stay below 2^53, which every client's numbers hold.
             let generation = id.generation() as u32 % (i32::MAX as u32) + 1;
             self.free.push_back(EntityId::new(id.index(), generation));
         }
+    }
+}
+
+#[inline]
+fn change_cell(grid: &mut Grid, entities: &mut [Option<Entity>], index: u32, cell: Cell) {
+    let Some(entity) = &mut entities[index as usize] else { return };
+    let new_place = grid.insert(cell, Member { index, kind: entity.kind });
+    let place = std::mem::replace(&mut entity.place_in_cell, new_place);
+    if let Some(left) = entity.cell.replace(cell) {
+        leave_cell(grid, entities, left, place);
     }
 }
 

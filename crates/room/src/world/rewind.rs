@@ -3,32 +3,44 @@
 use std::collections::VecDeque;
 
 use glam::Vec3;
-use tickwire_protocol::Tick;
+use tickwire_protocol::{EntityId, Tick, Transform3};
+
+/// Where an entity is, relative to what it rides on.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    pub parent: Option<EntityId>,
+    pub pose: Transform3,
+}
 
 #[derive(Clone, Copy)]
-struct Step {
+struct Step<P> {
     tick: Tick,
-    at: Vec3,
+    at: P,
     teleports: u8,
 }
 
 /// Where an entity was in each recent frame for which it was touched, oldest first.
-#[derive(Default)]
-pub(super) struct Trail(VecDeque<Step>);
+pub(super) struct Trail<P = Vec3>(VecDeque<Step<P>>);
 
-impl Trail {
+impl<P> Default for Trail<P> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<P: Copy> Trail<P> {
     /// Adds a position, and drops those that are not needed to look back as far as `oldest`.
-    pub fn push(&mut self, tick: Tick, at: Vec3, teleports: u8, oldest: Tick) {
+    pub fn push(&mut self, tick: Tick, at: P, teleports: u8, oldest: Tick) {
         while self.0.get(1).is_some_and(|step| step.tick <= oldest) {
             self.0.pop_front();
         }
         self.0.push_back(Step { tick, at, teleports });
     }
 
-    /// The position `fraction` of the way from `tick` to the next, unless the count of teleports was another then.
-    pub fn position(&self, tick: Tick, fraction: f32, teleports: u8) -> Option<Vec3> {
+    /// Where it was at `tick` and at the next, unless the count of teleports was another then.
+    pub fn ends(&self, tick: Tick, teleports: u8) -> Option<(P, P)> {
         let at = |tick| self.0.get(self.0.partition_point(|step| step.tick <= tick).saturating_sub(1));
         let (from, to) = at(tick).zip(at(tick + 1))?;
-        (from.teleports == teleports).then(|| from.at.lerp(to.at, fraction))
+        (from.teleports == teleports).then_some((from.at, to.at))
     }
 }

@@ -1,5 +1,6 @@
 //! How rooms and clients behave together, on the test kit.
 
+mod attachment;
 mod authority;
 mod boards;
 mod bursts;

@@ -117,6 +117,20 @@ namespace Tickwire
         /// <summary>False once it is removed.</summary>
         public bool Alive { get; internal set; }
 
+        /// <summary>Whether its kind has a <c>#[net(parent)]</c> field.</summary>
+        public bool CanRide => Type.Parent != null;
+
+        /// <summary>What it is drawn on. Its parent field may be ahead of that, by the interpolation delay.</summary>
+        public Entity? Parent => World.Get(World.Attachment.ParentOf(this));
+
+        /// <summary>
+        /// Where to draw it. It is null with no public position, and while the client has not been sent what it rides on.
+        /// </summary>
+        public Placement? WorldPosition => World.Attachment.PoseOf(this);
+
+        /// <summary>Its position field as shown, which is relative to its parent if it has one.</summary>
+        public Placement? LocalPosition => Attachment.Local(this, Shown);
+
         /// <summary>
         /// Whether it comes and goes without waiting for render time, as it has no motion or this client runs it.
         /// </summary>

@@ -15,6 +15,8 @@ namespace Tickwire
 
         public Interpolation(Clock clock) => _clock = clock;
 
+        public double RenderTick => _clock.RenderTick;
+
         /// <summary>Shows an entity's latest values at once.</summary>
         public static void Skip(NetState net)
         {

@@ -85,6 +85,8 @@ namespace Tickwire
                 .ToArray();
             IsCompared = fields.Any(field => field.Has(Flags.InStep));
             IsSteerable = fields.Any(field => field.Has(Flags.Predicted | Flags.OwnerWrites));
+            Position = fields.Find(field => field.Has(Flags.Position) && !field.IsPrivate);
+            Parent = fields.Find(field => field.Has(Flags.Parent));
         }
 
         public string Name { get; }
@@ -100,6 +102,9 @@ namespace Tickwire
         public bool IsCompared { get; set; }
         /// <summary>Whether it has a field that an owner predicts or writes.</summary>
         public bool IsSteerable { get; }
+        /// <summary>Its position, if that is public, and its parent.</summary>
+        public KindField? Position { get; }
+        public KindField? Parent { get; }
         public bool IsPredicted { get; set; }
         public List<Entity> Entities { get; } = new();
         public Listeners<Entity> Added { get; }

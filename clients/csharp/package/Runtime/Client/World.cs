@@ -26,7 +26,7 @@ namespace Tickwire
         {
             (Interpolation, Writes, _report) = (interpolation, writes, report);
             (Pages, Added, Removed) = (new Pages(this), new(report), new(report));
-            Spawns = new Spawns(this);
+            (Spawns, Attachment) = (new Spawns(this), new Attachment(this));
             foreach (var (schema, create) in game.Schema.Kinds.Zip(game.Factories, (schema, create) => (schema, create)))
             {
                 _kinds.Add(_kindsByClass[create().GetType()] = new Kind(schema, create, report));
@@ -36,13 +36,14 @@ namespace Tickwire
 
         public Pages Pages { get; }
         public Spawns Spawns { get; }
+        public Attachment Attachment { get; }
         public Writes Writes { get; }
         /// <summary>Null if entities show the latest values.</summary>
         public Interpolation? Interpolation { get; }
         public PlayerId Player { get; set; }
         /// <summary>Whether the state has been complete since before this frame. If not, nothing waits for render time.</summary>
         public bool IsSteady { get; set; }
-        /// <summary>Whether an entity has changed hands since the last <see cref="Fade"/>.</summary>
+        /// <summary>Whether an entity has changed hands or parents since the last <see cref="Fade"/>.</summary>
         public bool ChangedHands { get; private set; }
         public Entity State => _kinds[0].Entities.Count > 0 ? _kinds[0].Entities[0] : _blankState;
         /// <summary>Every entity but the room's state.</summary>
@@ -114,6 +115,10 @@ namespace Tickwire
                     Add(net, tick);
                 }
             }
+            foreach (var net in _touched)
+            {
+                if (net.Type.Parent != null && net.Alive && Interpolation != null) ChangedHands |= Attachment.Note(net, tick);
+            }
             _touched.Clear();
             Enter(addsWait ? double.MinValue : double.MaxValue);
         }
@@ -168,6 +173,7 @@ namespace Tickwire
                 net.OwnerFade = null;
                 _handed.RemoveAt(i);
             }
+            Attachment.Draw(seconds);
         }
 
         public void Clear()
@@ -221,6 +227,7 @@ namespace Tickwire
         private void Add(NetState net, long tick)
         {
             bool confirmed = Spawns.TakeOver(net);
+            if (net.Type.Parent != null) Attachment.Forget(net);
             net.Rewritten = true;
             Gather(net);
             net.Latest.CopyTo(net.Shown, 0);

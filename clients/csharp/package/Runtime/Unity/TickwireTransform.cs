@@ -1,14 +1,18 @@
+using System.Collections.Generic;
 using UnityEngine;
 
 namespace Tickwire.Unity
 {
     /// <summary>
-    /// Moves the object with its entity, smoothed or predicted. Where the fields are <c>owner_writes</c> and this client has
-    /// authority, moving the object writes them, and the server's corrections move it back.
+    /// Moves the object with its entity, smoothed or predicted, and with whatever that rides on. Where the fields are
+    /// <c>owner_writes</c> and this client has authority, moving the object writes them, and the server's corrections move it back.
     /// </summary>
     [DefaultExecutionOrder(-900)]
     public sealed class TickwireTransform : TickwireBehaviour
     {
+        /// <summary>Those whose positions this client writes.</summary>
+        private static readonly HashSet<TickwireTransform> Writers = new();
+
         [Tooltip("A vector, a Transform2 or a Transform3. Empty means the field marked #[net(position)].")]
         public string position = "";
 
@@ -18,60 +22,107 @@ namespace Tickwire.Unity
         [Tooltip("On the ground, a Vec2 is x and z, and an angle turns about y. Otherwise they are x and y, and about z.")]
         public bool onGround = true;
 
+        [Tooltip("On the ground, an angle turns x towards z. Set it where a Transform2 carries or rides on others.")]
+        public bool anticlockwise;
+
         private FieldPath? _position, _rotation;
+        private Entity? _entity, _parent;
+        /// <summary>Whether each field is, or is part of, the position of a kind that can ride.</summary>
+        private bool _positionRides, _rotationRides;
+        /// <summary>What that position was relative to when the object was last placed. Null if it could not be.</summary>
+        private Placement? _base;
+
+        private float DegreesPerRadian => onGround && anticlockwise ? -Mathf.Rad2Deg : Mathf.Rad2Deg;
 
         protected override void Bind(Entity entity)
         {
             var whole = position == "" ? entity.Net.FindPosition() : Find(entity, position);
             _position = whole?.Find("at") ?? whole;
             _rotation = Find(entity, rotation) ?? whole?.Find("rotation") ?? whole?.Find("angle");
-            Show();
+            _entity = entity;
+            _positionRides = entity.Net.CanRide && _position is { IsPosition: true };
+            _rotationRides = _positionRides && _rotation is { IsPosition: true };
+            Show(entity);
         }
 
         protected override void Follow(Entity entity)
         {
-            if (transform.hasChanged && entity.Net.Mine) Write();
-            Show();
+            if (entity.Net.Mine && _position is { OwnerWrites: true }) Writers.Add(this);
+            else Writers.Remove(this);
+            Write();
+            Show(entity);
         }
+
+        /// <summary>A script may have moved a rider's parent since <see cref="Follow"/>.</summary>
+        private void LateUpdate()
+        {
+            if (_parent == null || _entity is not { Net: { Alive: true } } entity || Writers.Count == 0) return;
+            foreach (var writer in Writers) writer.Write();
+            Write();
+            Show(entity);
+        }
+
+        private void OnDisable() => Writers.Remove(this);
 
         private void Write()
         {
+            if (!transform.hasChanged || _entity is not { Net: { Mine: true } }) return;
+            transform.hasChanged = false;
             var (at, turn) = (transform.position, transform.rotation);
-            if (_position is { OwnerWrites: true, Dimensions: 3 }) _position.Set(stackalloc double[] { at.x, at.y, at.z });
-            if (_position is { OwnerWrites: true, Dimensions: 2 })
+            var ground = new Vec2(at.x, onGround ? at.z : at.y);
+            float angle = (onGround ? turn.eulerAngles.y : turn.eulerAngles.z) / DegreesPerRadian;
+            if (_positionRides)
             {
-                _position.Set(stackalloc double[] { at.x, onGround ? at.z : at.y });
+                // A move made on one parent says nothing of where it is on the next.
+                if (_base is not { } parent || _entity.Net.Parent != _parent) return;
+                var moved = _position!.Dimensions == 3 ? new Placement(at, turn) : Placement.OnGround(ground, angle);
+                var local = moved.RelativeTo(parent);
+                (at, ground) = (local.At, local.Ground);
+                if (_rotationRides) (turn, angle) = (local.Rotation, local.Angle);
             }
+            if (_position is { OwnerWrites: true, Dimensions: 3 }) _position.Set(stackalloc double[] { at.x, at.y, at.z });
+            if (_position is { OwnerWrites: true, Dimensions: 2 }) _position.Set(stackalloc double[] { ground.X, ground.Y });
             if (_rotation is { OwnerWrites: true, Dimensions: 4 })
             {
                 _rotation.Set(stackalloc double[] { turn.x, turn.y, turn.z, turn.w });
             }
-            if (_rotation is { OwnerWrites: true, Dimensions: 1 })
-            {
-                _rotation.Set(stackalloc double[] { (onGround ? turn.eulerAngles.y : turn.eulerAngles.z) * Mathf.Deg2Rad });
-            }
+            if (_rotation is { OwnerWrites: true, Dimensions: 1 }) _rotation.Set(stackalloc double[] { angle });
         }
 
-        private void Show()
+        private void Show(Entity entity)
         {
-            if (_position is { Dimensions: 2 or 3 } at)
+            if (_positionRides)
             {
-                var (x, y, old) = ((float)at[0], (float)at[1], transform.position);
-                transform.position = at.Dimensions == 3
-                    ? new Vector3(x, y, (float)at[2])
-                    : onGround ? new Vector3(x, old.y, y) : new Vector3(x, y, old.z);
+                (_parent, _base) = (entity.Net.Parent, null);
+                if (entity.Net.WorldPosition is { } world && entity.Net.LocalPosition is { } local)
+                {
+                    _base = world.Compose(Placement.Identity.RelativeTo(local));
+                    if (_position!.Dimensions == 3) transform.position = world.At;
+                    else Place(world.Ground);
+                    if (_rotationRides && _rotation!.Dimensions == 4) transform.rotation = world.Rotation;
+                    else if (_rotationRides) Turn(world.Angle);
+                }
             }
-            if (_rotation is { Dimensions: 4 } turn)
+            else if (_position is { Dimensions: 2 or 3 } at)
+            {
+                if (at.Dimensions == 3) transform.position = new Vector3((float)at[0], (float)at[1], (float)at[2]);
+                else Place(new Vec2((float)at[0], (float)at[1]));
+            }
+            if (!_rotationRides && _rotation is { Dimensions: 4 } turn)
             {
                 transform.rotation = new Quat((float)turn[0], (float)turn[1], (float)turn[2], (float)turn[3]).Normalized();
             }
-            if (_rotation is { Dimensions: 1 } angle)
-            {
-                transform.rotation = Quaternion.AngleAxis(
-                    (float)angle[0] * Mathf.Rad2Deg,
-                    onGround ? Vector3.up : Vector3.forward);
-            }
+            if (!_rotationRides && _rotation is { Dimensions: 1 } angle) Turn((float)angle[0]);
             transform.hasChanged = false;
         }
+
+        private void Place(Vec2 at)
+        {
+            var old = transform.position;
+            transform.position = onGround ? new Vector3(at.X, old.y, at.Y) : new Vector3(at.X, at.Y, old.z);
+        }
+
+        private void Turn(float angle) =>
+            transform.rotation = Quaternion.AngleAxis(angle * DegreesPerRadian, onGround ? Vector3.up : Vector3.forward);
     }
 }

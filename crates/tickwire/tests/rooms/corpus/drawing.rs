@@ -43,27 +43,15 @@ struct Drawn {
     render: f64,
 }
 
-/// Records a room that `play` edits before each tick, and draws it 60 times a second. The frame of each tick comes
-/// `latency` milliseconds late.
-fn film(
-    name: &str,
-    description: &str,
-    ticks: u32,
-    play: impl FnMut(&mut Room<Range>, PlayerId, u32),
-    latency: impl Fn(u32) -> f64,
-) -> Vec<Drawn> {
-    film_at(1, name, description, ticks, play, latency)
-}
-
-fn film_at(
+/// The milliseconds at which one player gets each message, and at which they draw.
+pub(super) fn schedule<G: Game<Options = ()> + Default>(
     send_every: u32,
-    name: &str,
-    description: &str,
     ticks: u32,
-    mut play: impl FnMut(&mut Room<Range>, PlayerId, u32),
+    mut play: impl FnMut(&mut Room<G>, PlayerId, u32),
     latency: impl Fn(u32) -> f64,
-) -> Vec<Drawn> {
-    let mut test = TestRoom::builder(|| Range).settings(|settings| settings.send_every = send_every).build();
+) -> Vec<(f64, Option<Vec<u8>>)> {
+    let mut test =
+        TestRoom::builder(G::default).settings(|settings| settings.send_every = send_every).build();
     let player = test.join(());
     let mut posted: Vec<_> = test.received(player).iter().map(|message| (0.0, message.clone())).collect();
     let (start, mut last) = (test[player].tick().0, test[player].tick().0);
@@ -84,7 +72,30 @@ fn film_at(
     let drawings = (1..).map(|frame| (f64::from(frame) * TICK / 2.0).round() + 0.5);
     steps.extend(drawings.take_while(|&at| at < arrival + 200.0).map(|at| (at, None)));
     steps.sort_by(|a, b| a.0.total_cmp(&b.0));
+    steps
+}
 
+/// Records a room that `play` edits before each tick, and draws it 60 times a second. The frame of each tick comes
+/// `latency` milliseconds late.
+fn film(
+    name: &str,
+    description: &str,
+    ticks: u32,
+    play: impl FnMut(&mut Room<Range>, PlayerId, u32),
+    latency: impl Fn(u32) -> f64,
+) -> Vec<Drawn> {
+    film_at(1, name, description, ticks, play, latency)
+}
+
+fn film_at(
+    send_every: u32,
+    name: &str,
+    description: &str,
+    ticks: u32,
+    play: impl FnMut(&mut Room<Range>, PlayerId, u32),
+    latency: impl Fn(u32) -> f64,
+) -> Vec<Drawn> {
+    let steps = schedule(send_every, ticks, play, latency);
     let mut client = Client::<Range>::new("ws://range", Join::new("range"));
     client.predict::<Cart>(|_, (), _| {});
     let (mut drawn, mut written) = (Vec::new(), Vec::new());
@@ -110,7 +121,7 @@ fn film_at(
     drawn
 }
 
-fn round(number: f64) -> f64 {
+pub(super) fn round(number: f64) -> f64 {
     (number * 1e4).round() / 1e4
 }
 

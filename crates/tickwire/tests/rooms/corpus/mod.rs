@@ -1,5 +1,6 @@
 //! Writes `corpus/`, or fails if it is out of date.
 
+mod attachment;
 mod crafted;
 mod drawing;
 mod recorded;

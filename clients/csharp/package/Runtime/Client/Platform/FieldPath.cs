@@ -24,6 +24,9 @@ namespace Tickwire
 
         public bool OwnerWrites => _field.Has(Flags.OwnerWrites);
 
+        /// <summary>Whether it is the field marked <c>#[net(position)]</c>, or is inside that.</summary>
+        public bool IsPosition => _field.Has(Flags.Position);
+
         /// <summary>The name of an enum's variant, the text of a string, and null for anything else.</summary>
         public string? Text => _type.Tag switch
         {

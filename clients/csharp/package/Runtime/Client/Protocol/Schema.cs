@@ -19,6 +19,7 @@ namespace Tickwire
         OwnerWrites = 4,
         InStep = 8,
         Snap = 16,
+        Parent = 32,
     }
 
     /// <summary>A struct's field, an enum's variant (as a struct), or a field of an entity's part.</summary>
