@@ -10,6 +10,8 @@ for (const [path, options] of Object.entries({
   index: {},
   spawns: {},
   attachment: {},
+  sockets: {},
+  steps: {},
   testing: keepNames,
   "platform/datagrams": keepNames,
 })) {

@@ -9,6 +9,7 @@
 //!
 //! With [`build_live`] in its place, a debug build bundles the pages each time that one is loaded.
 //! [`build_vite`] does the same for a Vite project, to which the rest of this page does not apply.
+//! [`with_steps`] has any of the three compile the game's steps to WebAssembly too.
 //!
 //! In the folder, at any depth:
 //!
@@ -21,7 +22,9 @@
 //! The folder's `package.json` lists `esbuild`, `terser` and whatever the pages import. Everything is installed
 //! and written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
 
+mod compile;
 mod live;
+mod steps;
 mod vite;
 
 use std::collections::BTreeMap;
@@ -31,6 +34,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 pub use live::{build_live, live};
+pub use steps::{WithSteps, live_steps, with_steps};
 pub use vite::{build_vite, live_vite};
 
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
@@ -45,11 +49,19 @@ const SCRIPTS: [(&str, &str); 3] = [
 /// Bundles the pages in `folder`, relative to the package, and lists them in `$OUT_DIR/site.rs`.
 /// A failure fails the build with its cause.
 pub fn build(folder: impl AsRef<Path>) {
-    write_site(|out| embed(folder.as_ref(), out));
+    write_embedded(folder.as_ref(), None);
+}
+
+fn write_embedded(web: &Path, steps: Option<&Path>) {
+    write_site(|out| embed(web, steps, out));
 }
 
 /// Writes the expression that `make` gives to `$OUT_DIR/site.rs`.
 fn write_site(make: impl FnOnce(&Path) -> io::Result<String>) {
+    // Compiling a package's steps runs its build script again, for a target that has no server.
+    if env::var_os("CARGO_CFG_TARGET_FAMILY").is_some_and(|family| family == "wasm") {
+        return println!("cargo::rerun-if-changed=build.rs");
+    }
     let out =
         env::var_os("OUT_DIR").map(PathBuf::from).ok_or(io::Error::other("call this from a build script"));
     if let Err(error) = out.and_then(|out| fs::write(out.join("site.rs"), make(&out)?)) {
@@ -90,11 +102,12 @@ fn is_served(file: &Path) -> bool {
     !is_settings && ![".ts", ".tsx", ".mts", ".cts"].iter().any(|ending| name.ends_with(ending))
 }
 
-fn embed(web: &Path, out: &Path) -> io::Result<String> {
+fn embed(web: &Path, steps: Option<&Path>, out: &Path) -> io::Result<String> {
     println!("cargo::rerun-if-changed={}", web.display());
     println!("cargo::rerun-if-changed={CLIENT}");
-    let bundles = bundle(web, out, "minified")?;
     let mut site = String::from("&[\n");
+    list_steps(&mut site, steps, out)?;
+    let bundles = bundle(web, out, "minified")?;
     for (file, root) in listing(web, Some(&bundles))? {
         list(&mut site, root, &file)?;
     }
@@ -114,6 +127,17 @@ fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {
     let name = file.to_string_lossy().replace('\\', "/");
     let path = std::path::absolute(root.join(file))?;
     writeln!(site, "    ({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)
+}
+
+/// Compiles and lists the steps of a package, if there is one.
+fn list_steps(site: &mut String, package: Option<&Path>, out: &Path) -> io::Result<()> {
+    let Some(package) = package else { return Ok(()) };
+    let module = compile::compile(package, out)?;
+    for source in compile::sources(package, &module)? {
+        println!("cargo::rerun-if-changed={}", source.display());
+    }
+    fs::copy(module, out.join(compile::SERVED_AS))?;
+    list(site, out, compile::SERVED_AS.as_ref())
 }
 
 /// Installs the pages' dependencies in `npm`, unless they are there already.

@@ -11,9 +11,13 @@ use crate::{CLIENT, bundle, embed, files, listing, write_site};
 ///
 /// The binary must depend on this crate too, and serve `include!(concat!(env!("OUT_DIR"), "/site.rs"))`.
 pub fn build_live(folder: impl AsRef<Path>) {
-    write_site(|out| match live_site("live", folder.as_ref(), "bindings", out)? {
+    write_live(folder.as_ref(), None);
+}
+
+pub(crate) fn write_live(web: &Path, steps: Option<&Path>) {
+    write_site(|out| match live_site("live", web, "bindings", steps, out)? {
         Some(site) => Ok(site),
-        None => Ok(format!("::tickwire::Site::embedded({})", embed(folder.as_ref(), out)?)),
+        None => Ok(format!("::tickwire::Site::embedded({})", embed(web, steps, out)?)),
     });
 }
 
@@ -22,6 +26,7 @@ pub(crate) fn live_site(
     reader: &str,
     folder: &Path,
     bindings: &str,
+    steps: Option<&Path>,
     out: &Path,
 ) -> io::Result<Option<String>> {
     if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
@@ -31,9 +36,11 @@ pub(crate) fn live_site(
     println!("cargo::rerun-if-changed=build.rs");
     let web = absolute(folder)?;
     let bindings = web.join(bindings);
-    Ok(Some(format!(
-        "::tickwire::Site::from_fn(::tickwire_pages::{reader}({web:?}, {out:?})).with_bindings({bindings:?})"
-    )))
+    let mut read = format!("::tickwire_pages::{reader}({web:?}, {out:?})");
+    if let Some(package) = steps {
+        read = format!("::tickwire_pages::live_steps({package:?}, {out:?}, {read})");
+    }
+    Ok(Some(format!("::tickwire::Site::from_fn({read}).with_bindings({bindings:?})")))
 }
 
 /// Reads the files of the site in `web`, and bundles its scripts in `out` whenever a page is read. It also copies the

@@ -21,13 +21,13 @@ const INTERNAL = `
   settle show shown shows skip slots slotsById snaps sources start steady step store string sweep sync tag
   teleports tickMs touched touchWatched translate turns uint unapplied unbound unheard urls vacate view
   waiting wanted was wasSent forget watch watched welcome withdraw withdrawn world wrap writes written zeros
-  fetchJson guests listed planFor begin core hear inputsFor spawned spawns takeOver`;
+  fetchJson guests listed planFor begin core hear inputsFor spawned spawns takeOver resize`;
 
 /** The short names so far. The entry points reach into each other's objects, so all must use the same. */
 let shortNames = {};
 
 /**
- * One module of the client and all that it imports but the datagram code, with short names for internal members.
+ * One module of the client and all that it imports but `index.js` and the datagram code, with short names for internal members.
  * The shortest go to the first that is bundled, which should be `index.ts`.
  */
 export function bundleClient(entry, options) {
@@ -35,7 +35,7 @@ export function bundleClient(entry, options) {
     mangleCache: shortNames,
     entryPoints: [entry],
     bundle: true,
-    external: ["*/datagrams.js"],
+    external: ["*/datagrams.js", "./index.js"],
     minify: true,
     mangleProps: new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`),
     format: "esm",

@@ -27,6 +27,10 @@ const smallClient = {
   setup(bundler) {
     const main = bundleClient(client);
     bundler.onResolve({ filter: ENTRY_POINT }, ({ path }) => ({ path, namespace: "tickwire" }));
+    bundler.onResolve({ filter: /index/, namespace: "tickwire" }, () => ({
+      path: "tickwire",
+      namespace: "tickwire",
+    }));
     bundler.onResolve({ filter: /datagrams/, namespace: "tickwire" }, () => ({
       path: resolve(client, "../platform/datagrams.ts"),
     }));

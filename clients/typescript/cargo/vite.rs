@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::live::{copy_client, live_site};
-use crate::{CLIENT, files, install, list, run, write_site};
+use crate::{CLIENT, files, install, list, list_steps, run, write_site};
 
 /// As [`build_live`](crate::build_live), for a `folder` that is a Vite project. A release build embeds what `vite build`
 /// makes. A debug build runs that when a page is loaded after an edit, and keeps the games' types in `folder/src/bindings`.
@@ -15,18 +15,22 @@ use crate::{CLIENT, files, install, list, run, write_site};
 /// The project's packages are installed in `folder/node_modules`, and the client's source is copied to `folder/.tickwire`,
 /// so Vite's own server works there too. Its configuration gives `.tickwire/index.ts` the alias `tickwire`.
 pub fn build_vite(folder: impl AsRef<Path>) {
-    let web = folder.as_ref();
+    write_vite(folder.as_ref(), None);
+}
+
+pub(crate) fn write_vite(web: &Path, steps: Option<&Path>) {
     write_site(|out| {
-        if let Some(site) = live_site("live_vite", web, "src/bindings", out)? {
+        if let Some(site) = live_site("live_vite", web, "src/bindings", steps, out)? {
             return Ok(site);
         }
+        let mut site = String::new();
+        list_steps(&mut site, steps, out)?;
         let dist = build(web, out)?;
         // Watching the whole folder would watch `node_modules`. A new file matters only once an old one names it.
         for file in files(web)? {
             println!("cargo::rerun-if-changed={}", web.join(file).display());
         }
         println!("cargo::rerun-if-changed={CLIENT}");
-        let mut site = String::new();
         files(&dist)?.iter().try_for_each(|file| list(&mut site, &dist, file))?;
         Ok(format!("::tickwire::Site::embedded(&[\n{site}])"))
     });

@@ -39,6 +39,7 @@ export type ErrorCode =
   | "timeout"
   | "outcome_unknown"
   | "scene_failed"
+  | "step_failed"
   | "unbound_kind";
 
 /** Every failure that the client reports. Branch on `code`; show `message`. */

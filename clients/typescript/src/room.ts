@@ -273,12 +273,35 @@ export class Room<G extends GameTypes = AnyGame> {
     };
   }
 
-  /** Runs this client's entities of a kind ahead of the server, with a copy of the game's `input` hook. */
+  /**
+   * Runs this client's entities of a kind ahead of the server, with what the game's `input` hook does to them. If the step
+   * throws, `onError` hears `step_failed`, and they are interpolated until this is called again.
+   */
   predict<K extends KindName<G>>(kind: K, step: Step<Required<G["kinds"][K]>, G["input"]>): void {
-    const { world } = this.#loop();
-    world.predicted.set(kind, step);
-    for (const net of world.owned) world.bind(net);
-    this.#core.reconcile();
+    const core = this.#loop();
+    const { world } = core;
+    const rebind = (): void => {
+      for (const net of world.owned) world.bind(net);
+      core.reconcile();
+    };
+    let failed = false;
+    const guarded: typeof step = (entity, input, seconds) => {
+      try {
+        if (!failed) step(entity, input, seconds);
+      } catch (error) {
+        failed = true;
+        // Prediction is in the middle of its entities.
+        queueMicrotask(() => {
+          if (world.predicted.get(kind) === guarded) world.predicted.delete(kind);
+          rebind();
+          core.listeners.report(
+            new TickwireError("step_failed", `The step of ${kind} failed: ${error}`, error),
+          );
+        });
+      }
+    };
+    world.predicted.set(kind, guarded);
+    rebind();
   }
 
   /** Sets owner-writes fields. Returns false, and does nothing, without authority. */

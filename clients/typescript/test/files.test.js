@@ -18,6 +18,9 @@ const EXCEPTIONS = {
   protocol: ["TypeScript", "C#"],
   // Step vectors are recorded from Rust, so it has none to replay.
   testing: ["TypeScript", "C#"],
+  // What a page gives to WebAssembly: a game's Rust steps, and the Rust client's sockets.
+  steps: ["TypeScript"],
+  sockets: ["TypeScript"],
   // A Rust program reads events in its own loop, and so binds no objects to entities.
   views: ["TypeScript", "C#"],
 };

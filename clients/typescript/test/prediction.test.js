@@ -70,6 +70,22 @@ test("one's own movement shows on the next frame, wherever in a tick the key goe
   }
 });
 
+test("a step that throws is reported once, and its entity is interpolated until it gets another", async () => {
+  const { stage, room, runner, keys, moves } = await race();
+  const errors = [];
+  room.onError(({ code, cause }) => errors.push([code, cause.message]));
+  room.predict("Runner", () => assert.fail("no level"));
+  keys.walk = 1;
+  await stage.run(2000);
+  assert.deepEqual(errors, [["step_failed", "no level"]]);
+  assert.ok(runner.x < runner.net.latest.x);
+  assert.ok(Math.min(...moves().slice(-30)) > 0.03);
+
+  room.predict("Runner", step);
+  await stage.run(500);
+  assert.ok(runner.x > runner.net.latest.x + 0.5);
+});
+
 test("with no interference there are no corrections, though inputs are rounded and clamped", async () => {
   const { stage, room, server, runner, keys } = await race();
   const noise = random(3);

@@ -1,17 +1,16 @@
 //! Drives a client over a real connection.
 
-use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
-use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use tickwire_protocol::{Close, CloseCode, Contract, Transfer};
-use tokio::runtime::Handle;
-use tokio::time::{Instant, Sleep};
+#[cfg(not(target_family = "wasm"))]
+use tickwire_protocol::{Close, CloseCode};
+use tickwire_protocol::{Contract, Transfer};
 
+#[cfg(not(target_family = "wasm"))]
 use crate::events::Event;
 use crate::join::Join;
-use crate::platform::{Preferred, runtime};
+use crate::platform::{Handle, Instant, Preferred, runtime};
 use crate::room::{Client, ClientInternals};
 use crate::room_core::Action;
 use crate::session::Status;
@@ -42,18 +41,14 @@ pub struct Connection<G: Contract> {
     transport: Box<dyn Transport>,
     runtime: Handle,
     started: Instant,
-    alarm: Pin<Box<Sleep>>,
+    #[cfg(not(target_family = "wasm"))]
+    alarm: std::pin::Pin<Box<tokio::time::Sleep>>,
 }
 
 impl<G: Contract> Connection<G> {
     /// Starts to join over a WebSocket, which moves to datagrams if they work, and returns at once. It needs no async runtime.
     pub fn open(url: &str, join: Join) -> Self {
         Self::over(Preferred::default(), url, join)
-    }
-
-    /// Joins as [`open`](Self::open) does, and waits as [`joined`](Self::joined) does.
-    pub async fn connect(url: &str, join: Join) -> Result<Self, Close> {
-        Self::open(url, join).joined().await
     }
 
     /// Starts to join over any transport.
@@ -70,9 +65,10 @@ impl<G: Contract> Connection<G> {
     /// Starts another join at the same server, over the same transport, and as the same guest unless `join` names one.
     /// A seat that this connection still has is left to time out.
     pub fn switch<H: Contract>(mut self, join: Join) -> Connection<H> {
-        let inside = self.runtime.enter();
-        self.transport.disconnect();
-        drop(inside);
+        {
+            let _inside = self.runtime.enter();
+            self.transport.disconnect();
+        }
         Connection::start(self.transport, &self.url, join.or_guest(self.client.guest()))
     }
 
@@ -80,27 +76,14 @@ impl<G: Contract> Connection<G> {
         let runtime = runtime();
         let _inside = runtime.enter();
         let started = Instant::now();
-        let alarm = Box::pin(tokio::time::sleep_until(started));
         Self {
             client: Client::new(url, join),
             url: url.to_owned(),
             transport,
             runtime: runtime.clone(),
             started,
-            alarm,
-        }
-    }
-
-    /// Waits for the first complete state, or with `manual_ready` for the seat. The events so far stay unread. A transfer that
-    /// comes first is no failure, since following it takes this connection.
-    pub async fn joined(mut self) -> Result<Self, Close> {
-        loop {
-            match self.status() {
-                Status::Closed(close) if close.code == CloseCode::Transferred => return Ok(self),
-                Status::Closed(close) => return Err(close.clone()),
-                Status::Connected if self.is_complete() || !self.is_ready() => return Ok(self),
-                _ => self.changed().await,
-            }
+            #[cfg(not(target_family = "wasm"))]
+            alarm: Box::pin(tokio::time::sleep_until(started)),
         }
     }
 
@@ -124,29 +107,6 @@ impl<G: Contract> Connection<G> {
         let _inside = self.runtime.enter();
         Self::act(&mut self.client, &mut *self.transport);
         self.receive(&mut Context::from_waker(Waker::noop()));
-    }
-
-    /// Runs the connection until a message has been handled or a timer has run. It is safe to cancel.
-    pub async fn changed(&mut self) {
-        poll_fn(|context| if self.pump(context) { Poll::Ready(()) } else { self.poll_alarm(context) }).await;
-    }
-
-    /// Runs the connection until there is an event. It is `None` once `Closed` has been taken, and is safe to cancel.
-    pub async fn next_event(&mut self) -> Option<Event<G>> {
-        loop {
-            match self.client.poll_event() {
-                None if !matches!(self.status(), Status::Closed(_)) => self.changed().await,
-                event => return event,
-            }
-        }
-    }
-
-    /// Gives up the seat, and waits until the server has agreed or cannot be reached.
-    pub async fn close(mut self) {
-        self.leave();
-        while *self.status() == Status::Connected {
-            self.changed().await;
-        }
     }
 
     /// Returns whether there was any news.
@@ -193,6 +153,54 @@ impl<G: Contract> Connection<G> {
             acted = true;
         }
         acted
+    }
+}
+
+/// A page cannot wake a future, so a browser has none of these.
+#[cfg(not(target_family = "wasm"))]
+impl<G: Contract> Connection<G> {
+    /// Joins as [`open`](Self::open) does, and waits as [`joined`](Self::joined) does.
+    pub async fn connect(url: &str, join: Join) -> Result<Self, Close> {
+        Self::open(url, join).joined().await
+    }
+
+    /// Waits for the first complete state, or with `manual_ready` for the seat. The events so far stay unread. A transfer that
+    /// comes first is no failure, since following it takes this connection.
+    pub async fn joined(mut self) -> Result<Self, Close> {
+        loop {
+            match self.status() {
+                Status::Closed(close) if close.code == CloseCode::Transferred => return Ok(self),
+                Status::Closed(close) => return Err(close.clone()),
+                Status::Connected if self.is_complete() || !self.is_ready() => return Ok(self),
+                _ => self.changed().await,
+            }
+        }
+    }
+
+    /// Runs the connection until a message has been handled or a timer has run. It is safe to cancel.
+    pub async fn changed(&mut self) {
+        std::future::poll_fn(
+            |context| if self.pump(context) { Poll::Ready(()) } else { self.poll_alarm(context) },
+        )
+        .await;
+    }
+
+    /// Runs the connection until there is an event. It is `None` once `Closed` has been taken, and is safe to cancel.
+    pub async fn next_event(&mut self) -> Option<Event<G>> {
+        loop {
+            match self.client.poll_event() {
+                None if !matches!(self.status(), Status::Closed(_)) => self.changed().await,
+                event => return event,
+            }
+        }
+    }
+
+    /// Gives up the seat, and waits until the server has agreed or cannot be reached.
+    pub async fn close(mut self) {
+        self.leave();
+        while *self.status() == Status::Connected {
+            self.changed().await;
+        }
     }
 
     fn poll_alarm(&mut self, context: &mut Context<'_>) -> Poll<()> {

@@ -1,6 +1,7 @@
 //! Tickwire's Rust client: one player's view of a room, with interpolation, prediction and resume.
 //!
 //! [`Client`] does no I/O. [`Connection`] drives one over a [`Transport`], from a game loop or from async code.
+//! In a browser it is driven from a game loop, over the page's sockets.
 
 mod attachment;
 mod clock;
@@ -44,9 +45,11 @@ pub use events::{Change, Event, Removal, RequestId};
 pub use game::Untyped;
 pub use join::{Join, Seat};
 pub use leaderboard::{BoardEntry, BoardQuery, Leaderboard};
+#[cfg(not(target_family = "wasm"))]
+pub use platform::Channel;
 #[cfg(feature = "datagrams")]
 pub use platform::Datagrams;
-pub use platform::{Channel, Fetch, WebSocket};
+pub use platform::{Fetch, WebSocket};
 pub use room::Client;
 pub use room_core::Stats;
 pub use room_list::{RoomList, RoomListing};
@@ -60,7 +63,7 @@ pub use world::World;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::frame::FrameNotes;
-    #[cfg(feature = "datagrams")]
+    #[cfg(all(feature = "datagrams", not(target_family = "wasm")))]
     pub use crate::platform::{DatagramLayer, runtime};
     pub use crate::room::ClientInternals;
     pub use crate::room_core::Action;

@@ -62,6 +62,7 @@ impl RoomList {
     }
 
     /// Waits for the first list, and after that for a change. It is safe to cancel.
+    #[cfg(not(target_family = "wasm"))]
     pub async fn next(&mut self) -> Result<&[RoomListing], Close> {
         while !self.take_news()? {
             self.connection.changed().await;

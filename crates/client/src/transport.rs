@@ -4,7 +4,8 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 
-/// A reliable, ordered stream of messages, which can be made again and again. It is called inside a tokio runtime.
+/// A reliable, ordered stream of messages, which can be made again and again. Except in a browser, it is called inside a
+/// tokio runtime.
 pub trait Transport: Send {
     /// Starts a connection in place of any other.
     fn connect(&mut self, url: &str);

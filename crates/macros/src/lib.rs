@@ -5,9 +5,10 @@ mod data;
 mod game;
 mod kind;
 mod record;
+mod step;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, Error, ItemImpl, parse_macro_input};
+use syn::{DeriveInput, Error, ItemFn, ItemImpl, parse_macro_input};
 
 /// Makes a struct or an enum sendable and savable.
 ///
@@ -43,4 +44,15 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn game(_arguments: TokenStream, input: TokenStream) -> TokenStream {
     game::expand(parse_macro_input!(input as ItemImpl)).into()
+}
+
+/// Marks a function as a step that pages predict with, once `tickwire-pages` has compiled its crate to WebAssembly. The function
+/// itself is left as it is, for the game's `input` hook to call.
+///
+/// It takes `(entity: &mut Kind, input: &Input, seconds: f32)`, and may then take a reference to static data, such as a level,
+/// which a page passes once. That is `Data`, or else `#[step(prepare = function)]` makes it from something that is. It may return
+/// what it spawns: an `Option` or a `Vec` of a kind, or a tuple of those.
+#[proc_macro_attribute]
+pub fn step(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    step::expand(arguments.into(), &parse_macro_input!(input as ItemFn)).into()
 }

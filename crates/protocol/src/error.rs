@@ -24,6 +24,17 @@ impl DecodeError {
         }))
     }
 
+    /// For a number that is out of bounds. WebAssembly is given no `problem`, as the code that prints floats would double the
+    /// size of a step.
+    #[inline]
+    pub(crate) fn out_of_bounds(problem: impl FnOnce() -> String) -> Self {
+        if cfg!(target_family = "wasm") {
+            Self::new("a number is out of bounds")
+        } else {
+            Self::new(problem())
+        }
+    }
+
     /// For a stored value that this build cannot take, with what to do about it.
     #[cold]
     pub fn with_cure(problem: impl fmt::Display, cure: &str) -> Self {

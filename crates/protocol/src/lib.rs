@@ -28,6 +28,8 @@ pub mod patch;
 pub mod repair;
 mod retiming;
 mod schema;
+#[doc(hidden)]
+pub mod step_module;
 mod transcode;
 mod transfer;
 mod transform;
@@ -50,7 +52,7 @@ pub use lane::{Lane, LaneType};
 pub use matching::{Loss, Member, pair};
 pub use retiming::Retiming;
 pub use schema::{Flags, KindField, KindSchema, Layout, Leaf, Part, Schema};
-pub use tickwire_macros::{Data, Replicate, game};
+pub use tickwire_macros::{Data, Replicate, game, step};
 pub use transfer::Transfer;
 pub use transform::{Point, Position, Transform2, Transform3};
 pub use types::{Field, Range, Step, Type, Variant};

@@ -43,49 +43,56 @@
 // The derives name this crate, here as in a game.
 extern crate self as tickwire;
 
-mod accounts;
-mod boards;
-pub mod bots;
-mod cluster;
-mod codegen;
-mod effects;
-mod error;
-mod http;
-mod join;
-mod lasting;
-mod lifecycle;
-mod limits;
-mod matchmaking;
-mod new_build;
-mod options;
-mod output;
 pub mod protocol;
-mod random;
-mod runtime;
-mod server;
-mod store;
-pub mod testkit;
-mod transport;
 
-pub use accounts::Linked;
-/// For [`Server::routes`], in the version that the server is built with.
-pub use axum;
-/// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
-pub use clap;
-pub use cluster::Location;
-pub use error::{HandleError, ServerError};
-pub use http::{Caller, Site};
-pub use join::Login;
-pub use lasting::made_rooms::MadeRoom;
-pub use options::Options;
-pub use server::{Attempt, EffectHandler, Handle, Running, Server, TaskResult};
+// WebAssembly has all but the server, so that a game's own crate can give a page its steps or be a client.
+cfg_if::cfg_if! {
+    if #[cfg(not(target_family = "wasm"))] {
+        mod accounts;
+        mod boards;
+        pub mod bots;
+        mod cluster;
+        mod codegen;
+        mod effects;
+        mod error;
+        mod http;
+        mod join;
+        mod lasting;
+        mod lifecycle;
+        mod limits;
+        mod matchmaking;
+        mod new_build;
+        mod options;
+        mod output;
+        mod random;
+        mod runtime;
+        mod server;
+        mod store;
+        pub mod testkit;
+        mod transport;
+
+        pub use accounts::Linked;
+        /// For [`Server::routes`], in the version that the server is built with.
+        pub use axum;
+        /// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
+        pub use clap;
+        pub use cluster::Location;
+        pub use error::{HandleError, ServerError};
+        pub use http::{Caller, Site};
+        pub use join::Login;
+        pub use lasting::made_rooms::MadeRoom;
+        pub use options::Options;
+        pub use server::{Attempt, EffectHandler, Handle, Running, Server, TaskResult};
+    }
+}
+
 /// The Rust client.
 pub use tickwire_client as client;
 #[doc(hidden)]
 pub use tickwire_protocol as __protocol;
 pub use tickwire_protocol::{
     Animator, Close, CloseCode, EntityId, Has, Id, Kind, PlayerId, Quat, Tick, Transform2, Transform3,
-    Trigger, Vec2, Vec3, game,
+    Trigger, Vec2, Vec3, game, step,
 };
 pub use tickwire_room::boards::{Board, Period, Query as BoardQuery, Rank, Rule as BoardRule};
 pub use tickwire_room::{
@@ -260,8 +267,10 @@ pub mod prelude {
 
     pub use crate::{
         Animator, Applicant, Audience, Data, Destination, EntityId, Game, Grouping, Id, Identity, Limits,
-        Loaded, Login, Match, Matched, Notice, PlayerId, Quat, Replicate, Rng, Room, Server, Settings, Shape,
-        Site, Tick, Ticket, Timer, To, Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility,
-        Waiting, What, Write, game,
+        Loaded, Match, Matched, Notice, PlayerId, Quat, Replicate, Rng, Room, Settings, Shape, Tick, Ticket,
+        Timer, To, Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility, Waiting, What, Write, game,
+        step,
     };
+    #[cfg(not(target_family = "wasm"))]
+    pub use crate::{Login, Server, Site};
 }

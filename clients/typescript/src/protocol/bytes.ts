@@ -102,13 +102,20 @@ export class Reader {
 
 /** Writes the protocol's primitives, up to the size of a packet. */
 class Writer {
-  readonly #bytes = new Uint8Array(MAX_PACKET);
-  readonly #view = new DataView(this.#bytes.buffer);
+  #bytes = new Uint8Array(MAX_PACKET);
+  #view = new DataView(this.#bytes.buffer);
   length = 0;
+
+  /** Sets the most that it takes. */
+  resize(size = MAX_PACKET): void {
+    this.#bytes = new Uint8Array(size);
+    this.#view = new DataView(this.#bytes.buffer);
+  }
 
   /** Passes over `length` bytes, and returns where they start. */
   skip(length: number): number {
-    if (length > MAX_PACKET - this.length) refuse("A message", "under 64 KiB");
+    const size = this.#bytes.length;
+    if (length > size - this.length) refuse("A message", `under ${size >> 10} KiB`);
     this.length += length;
     return this.length - length;
   }

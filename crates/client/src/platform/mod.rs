@@ -1,20 +1,15 @@
-//! The transports that Rust has, its HTTP requests, and the runtime that they share.
+//! Transports, HTTP requests and time: the system's, or in WebAssembly the page's.
 
-mod channel;
-#[cfg(feature = "datagrams")]
-mod datagrams;
-mod fetch;
-mod runtime;
-#[cfg(feature = "datagrams")]
-mod udp;
-mod websocket;
+mod answer;
+#[cfg(target_family = "wasm")]
+mod browser;
+#[cfg(not(target_family = "wasm"))]
+mod native;
 
-pub use self::channel::Channel;
-#[cfg(feature = "datagrams")]
-pub use self::datagrams::{DatagramLayer, Datagrams};
-pub use self::fetch::Fetch;
-pub use self::runtime::runtime;
-pub use self::websocket::WebSocket;
+#[cfg(target_family = "wasm")]
+pub use self::browser::*;
+#[cfg(not(target_family = "wasm"))]
+pub use self::native::*;
 
 /// The best that this build has.
 #[cfg(feature = "datagrams")]

@@ -8,8 +8,8 @@ macro_rules! vectors {
     ($($vector:ident { $($axis:ident),+ })*) => {$(
         impl Data for $vector {
             fn ty(spec: TypeSpec) -> Type {
-                let axis = f32::ty(spec.inside(stringify!($vector)));
-                let fields = vec![$(field(stringify!($axis), axis.clone())),+];
+                let spec = spec.inside(stringify!($vector));
+                let fields = vec![$(field(stringify!($axis), f32::ty(spec))),+];
                 Type::record(stringify!($vector), fields)
             }
             fn blank() -> Self {

@@ -58,8 +58,8 @@ macro_rules! integers {
             #[inline]
             fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
                 let value = ty.read_integer(reader)?;
-                Self::try_from(value)
-                    .map_err(|_| DecodeError::new(format!("{value} does not fit in {}", stringify!($int))))
+                let problem = || format!("{value} does not fit in {}", stringify!($int));
+                Self::try_from(value).map_err(|_| DecodeError::out_of_bounds(problem))
             }
         }
 
@@ -96,21 +96,20 @@ fn read_float(
     name: &str,
     round: fn(f64) -> f64,
 ) -> Result<f64, DecodeError> {
-    let does_not_fit = |value: String| Err(DecodeError::new(format!("{value} does not fit in {name}")));
     if ty.is_integer() {
         let integer = ty.read_integer(reader)?;
         let number = round(integer as f64);
         return if number as i128 == integer || !reader.must_be_lossless() {
             Ok(number)
         } else {
-            does_not_fit(integer.to_string())
+            Err(DecodeError::out_of_bounds(|| format!("{integer} does not fit in {name}")))
         };
     }
     let number = ty.read_number(reader)?;
     if round(number).is_finite() == number.is_finite() {
         Ok(round(number))
     } else {
-        does_not_fit(format!("{number:e}"))
+        Err(DecodeError::out_of_bounds(|| format!("{number:e} does not fit in {name}")))
     }
 }
 

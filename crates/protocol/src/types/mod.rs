@@ -356,9 +356,16 @@ impl Range {
         if !reader.enforces_limits {
             Ok(value)
         } else if value.is_finite() && value >= self.min - slack && value <= self.max + slack {
-            Ok(value.clamp(self.min, self.max))
+            // `clamp` can panic, which would put the code that prints floats in every step's module.
+            Ok(if value < self.min {
+                self.min
+            } else if value > self.max {
+                self.max
+            } else {
+                value
+            })
         } else {
-            Err(DecodeError::new(format!("{value} is outside {} to {}", self.min, self.max)))
+            Err(DecodeError::out_of_bounds(|| format!("{value} is outside {} to {}", self.min, self.max)))
         }
     }
 }

@@ -1,15 +1,12 @@
 //! Gets JSON over HTTP from beside a server's WebSocket.
 
-use std::error::Error;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{Request, StatusCode, Uri, header};
+use hyper::{Request, Uri, header};
 use hyper_util::rt::TokioIo;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -19,11 +16,7 @@ use tokio_rustls::TlsConnector;
 use super::runtime::runtime;
 use super::websocket::TLS;
 use crate::error::FetchError;
-
-const DEADLINE: Duration = Duration::from_secs(10);
-const MAX_BYTES: usize = 1 << 20;
-
-type Failure = Box<dyn Error + Send + Sync>;
+use crate::platform::answer::{self, DEADLINE, Failure, MAX_BYTES};
 
 /// An answer on its way. Await it on any executor, or call [`take`](Self::take) from a game loop.
 #[must_use]
@@ -35,10 +28,7 @@ impl<T: DeserializeOwned + Send + 'static> Fetch<T> {
         let (url, path) = (socket_url.to_owned(), path.to_owned());
         Self(Some(runtime().spawn(async move {
             let answer = tokio::time::timeout(DEADLINE, get(&url, &path)).await;
-            let answer = answer.unwrap_or_else(|_| Err(format!("no answer came in {DEADLINE:?}").into()));
-            answer
-                .and_then(|(status, body)| read(status, &body))
-                .unwrap_or_else(|error| Err(FetchError::Unreachable(format!("cannot reach {url}: {error}"))))
+            answer::read(&url, answer.unwrap_or_else(|_| Err(answer::late())))
         })))
     }
 }
@@ -64,20 +54,7 @@ impl<T> Future for Fetch<T> {
     }
 }
 
-/// The outer error is for an answer that is not a Tickwire server's verdict on the question.
-fn read<T: DeserializeOwned>(status: StatusCode, body: &[u8]) -> Result<Result<T, FetchError>, Failure> {
-    #[derive(Deserialize)]
-    struct Refusal {
-        error: String,
-    }
-    match serde_json::from_slice(body) {
-        _ if status.is_success() => Ok(Ok(serde_json::from_slice(body)?)),
-        Ok(Refusal { error }) if status.is_client_error() => Ok(Err(FetchError::Refused(error))),
-        _ => Err(format!("it answers {status}").into()),
-    }
-}
-
-async fn get(socket_url: &str, path: &str) -> Result<(StatusCode, Bytes), Failure> {
+async fn get(socket_url: &str, path: &str) -> Result<(u16, Bytes), Failure> {
     let url: Uri = socket_url.parse()?;
     let authority = url.authority().ok_or("the URL has no host")?;
     let (host, is_secure) =
@@ -99,10 +76,10 @@ async fn get(socket_url: &str, path: &str) -> Result<(StatusCode, Bytes), Failur
 async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     request: Request<Empty<Bytes>>,
-) -> Result<(StatusCode, Bytes), Failure> {
+) -> Result<(u16, Bytes), Failure> {
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     // It ends when the sender and the answer have been dropped.
     tokio::spawn(connection);
     let (head, body) = sender.send_request(request).await?.into_parts();
-    Ok((head.status, Limited::new(body, MAX_BYTES).collect().await?.to_bytes()))
+    Ok((head.status.as_u16(), Limited::new(body, MAX_BYTES).collect().await?.to_bytes()))
 }

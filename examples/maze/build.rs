@@ -1,0 +1,3 @@
+fn main() {
+    tickwire_pages::with_steps(".").build_live("web");
+}
