@@ -17,6 +17,7 @@ mod postgres;
 mod probes;
 mod process;
 mod redis;
+mod replay;
 mod reports;
 mod server;
 mod soak;
@@ -70,6 +71,8 @@ enum Benchmark {
     Failover,
     /// Parties queue in towns, are matched into raids of 8 and come back; a matchmaker's round
     Lobby,
+    /// `matches` with no recorder, with the tail and recorded, side by side; a recording's size and speed
+    Replay,
 }
 
 #[derive(Parser)]
@@ -116,6 +119,7 @@ impl Benchmark {
             Self::Features => features::run(),
             Self::Server => server::run(),
             Self::Lobby => lobby::run(arguments.clients, window),
+            Self::Replay => replay::run(arguments.clients.unwrap_or(640), window),
             Self::Failover => failover::run(arguments.clients.unwrap_or(1000)),
         }
     }

@@ -128,6 +128,17 @@ pub fn thread_cpu_time(process: u32, name: &str) -> Result<Duration> {
     stats.filter(|stat| stat.contains(&format!("({name}"))).map(|stat| time_in(&stat)).sum()
 }
 
+/// The time for which its living threads have run, to the nanosecond, where `cpu_time` is to a hundredth of a second.
+pub fn exact_cpu_time(process: u32) -> Result<Duration> {
+    let threads = fs::read_dir(format!("/proc/{process}/task"))?;
+    let stats = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    let run_time =
+        |stat: String| Ok(Duration::from_nanos(stat.split(' ').next().unwrap_or_default().parse()?));
+    let total = stats.map(run_time).sum::<Result<Duration>>()?;
+    ensure!(!total.is_zero(), "this kernel does not keep `schedstat`");
+    Ok(total)
+}
+
 fn time_in(stat: &str) -> Result<Duration> {
     // They are the 12th and 13th fields after the name, in hundredths of a second.
     let times = stat.rsplit_once(") ").context("no name in stat")?.1.split(' ').skip(11).take(2);

@@ -4,7 +4,8 @@ import { transformSync } from "esbuild";
 import { bundleClient, compress } from "./cargo/minify.mjs";
 
 mkdirSync("dist", { recursive: true });
-// The test helper reads recorded vectors and the datagram code uses the browser's objects, whose members must keep their names.
+// The test helper reads recorded vectors and the code that loads later uses the browser's objects, whose members must
+// keep their names.
 const keepNames = { mangleProps: undefined };
 for (const [path, options] of Object.entries({
   index: {},
@@ -14,6 +15,7 @@ for (const [path, options] of Object.entries({
   steps: {},
   testing: keepNames,
   "platform/datagrams": keepNames,
+  "platform/replay": keepNames,
 })) {
   const name = path.split("/").at(-1);
   const bundle = bundleClient(`src/${path}.ts`, { outdir: "dist", sourcemap: "inline", ...options });

@@ -137,11 +137,23 @@ pub struct Arena {
     pub intermission: bool,
     /// When the round or the intermission ends.
     pub ends_at: Tick,
+    /// When the round began.
+    #[net(server_only)]
+    pub began_at: Tick,
     pub scores: BTreeMap<Id<Fighter>, Score>,
     /// The players who want the next map.
     pub votes: BTreeSet<PlayerId>,
     /// How many votes end the round: more than half of the players who are not away.
     pub votes_needed: u32,
+    /// The last round that was played to its end.
+    pub replay: Option<RoundReplay>,
+}
+
+/// Where a round can be watched again.
+#[derive(Data, Clone, Debug, Default, PartialEq)]
+pub struct RoundReplay {
+    pub recording: String,
+    pub from: Tick,
 }
 
 #[derive(Data, Clone, Debug, Default, PartialEq)]

@@ -68,6 +68,9 @@ impl Game for Brawl {
             room.state_mut().rules = self.rules.classic();
             room.set_private(true);
         }
+        if room.state().rules.rounds.is_some() {
+            room.record();
+        }
         rounds::begin(room);
     }
 

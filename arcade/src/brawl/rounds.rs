@@ -3,7 +3,7 @@
 use tickwire::prelude::*;
 
 use super::maps::{self, ROTATION};
-use super::{BOARD, Brawl, CLASSIC_ROOM, Fighter, Score, fighters, from_now};
+use super::{BOARD, Brawl, CLASSIC_ROOM, Fighter, RoundReplay, Score, fighters, from_now};
 use crate::presence;
 
 pub fn begin(room: &mut Room<Brawl>) {
@@ -13,6 +13,7 @@ pub fn begin(room: &mut Room<Brawl>) {
         fighters::respawn(room, fighter);
     }
     let ends_at = from_now(room, room.state().rules.rounds.map_or(0.0, |rounds| rounds.length));
+    room.state_mut().began_at = room.now();
     let arena = room.state_mut();
     (arena.round, arena.intermission, arena.ends_at) = (arena.round + 1, false, ends_at);
     arena.votes.clear();
@@ -69,5 +70,7 @@ pub fn keep_time(room: &mut Room<Brawl>) {
     if is_due || is_won || is_outvoted {
         room.state_mut().ends_at = from_now(room, rounds.intermission);
         room.state_mut().intermission = true;
+        let replay = RoundReplay { recording: room.share_recording(), from: room.state().began_at };
+        room.state_mut().replay = Some(replay);
     }
 }

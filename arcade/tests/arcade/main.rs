@@ -5,3 +5,4 @@ mod cells;
 mod chat;
 mod classic;
 mod patrol;
+mod replays;

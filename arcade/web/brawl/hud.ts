@@ -2,6 +2,7 @@ import type { Score } from "../bindings/brawl.ts";
 import { shownName } from "../shell/away.ts";
 import { dialog } from "../shell/dialog.ts";
 import { element, isolated } from "../shell/element.ts";
+import { isReplay } from "../shell/replay.ts";
 import { banner } from "../stage/banner.ts";
 import { Standings } from "../stage/standings.ts";
 import { map } from "./maps.ts";
@@ -17,11 +18,12 @@ export function showHud({ room, sound }: World): void {
   const title = element("span");
   const clock = element("span", { role: "timer" });
   const standings = new Standings("Fighter", "Kills", "Deaths");
-  const vote = element("button", { type: "button", hidden: !room.state.rules.rounds });
+  const vote = element("button", { type: "button", hidden: !room.state.rules.rounds || isReplay });
+  const again = element("a", { target: "_blank", hidden: true }, "Watch again");
   const feed = element("div", { className: "feed" });
   const header = element("header", {}, title, clock);
   document.body.append(
-    element("aside", { className: "panel standings" }, header, standings.element, vote, feed),
+    element("aside", { className: "panel standings" }, header, standings.element, vote, again, feed),
   );
   vote.onclick = () => {
     room.send({ type: "VoteMap" });
@@ -59,6 +61,14 @@ export function showHud({ room, sound }: World): void {
   };
   room.onState("votes", showVotes);
   room.onState("votes_needed", showVotes);
+  const showReplay = (): void => {
+    const { replay } = room.state;
+    again.hidden = !replay || isReplay;
+    if (replay)
+      again.href = `${location.pathname}#replay=${replay.recording}&tick=${replay.from}&player=${room.player}`;
+  };
+  room.onState("replay", showReplay);
+  showReplay();
   room.onState("intermission", (intermission) => {
     if (!intermission) return;
     const [first, second] = ranking().map(([, score]) => score);
@@ -88,7 +98,7 @@ export function showHud({ room, sound }: World): void {
     if (me?.pose.state !== "Dead") {
       closeGameOver?.();
       closeGameOver = undefined;
-    } else if (room.animationTime(me.pose) > MOURNING) {
+    } else if (room.animationTime(me.pose) > MOURNING && !isReplay) {
       closeGameOver ??= gameOver(killer, scores.get(me.net.id), () => room.send({ type: "Respawn" }));
     }
   });

@@ -1,4 +1,5 @@
 import { TickwireError } from "tickwire";
+import { isReplay } from "./replay.ts";
 
 /** Says what went wrong in a player's words. */
 export function explain(failure: unknown): string {
@@ -13,7 +14,7 @@ export function explain(failure: unknown): string {
       return "This room is full.";
     case "room_locked":
     case "not_found":
-      return "This room takes no more players.";
+      return isReplay ? "There is no such recording, or it is private." : "This room takes no more players.";
     case "bad_options":
       return "This link does not lead to a room.";
     case "unauthorized":

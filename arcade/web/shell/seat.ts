@@ -3,6 +3,7 @@
 import { connect, type Game, type JoinSettings, type Room } from "tickwire";
 import type { BallsGame } from "../bindings/balls.ts";
 import { ask, type Choice, lastChoice, type Prompt } from "./prompt.ts";
+import { isReplay, leaveReplay } from "./replay.ts";
 import { memory, tabMemory } from "./settings.ts";
 
 export interface Seat {
@@ -51,12 +52,12 @@ export async function takeSeat(
   tabMemory.forget("play");
   let failure: unknown;
   try {
-    if (playsAtOnce) return await join(lastChoice(prompt));
+    if (playsAtOnce || (isReplay && !prompt.obstacle)) return await join(lastChoice(prompt));
     if (saved) return await resume(saved);
   } catch (error) {
     failure = error;
   }
-  return ask(prompt, { invited, failure }, join);
+  return ask(prompt, { invited, failure }, isReplay ? leaveReplay : join);
 }
 
 /** The address at which others join this room. It carries the mode, in case the room has ended and is made anew. */

@@ -8,6 +8,7 @@ import { dialog } from "./dialog.ts";
 import { element } from "./element.ts";
 import { explain } from "./failures.ts";
 import type { Help, Prompt } from "./prompt.ts";
+import { isReplay } from "./replay.ts";
 import { forgetToken, invitation, playAt, type Seat, takeSeat } from "./seat.ts";
 import { type Toggle, tabMemory } from "./settings.ts";
 import { toolbar } from "./toolbar.ts";
@@ -91,8 +92,9 @@ function followChat({ room, resumed }: Seat, chat: ChatBox): void {
     const [before, seat] = [known, `${room.id} ${log.serial} ${room.player}`];
     const isLost = before !== null && before !== seat;
     const isNewRoom = isLost && !before.startsWith(`${room.id} ${log.serial} `);
-    chat.catchUp(log, isNewRoom);
-    if (isLost) chat.notice("You were away too long to keep your place, so you have started afresh.");
+    chat.catchUp(log, isNewRoom || isReplay);
+    if (isLost && !isReplay)
+      chat.notice("You were away too long to keep your place, so you have started afresh.");
     known = seat;
     tabMemory.set(key, seat);
   };

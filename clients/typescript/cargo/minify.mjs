@@ -27,7 +27,7 @@ const INTERNAL = `
 let shortNames = {};
 
 /**
- * One module of the client and all that it imports but `index.js` and the datagram code, with short names for internal members.
+ * One module of the client and all that it imports but `index.js` and the code that loads on demand, with short names for internal members.
  * The shortest go to the first that is bundled, which should be `index.ts`.
  */
 export function bundleClient(entry, options) {
@@ -35,7 +35,7 @@ export function bundleClient(entry, options) {
     mangleCache: shortNames,
     entryPoints: [entry],
     bundle: true,
-    external: ["*/datagrams.js", "./index.js"],
+    external: ["*/datagrams.js", "*/replay.js", "./index.js"],
     minify: true,
     mangleProps: new RegExp(`^(${INTERNAL.trim().split(/\s+/).join("|")})$`),
     format: "esm",

@@ -31,8 +31,8 @@ const smallClient = {
       path: "tickwire",
       namespace: "tickwire",
     }));
-    bundler.onResolve({ filter: /datagrams/, namespace: "tickwire" }, () => ({
-      path: resolve(client, "../platform/datagrams.ts"),
+    bundler.onResolve({ filter: /(datagrams|replay)\.js$/, namespace: "tickwire" }, ({ path }) => ({
+      path: resolve(client, "../platform", `${/(\w+)\.js$/.exec(path)[1]}.ts`),
     }));
     bundler.onLoad({ filter: /^/, namespace: "tickwire" }, ({ path }) => ({
       contents: path === "tickwire" ? main : bundleClient(sourceOf(path)),

@@ -3,6 +3,7 @@ import { Listeners } from "./events.ts";
 import type { AnyGame, Game, GameTypes } from "./game.ts";
 import type { JoinSettings, RoomListing, Transfer } from "./join.ts";
 import { browserGuests, type GuestStore, tabGuests } from "./platform/guest-store.ts";
+import type { Replay } from "./platform/replay.ts";
 import { SeatStore } from "./platform/seat-store.ts";
 import { realTime } from "./platform/time.ts";
 import { type WebSocketClass, webSocketTransport } from "./platform/websocket.ts";
@@ -148,7 +149,15 @@ export class Client {
     asked: JoinSettings,
     anyGame = false,
     after?: Session,
+    replay?: Replay,
   ): Promise<Room<Value>> {
+    if (!replay && /[#&]replay=/.test(globalThis.location?.hash)) {
+      const { host = realTime, transport = webSocketTransport(this.#settings.WebSocket, false) } =
+        this.#settings;
+      return import("./platform/replay.js").then(({ openReplay }) =>
+        this.#join(game, options, asked, anyGame, after, openReplay(host, transport)),
+      );
+    }
     const loadScene = asked.loadScene ?? this.#games.get(game.name)?.[1].loadScene;
     const how = { ...asked, loadScene, room: asked.reserved?.room ?? asked.room };
 
@@ -156,7 +165,9 @@ export class Client {
     return new Promise((resolve, reject) => {
       const aborted = new TickwireError("aborted", "The join was cancelled.");
       if (signal?.aborted) throw aborted;
-      const core = new RoomCore({ ...this.planFor(game, options, how), after }, game.described);
+      const plan = { ...this.planFor(game, options, how), after, ...(replay && viewersPlan(replay, how)) };
+      const core = new RoomCore(plan, game.described);
+      core.world.isReplay = !!replay;
       const abort = (): void => {
         core.leave(aborted);
         reject(aborted);
@@ -237,6 +248,13 @@ export class Client {
   #store(game: string, how: JoinSettings): SeatStore {
     return new SeatStore(`tickwire ${this.#urls[0]} ${game} ${!!how.spectate}`, how);
   }
+}
+
+/** A viewer sends no inputs, and has no seat to keep across a reload. */
+function viewersPlan(replay: Replay, { loadScene }: JoinSettings): Partial<SessionPlan> {
+  const [{ room, options, host, transport }, nothing] = [replay, (): undefined => {}];
+  const store = { peek: nothing, add: nothing, remove: nothing };
+  return { options, host, transport, store, how: { room, reserved: replay, spectate: true, loadScene } };
 }
 
 function socketUrl(address: string): string {

@@ -76,7 +76,12 @@ export class NetState {
    * Takes in the header and the set of held parts, and points each field at the part that decides it. Calls
    * `switched` for each field that came, went or changed its part.
    */
-  bind(player: number, predicts: boolean, switched?: (net: NetState, field: FieldLayout) => void): void {
+  bind(
+    player: number,
+    predicts: boolean,
+    switched?: (net: NetState, field: FieldLayout) => void,
+    isReplay = false,
+  ): void {
     const { owner, epoch, flags, placed }: Header = this.parts[0].leaves[0];
     const corrected = epoch !== this.epoch ? Flag.OwnerWrites : 0;
     const wasLocal = this.local;
@@ -86,7 +91,8 @@ export class NetState {
     this.avatar = !!(flags & 1);
     this.teleports = flags >> 1;
     this.mine = owner !== 0 && owner === player;
-    this.local = this.mine ? Flag.OwnerWrites | (predicts && this.parts[2] ? Flag.Predicted : 0) : 0;
+    this.local =
+      this.mine && !isReplay ? Flag.OwnerWrites | (predicts && this.parts[2] ? Flag.Predicted : 0) : 0;
 
     for (const any of this.layout.fields) {
       const { index, name } = any;

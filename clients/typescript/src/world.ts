@@ -34,6 +34,8 @@ export interface AttachmentHooks {
 export class World {
   readonly pages = new Pages();
   player = 0;
+  /** The player's entities then move as the server says, like any other. */
+  isReplay = false;
   /** Whether an entity has changed hands or parents since the last `fade`. */
   changedHands = false;
   readonly delayed = new Delayed();
@@ -64,7 +66,7 @@ export class World {
     const { mine, local, teleports, entity, parts, position } = net;
     const changesHands = mine !== (parts[0].leaves[0].owner === this.player);
     const shown = changesHands && this.#waits && position >= 0 && clone(entity);
-    net.bind(this.player, this.predicted.has(net.kind), switched);
+    net.bind(this.player, this.predicted.has(net.kind), switched, this.isReplay);
     // A new owner writes on from the server's newest values, so those are not faded.
     const flags = (local ^ net.local) & ~(net.local & Flag.OwnerWrites);
     if (changesHands || teleports !== net.teleports) this.#fades.delete(net);

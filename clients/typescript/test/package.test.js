@@ -30,12 +30,12 @@ function assertSmall(t, code) {
   const { length } = gzipSync(code);
   t.diagnostic(`${length} bytes`);
   assert.ok(length < 20_000, `${length} bytes`);
-  assert.equal(code.match(/\bimport\b/g).length, 1);
+  assert.equal(code.match(/\bimport\b/g).length, 2);
   assert.match(code, /\bimport\("\.\/(datagrams|chunks\/\w+)\.js"\)/);
-  assert.doesNotMatch(code, /serverCertificateHashes/);
+  assert.doesNotMatch(code, /serverCertificateHashes|attachShadow/);
 }
 
-test("the package is under 20 kB, minified and gzipped, and imports only its datagram code, when that is used", (t) => {
+test("the package is under 20 kB, minified and gzipped, and imports only its datagram and replay code, when those are used", (t) => {
   assertSmall(t, read("../dist/index.js"));
 });
 

@@ -59,7 +59,7 @@ const SHORT_BYTES: usize = 22;
 
 /// Bytes that are saved as they are, and are cheap to copy. Most replies are short, and so need no allocation.
 #[derive(Clone)]
-enum Blob {
+pub(crate) enum Blob {
     Short(u8, [u8; SHORT_BYTES]),
     Long(Arc<[u8]>),
 }

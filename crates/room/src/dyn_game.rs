@@ -11,6 +11,7 @@ use tickwire_protocol::{
 use crate::api::{Game, Matched, Pending, Room, Write};
 use crate::calls::{Message, Ticket, Translate};
 use crate::host_tasks::WorkOutput;
+use crate::journal::Step;
 use crate::room_core::RoomCore;
 use crate::stored_values::StoredValues;
 
@@ -69,6 +70,10 @@ pub(crate) trait DynGame: Any + Send {
     fn publish_crossings(&mut self);
 
     fn finish_work(&mut self, id: u64, output: Option<WorkOutput>);
+    /// The output that `finish_work` noted in the journal.
+    fn read_work_output(&self, event: &[u8]) -> Option<WorkOutput>;
+    /// Gives up all work that is in flight.
+    fn interrupt_work(&mut self);
     /// Whether the game has yet to hear the result of some work.
     fn has_work(&self) -> bool;
 
@@ -80,6 +85,8 @@ pub(crate) trait DynGame: Any + Send {
 
     /// Writes the fields that [`GameRoom::saved_fields`] lists.
     fn save(&self, out: &mut Vec<u8>);
+    /// Writes the first of them: the game's own struct.
+    fn save_game(&self, out: &mut Vec<u8>);
     fn load_field(&mut self, name: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError>;
     fn translate(&self) -> Translate;
 }
@@ -246,11 +253,27 @@ impl<G: Game> DynGame for GameRoom<G> {
     }
 
     fn finish_work(&mut self, id: u64, output: Option<WorkOutput>) {
-        let pending = &mut self.room.pending;
+        let Room { core, pending, .. } = &mut self.room;
         if let Some(interrupted) = pending.work.remove(&id) {
-            let event = output.and_then(|output| output.0.downcast().ok());
+            let event = output.and_then(|output| output.0.downcast::<G::Event>().ok());
+            let saved = |event: &G::Event| {
+                let mut bytes = Vec::new();
+                event.encode(Form::Saved, &mut bytes);
+                bytes[..].into()
+            };
+            core.journal.note(|| Step::WorkDone { id, event: event.as_deref().map(saved) });
             pending.finished.push_back((id, event.map_or(interrupted, |event| *event)));
         }
+    }
+
+    fn read_work_output(&self, event: &[u8]) -> Option<WorkOutput> {
+        let event = G::Event::decode(&G::Event::ty(TypeSpec::SAVED), &mut Reader::new(event)).ok()?;
+        Some(WorkOutput(Box::new(event)))
+    }
+
+    fn interrupt_work(&mut self) {
+        let pending = &mut self.room.pending;
+        pending.finished.extend(std::mem::take(&mut pending.work));
     }
 
     fn has_work(&self) -> bool {
@@ -283,26 +306,28 @@ impl<G: Game> DynGame for GameRoom<G> {
         });
         match event {
             Ok(event) if pending.announced.len() < ANNOUNCEMENTS => {
-                pending.announced.push_back((topic.to_owned(), event))
+                core.journal.note(|| Step::Announcement { topic: topic.to_owned(), payload: payload.into() });
+                pending.announced.push_back((topic.to_owned(), event));
             }
             _ => core.stats.dropped_announcements += 1,
         }
     }
 
     fn save(&self, out: &mut Vec<u8>) {
-        self.game.encode(Form::Saved, out);
+        self.save_game(out);
         self.room.pending.encode(Form::Saved, out);
         self.room.params.encode(Form::Saved, out);
+    }
+
+    fn save_game(&self, out: &mut Vec<u8>) {
+        self.game.encode(Form::Saved, out);
     }
 
     fn load_field(&mut self, name: &str, ty: &Type, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
         match name {
             "game" => self.game.decode_over(ty, reader),
             "params" => self.room.params.decode_over(ty, reader),
-            "pending" => Pending::decode(ty, reader).map(|mut pending: Pending<G::Event>| {
-                pending.finished.extend(std::mem::take(&mut pending.work));
-                self.room.pending = pending;
-            }),
+            "pending" => Pending::decode(ty, reader).map(|pending| self.room.pending = pending),
             _ => ty.skip(reader),
         }
     }

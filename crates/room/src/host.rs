@@ -3,15 +3,19 @@
 pub use crate::checkpoint::{LoadError, Restore, header_of, refusal_of_token};
 pub use crate::definition::{AppState, StoredTypes};
 pub use crate::host_tasks::{HostTask, Mark, Work, WorkOutput};
+pub use crate::journal::{Recorder, Segment};
 pub use crate::lasting::{
     Commit, Lease, Leases, Output, Parting, ProfileChange, Reservation, RoomOrder, UNWRITTEN,
 };
 pub use crate::machine::{
-    Admission, Blueprint, EntityReport, Listing, Machine, Newcomer, PlayerReport, Recovery, Setup, Status,
-    bad_reservation,
+    Admission, Blueprint, EntityReport, Listing, Machine, Newcomer, OpenSeat, PlayerReport, Recovery, Setup,
+    Status, Viewer, Viewing, bad_reservation,
 };
 pub use crate::matchmaking::{
     Candidate, Decision, Entrant, Matchmaker, Need, QueueTicket, ReadWanted, Settlement, groups,
+};
+pub use crate::recording::{
+    Finding, Flaw, Progress, Recording, RecordingError, RecordingWriter, Replay, Summary, Verdict, verify,
 };
 pub use crate::replication::FieldTraffic;
 pub use crate::seat::{ConnectionId, Outbox, reservation_of_token};

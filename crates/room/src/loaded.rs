@@ -1,13 +1,15 @@
 //! Why a room was loaded from a checkpoint.
 
+use tickwire_protocol::Data;
+
 /// What [`Game::loaded`](crate::Game::loaded) is told. A room has either moved or rolled back, and may be upgraded as well.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Data, Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Loaded {
     cause: Cause,
     upgraded: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Data, Debug, Clone, Copy, PartialEq, Eq)]
 enum Cause {
     Move,
     Crash,

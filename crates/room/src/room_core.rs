@@ -10,6 +10,7 @@ use crate::buffers::kept_shared;
 use crate::calls::{Message, Outgoing, Recipients};
 use crate::definition::Definition;
 use crate::host_tasks::{HostTask, HostTasks};
+use crate::journal::{Journal, Step};
 use crate::lasting::{Lasting, Output, Parting};
 use crate::loaded::Loaded;
 use crate::matchmaking::{Settlement, Tickets};
@@ -25,10 +26,6 @@ use crate::world::World;
 
 /// How many ended seats a room remembers the reason for.
 const ENDED_SEATS: usize = 256;
-
-fn overflow() -> Close {
-    Close::new(CloseCode::Overflow, "too many calls and replies were waiting to be delivered")
-}
 
 /// The part of a room that is saved as it is.
 #[derive(Data, Default)]
@@ -52,6 +49,10 @@ pub(crate) struct RoomRecord {
     pub tickets: Tickets,
     /// The reason, once the game has asked to close.
     pub closing: Option<String>,
+    /// The bits of its recording's name, or 0 if no host has had a recorder.
+    pub recording: u64,
+    /// The game has asked for it to be recorded.
+    pub is_recorded: bool,
 }
 
 /// Each public field is a part that keeps its own rules. No part is given the whole, or can name it.
@@ -67,6 +68,9 @@ pub(crate) struct RoomCore {
     /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
     pub settlements: Vec<(String, Settlement)>,
     pub stats: Stats,
+    pub journal: Journal,
+    /// When the room last had a seat, by the clock for timeouts.
+    pub occupied: Tick,
     /// The game has no `tick` hook. That is known from the first tick.
     pub can_sleep: bool,
     pages: Pages,
@@ -94,6 +98,8 @@ impl RoomCore {
             lasting: Lasting::default(),
             settlements: Vec::new(),
             stats: Stats::default(),
+            journal: Journal::default(),
+            occupied: Tick(0),
             can_sleep: false,
             epoch,
             loaded: None,
@@ -248,6 +254,10 @@ impl RoomCore {
     }
 
     pub fn reply<R: Data>(&mut self, player: PlayerId, number: u64, reply: &Result<R, String>) {
+        // A viewer would take it for the answer to a request of their own.
+        if self.journal.is_replay {
+            return;
+        }
         self.lasting.note_asker(player);
         self.send(Recipients::One(player), None, Message::reply(number, reply, self.record.scene));
     }
@@ -260,6 +270,19 @@ impl RoomCore {
         calls_handled: u64,
         out: &mut dyn Outbox,
     ) -> Result<(), Close> {
+        let welcome = Control::Welcome(Box::new(self.attach(connection, player, calls_handled)?)).encode();
+        self.pages.count_welcome(welcome.len());
+        out.send(connection, &welcome);
+        Ok(())
+    }
+
+    /// Gives a seat its new connection, and returns the welcome.
+    pub fn attach(
+        &mut self,
+        connection: ConnectionId,
+        player: PlayerId,
+        calls_handled: u64,
+    ) -> Result<Welcome, Close> {
         let frame = self.frame();
         let seat = self.seats.get_mut(player).ok_or_else(seat_gone)?;
         if let Some(close) = seat.ending() {
@@ -291,10 +314,26 @@ impl RoomCore {
         if self.definition.settings.send_profile {
             self.lasting.profiles.note_unsent(player);
         }
-        let welcome = Control::Welcome(Box::new(welcome)).encode();
-        self.pages.count_welcome(welcome.len());
-        out.send(connection, &welcome);
-        Ok(())
+        self.update_contact(player);
+        Ok(welcome)
+    }
+
+    /// Brings what the game can know of a seat's connection up to date. In a replay, that comes from the recording.
+    pub fn update_contact(&mut self, player: PlayerId) {
+        let (elapsed, lull) = (self.elapsed(), self.longest_lull());
+        let Some(seat) = self.seats.get_mut(player).filter(|_| !self.journal.is_replay) else { return };
+        let contact = seat.present_contact(elapsed, lull);
+        if std::mem::replace(&mut seat.contact, contact) != contact {
+            self.journal.note(|| Step::Contact { player, contact });
+        }
+    }
+
+    /// Notes that the room, and no player, is ending every connection.
+    pub fn release_seats(&mut self) {
+        self.journal.note(|| Step::Release);
+        self.seats.stop_keeping_left();
+        let now = self.record.now;
+        self.seats.iter_mut().filter(|seat| seat.is_seated()).for_each(|seat| seat.record.follow_room(now));
     }
 
     /// Returns the player whose seat must end, and why, if the packet is a bad one.
@@ -317,7 +356,9 @@ impl RoomCore {
         }
         self.tasks.push(HostTask::SeatChanged(player));
         self.tasks.push(HostTask::ListingChanged);
-        self.seats.detach(player)
+        let connection = self.seats.detach(player);
+        self.update_contact(player);
+        connection
     }
 
     /// As [`detach`](Self::detach), and tells the client why.
@@ -336,6 +377,21 @@ impl RoomCore {
         );
         if self.seats.end(player, close) && !is_ordinary {
             tracing::info!(room = ?self.record.id, %player, code = code.name(), ?reason, "a player was removed");
+        }
+    }
+
+    /// As [`end_seat`](Self::end_seat), for a reason that is not the game's, and that a replay could not work out.
+    pub fn end_seat_from_outside(&mut self, player: PlayerId, close: &Close) {
+        self.journal.note(|| Step::End { player, code: close.code.number(), reason: close.reason.clone() });
+        self.end_seat(player, close);
+    }
+
+    /// Ends a seat whose log of calls is full. In a replay that is the viewer's doing, and no player's.
+    fn overflow(&mut self, player: PlayerId) {
+        if !self.journal.is_replay {
+            let close =
+                Close::new(CloseCode::Overflow, "too many calls and replies were waiting to be delivered");
+            self.end_seat_from_outside(player, &close);
         }
     }
 
@@ -414,7 +470,7 @@ impl RoomCore {
             .get_mut(player)
             .is_some_and(|it| !it.log_profile(message, tasks, &definition.settings.limits))
         {
-            self.end_seat(player, &overflow());
+            self.overflow(player);
         }
     }
 
@@ -444,7 +500,7 @@ impl RoomCore {
         let Self { record, world, seats, tasks, stats, .. } = self;
         seats.stop_keeping_left();
         for player in seats.log_calls(record.outgoing.drain(..), world, tasks, stats) {
-            self.end_seat(player, &overflow());
+            self.overflow(player);
         }
         let Self { definition, record, world, seats, pages, stats, .. } = self;
         record.outgoing.shrink_to(kept_shared::<Outgoing>());

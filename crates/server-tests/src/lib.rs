@@ -209,3 +209,7 @@ struct PredictedSpawns;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/attachment.md")]
 struct Attachment;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/replay.md")]
+struct ReplayPage;

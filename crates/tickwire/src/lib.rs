@@ -65,6 +65,7 @@ cfg_if::cfg_if! {
         mod options;
         mod output;
         mod random;
+        mod recordings;
         mod runtime;
         mod server;
         mod store;

@@ -11,6 +11,7 @@ mod matched;
 mod messages;
 mod players;
 mod queueing;
+mod recording;
 mod time;
 mod timers;
 mod transfers;

@@ -4,7 +4,7 @@ use tickwire_protocol::{Close, CloseCode, Contract, PlayerId};
 
 use super::Room;
 use crate::interest::View;
-use crate::seat::{Identity, Presence, Seat};
+use crate::seat::{Contact, Identity, Seat};
 
 const LABEL_CHARS: usize = 64;
 
@@ -35,7 +35,7 @@ impl<G: Contract> Room<G> {
     }
 
     pub fn is_connected(&self, player: PlayerId) -> bool {
-        self.core.seats.get(player).is_some_and(|seat| !matches!(seat.record.presence, Presence::Away { .. }))
+        self.core.seats.get(player).is_some_and(|seat| !seat.record.is_away())
     }
 
     /// Whether the player has lost the controls and may yet get them back: they have no connection, or one that has been silent
@@ -44,11 +44,7 @@ impl<G: Contract> Room<G> {
     pub fn is_resuming(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| {
             let had_scene = seat.record.ready_scene == Some(self.core.record.scene);
-            // An idle client answers every heartbeat, and a lull is several of those.
-            seat.connection().is_none_or(|connection| {
-                connection.silence(self.core.elapsed()) > self.core.longest_lull()
-                    || (had_scene && connection.is_loading())
-            })
+            seat.contact == Contact::Lost || (had_scene && seat.contact == Contact::Loading)
         })
     }
 

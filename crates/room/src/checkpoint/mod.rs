@@ -19,17 +19,20 @@
 //! Types and values are as in the wire protocol, unrounded and with server-only fields. Everything is read by field name, so
 //! the game and the framework can both add and remove fields without a new version. `docs/new-builds.md` gives the rules.
 
+mod continuity;
 mod envelope;
 mod fit;
 mod header;
 mod observers;
 mod saver;
+mod secrets;
 
 use tickwire_protocol::derive_support::{field, read_fields, struct_fields};
 use tickwire_protocol::{
     Close, Data, DecodeError, Field, Member, PlayerId, Put, Reader, Retiming, Tick, Type, TypeSpec,
 };
 
+use self::continuity::Continuity;
 use self::envelope::{Unreadable, VERSION, body};
 pub(crate) use self::fit::always_fits;
 pub use self::fit::header_of;
@@ -38,12 +41,13 @@ pub(crate) use self::header::dropped;
 use self::observers::SavedObservers;
 
 pub(crate) use self::saver::{Saver, save};
+pub(crate) use self::secrets::{assemble, without_secrets};
 use crate::calls::CallLog;
 use crate::definition::Definition;
 use crate::dyn_game::DynGame;
 use crate::loaded::Loaded;
 use crate::rng::Rng;
-use crate::room_core::RoomRecord;
+use crate::room_core::{RoomCore, RoomRecord};
 use crate::seat::{EndedSeat, SeatRecord, Secret, Token};
 use crate::world::saving;
 
@@ -89,6 +93,7 @@ pub(crate) fn saved_type(definition: &Definition, game_fields: impl IntoIterator
         field("witnesses", SavedObservers::ty(TypeSpec::SAVED)),
     ];
     fields.extend(game_fields);
+    fields.push(field("continuity", Continuity::ty(TypeSpec::SAVED)));
     Type::record("", fields)
 }
 
@@ -149,7 +154,9 @@ fn retiming(header: &Header, value: &[u8], definition: &Definition) -> Result<Op
 }
 
 /// Fills a room that has run no hook. After an error it must be thrown away.
-pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Result<(), LoadError> {
+///
+/// With no `restore`, it is a replay's room, which has not stopped: its work is in flight, and its players are connected.
+pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Option<Restore>) -> Result<(), LoadError> {
     let (body, definition) = (body(saved)?, game.core().definition.clone());
     let reader = &mut Reader::new(&body);
     let mut header = Header::read(reader)?;
@@ -160,13 +167,14 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
     if upgraded {
         header.adopt(&definition);
     }
-    game.core_mut().loaded = Some(Loaded::new(restore.crashed, upgraded));
+    game.core_mut().loaded = restore.map(|restore| Loaded::new(restore.crashed, upgraded));
     let retiming = retiming(&header, reader.rest(), &definition)?;
     let reader = &mut Reader::retimed(reader.rest(), retiming.as_ref());
     let Header { call, reply, room, .. } = &header;
     let mut dropped = Vec::new();
     let mut seats: Vec<SeatRecord> = Vec::new();
     let mut observers = SavedObservers::default();
+    let mut continuity: Option<Continuity> = None;
     read_fields(struct_fields(room)?, reader, |name, ty, reader| match name {
         "room" => Data::decode(ty, reader).map(|record| game.core_mut().record = record),
         "rng" => Data::decode(ty, reader).map(|state| game.core_mut().rng = Rng::new(state)),
@@ -175,10 +183,14 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
             saving::load(&mut game.core_mut().world, ty, header.dropped(), reader).map(|ids| dropped = ids)
         }
         "witnesses" => Data::decode(ty, reader).map(|saved| observers = saved),
+        "continuity" => Data::decode(ty, reader).map(|saved| continuity = Some(saved)),
         _ => game.load_field(name, ty, reader),
     })
     .map_err(DecodeError::or_migrate)?;
     reader.finish()?;
+    if restore.is_some() {
+        game.interrupt_work();
+    }
     let translate = game.translate();
     let core = game.core_mut();
     if core.world.ids(0).is_empty() {
@@ -188,7 +200,7 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
     let kinds = header.type_at(&["world", "kinds"]).map_or(Ok(&[][..]), struct_fields)?;
     let present_name = |name: &str| kinds.iter().find(|kind| kind.answers_to(name)).map(Member::name);
     core.record.topics.rename_kinds(present_name);
-    if restore.crashed {
+    if let Some(restore) = restore.filter(|restore| restore.crashed) {
         // Clients may have had these calls already, and which ones is not known. They forget their counts on a new timeline.
         core.record.timeline = restore.epoch;
         core.record.outgoing.clear();
@@ -205,10 +217,19 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Restore) -> Re
             return Err(LoadError::Damaged);
         }
         record.lag = retiming.map_or(record.lag, |retiming| (record.lag as f64 * retiming.ratio()) as u64);
-        record.follow_room(core.record.now);
+        if restore.is_some() {
+            record.follow_room(core.record.now);
+        }
         core.seats.add(record, core.record.now, &definition.settings.limits);
     }
     observers.address(&mut core.record.outgoing);
-    core.assume_sent(|seats, world| observers.restore_shown(seats, world));
+    core.occupied = core.record.now;
+    let assume_sent =
+        |core: &mut RoomCore| core.assume_sent(|seats, world| observers.restore_shown(seats, world));
+    // It is counted in ticks, so is of no use if those have another length now.
+    match continuity.filter(|_| retiming.is_none()) {
+        Some(continuity) => continuity.restore(core, assume_sent),
+        None => assume_sent(core),
+    }
     Ok(())
 }

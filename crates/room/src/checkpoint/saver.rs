@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tickwire_protocol::{Data, Form, Put};
 
+use super::continuity::Continuity;
 use super::envelope::{self, BODY};
 use super::observers::SavedObservers;
 use crate::delta::Delta;
@@ -109,4 +110,5 @@ fn write_after_world(game: &dyn DynGame, out: &mut Vec<u8>) {
     let core = game.core();
     SavedObservers::of(&core.record.outgoing, &core.world, &core.seats).encode(Form::Saved, out);
     game.save(out);
+    Continuity::of(core).encode(Form::Saved, out);
 }

@@ -37,6 +37,10 @@ pub(crate) struct Definition {
     pub read_ranks: OnceLock<Arc<ReadRanks>>,
     /// The start of every checkpoint's body, which describes the rest. It is made from the other fields.
     pub checkpoint_header: Vec<u8>,
+    /// The checksum of the types that its journal's steps are written in, and of the tick's length.
+    pub step_types: u32,
+    /// Whether the game's own struct has a `serde` field, at any depth.
+    pub game_holds_serde: bool,
 }
 
 impl Definition {
@@ -63,6 +67,8 @@ impl Definition {
             neighbours: OnceLock::new(),
             read_ranks: OnceLock::new(),
             checkpoint_header: Vec::new(),
+            step_types: 0,
+            game_holds_serde: false,
         }
     }
 
@@ -111,6 +117,7 @@ pub(crate) struct KindDefinition {
     pub can_carry: bool,
     pub can_ride: bool,
     pub despawns_with_parent: bool,
+    pub holds_serde: bool,
 }
 
 impl KindDefinition {
@@ -184,6 +191,7 @@ impl KindVisitor for Kinds {
             has_part: Part::ALL.map(|part| part == Part::Public || !schema.parts[part as usize].is_empty()),
             saved: K::ty(TypeSpec::SAVED),
             rewinds: K::REWIND,
+            holds_serde: K::ty(TypeSpec::SAVED).holds_serde(),
             owner_writes: schema.owner_writes().next().is_some(),
             can_carry: is_public(Flags::POSITION),
             can_ride: is_public(Flags::PARENT),

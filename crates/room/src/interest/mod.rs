@@ -22,7 +22,7 @@ const LINGER: f32 = 1.0 / 16.0;
 const WIDEST: i32 = 256;
 
 /// A view that holds more than its cap.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Crowded {
     centre: Vec2,
     cap: u32,
@@ -107,6 +107,21 @@ impl Sight {
             self.crowded = (count > most as usize).then(|| Crowded { centre: view.centre(), cap });
         }
         changed || was_crowded != self.crowded.is_some()
+    }
+
+    /// The first and the last cell that it holds on each level.
+    pub fn corners(&self) -> impl Iterator<Item = (IVec2, IVec2)> {
+        self.boxes.iter().map(|cells| (cells.min, cells.max))
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.crowded.is_some()
+    }
+
+    /// Takes what a saved sight was lingering on: its corners, each with its level, and its crowd. An update must follow.
+    pub fn restore(&mut self, corners: impl Iterator<Item = (u8, (IVec2, IVec2))>, is_crowded: bool) {
+        self.boxes = corners.map(|(level, (min, max))| CellBox { level, min, max }).collect();
+        self.crowded = is_crowded.then(Crowded::default);
     }
 
     fn narrowed(&mut self, cells: CellBox) -> CellBox {

@@ -27,6 +27,10 @@ impl Profiles {
         self.saved.get(stamp)
     }
 
+    pub fn all_saved(&self) -> Vec<(String, Arc<str>)> {
+        self.saved.iter().map(|(stamp, json)| (stamp.clone(), json.clone())).collect()
+    }
+
     pub fn bar(&mut self, user: String, now: Tick, ticks: u64) {
         self.barred.retain(|(_, until)| *until > now);
         self.barred.push((user, now + ticks));

@@ -2,22 +2,23 @@ use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_protocol::{Close, CloseCode, DecodeError, Hello, Schema};
+use tickwire_protocol::{Close, CloseCode, Data, DecodeError, Hello, Put, Schema, Type, TypeSpec};
 
-use super::Machine;
-use super::hooks::{Hooks, contain};
+use super::hooks::{Hooks, contain, failed};
 use super::recovery::Recovery;
+use super::{Machine, journaling};
 use crate::api::{Applicant, Game};
 use crate::boards::ReadRanks;
 use crate::checkpoint::{self, LoadError, Restore};
 use crate::definition::{AppState, Definition, Settings, StoredTypes, is_unit};
 use crate::dyn_game::{DynGame, GameRoom, Hook};
+use crate::journal::{Origin, Recorder, Step};
 use crate::lasting::RoomOrder;
 use crate::loaded::Loaded;
 use crate::matchmaking::Matchmaker;
 use crate::rng::Rng;
 use crate::room_core::{RoomCore, RoomRecord};
-use crate::seat::Identity;
+use crate::seat::{Contact, Identity};
 use crate::stored_values::put_away;
 
 /// What a new room starts from.
@@ -47,6 +48,7 @@ pub struct Blueprint {
     matchmaker: Matchmaker,
     game_type: TypeId,
     put_away: Option<PutAway>,
+    recorder: Option<Arc<dyn Recorder>>,
 }
 
 impl Blueprint {
@@ -65,6 +67,8 @@ impl Blueprint {
         let mut definition = Definition::new::<G>(name, settings);
         definition.saved = checkpoint::saved_type(&definition, GameRoom::<G>::saved_fields());
         definition.checkpoint_header = checkpoint::header(&definition);
+        definition.step_types = step_types::<G>(&definition);
+        definition.game_holds_serde = G::ty(TypeSpec::SAVED).holds_serde();
         let factory = move |definition, epoch| -> Box<dyn DynGame> {
             Box::new(GameRoom::new(make(), RoomCore::new::<G>(definition, epoch)))
         };
@@ -77,6 +81,7 @@ impl Blueprint {
             definition,
             game_type: TypeId::of::<G>(),
             put_away,
+            recorder: None,
             factory: Arc::new(factory),
         }
     }
@@ -84,6 +89,11 @@ impl Blueprint {
     /// Says how its rooms read leaderboards. Only the first call counts.
     pub fn read_ranks_with(&self, reader: Arc<ReadRanks>) {
         self.definition.read_ranks.get_or_init(|| reader);
+    }
+
+    /// Has each room that it makes or loads from now on keep a tail, and be recorded if the game or the recorder asks.
+    pub fn record_with(&mut self, recorder: Arc<dyn Recorder>) {
+        self.recorder = Some(recorder);
     }
 
     pub fn name(&self) -> &str {
@@ -168,23 +178,63 @@ impl Blueprint {
     /// Makes a room and runs its `create` hook, which fails only by panicking. Parameters may be unreadable.
     pub fn create(&self, setup: Setup) -> Result<Machine, Close> {
         let Setup { id, seed, epoch, private, metadata, order } = setup;
-        contain(&id, || {
-            let mut hooks = Hooks { game: (self.factory)(self.definition.clone(), epoch), acting: None };
-            let record =
-                RoomRecord { id: id.clone(), timeline: epoch, private, metadata, ..RoomRecord::default() };
+        let order = order.map(|RoomOrder { params, expected, .. }| (params, expected));
+        let origin = Origin::Made { seed, private, metadata, order };
+        let mut hooks = contain(&id, || self.make(&id, epoch, &origin))??;
+        if let Some(recorder) = self.recorder.clone() {
+            journaling::start_run(&mut hooks, recorder, origin, 0);
+        }
+        hooks.core().journal.note(|| Step::Create);
+        contain(&id, || hooks.run(Hook::Create)).inspect_err(|_| hooks.core().journal.note_panic())?;
+        Ok(Machine::new(hooks))
+    }
+
+    /// A room that has run no hook.
+    fn make(&self, id: &str, epoch: u64, origin: &Origin) -> Result<Hooks, Close> {
+        let mut hooks = Hooks { game: (self.factory)(self.definition.clone(), epoch), acting: None };
+        let Origin::Made { seed, private, metadata, order } = origin.clone() else { return Err(failed()) };
+        let record =
+            RoomRecord { id: id.to_owned(), timeline: epoch, private, metadata, ..RoomRecord::default() };
+        let core = hooks.core();
+        (core.record, core.rng) = (record, Rng::new(seed));
+        if let Some((params, expected)) = order {
+            (core.record.private, core.record.locked) = (true, true);
+            core.expect(expected);
+            hooks.game.stored_values().set_params(&params).map_err(|error| {
+                tracing::error!(room = ?id, "cannot read the room's parameters: {error}");
+                Close::new(CloseCode::RoomFailed, "this server cannot read the room's parameters")
+            })?;
+        }
+        Ok(hooks)
+    }
+
+    /// The room of a replay that starts with its making. `recording` is the bits of the recording's name.
+    pub(crate) fn make_recorded(
+        &self,
+        id: &str,
+        (epoch, recording): (u64, u64),
+        origin: &Origin,
+    ) -> Option<Machine> {
+        let mut hooks = contain(id, || self.make(id, epoch, origin)).flatten().ok()?;
+        let core = hooks.core();
+        (core.record.recording, core.journal.is_replay) = (recording, true);
+        Some(Machine::new(hooks))
+    }
+
+    /// The room of a replay that starts with a state. With no `why` the recorded room was running, so its game is told of a
+    /// load only if it has something to rebuild.
+    pub(crate) fn read_recorded(
+        &self,
+        saved: &[u8],
+        epoch: u64,
+        why: Option<Loaded>,
+    ) -> Result<Machine, LoadError> {
+        self.read_and(saved, epoch, None, |hooks| {
             let core = hooks.core();
-            (core.record, core.rng) = (record, Rng::new(seed));
-            if let Some(RoomOrder { params, expected, .. }) = order {
-                (core.record.private, core.record.locked) = (true, true);
-                core.expect(expected);
-                hooks.game.stored_values().set_params(&params).map_err(|error| {
-                    tracing::error!(room = ?id, "cannot read the room's parameters: {error}");
-                    Close::new(CloseCode::RoomFailed, "this server cannot read the room's parameters")
-                })?;
-            }
-            hooks.run(Hook::Create);
-            Ok(Machine::new(hooks))
-        })?
+            core.loaded = why.or(self.has_unsaved_fields().then(|| Loaded::new(false, false)));
+            core.journal.is_replay = true;
+            core.seats.iter_mut().for_each(|seat| seat.contact = Contact::Good);
+        })
     }
 
     /// Loads a room saved by this build or another. It loads whole or not at all, and runs the `loaded` hook. If its
@@ -199,10 +249,25 @@ impl Blueprint {
 
     /// Loads a room, and runs no hook.
     pub fn read(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
+        self.read_and(saved, restore.epoch, Some(restore), |hooks| {
+            if let Some((recorder, why)) = self.recorder.clone().zip(hooks.core().loaded) {
+                journaling::start_run(hooks, recorder, Origin::Loaded(why), 0);
+            }
+        })
+    }
+
+    fn read_and(
+        &self,
+        saved: &[u8],
+        epoch: u64,
+        restore: Option<Restore>,
+        finish: impl FnOnce(&mut Hooks),
+    ) -> Result<Machine, LoadError> {
         let loaded = contain(self.name(), || {
-            let mut game = (self.factory)(self.definition.clone(), restore.epoch);
-            checkpoint::load(&mut *game, saved, restore)?;
-            Ok(Machine::new(Hooks { game, acting: None }))
+            let mut hooks = Hooks { game: (self.factory)(self.definition.clone(), epoch), acting: None };
+            checkpoint::load(&mut *hooks.game, saved, restore)?;
+            finish(&mut hooks);
+            Ok(Machine::new(hooks))
         });
         loaded.map_err(|_| LoadError::Panicked)?
     }
@@ -210,12 +275,9 @@ impl Blueprint {
     /// The room that takes the place of `failed`, from its newest checkpoint. `None` if that cannot be loaded.
     pub fn recover(&self, failed: &mut Machine, checkpoint: &[u8], recovery: Recovery) -> Option<Machine> {
         let restore = Restore { epoch: failed.epoch(), crashed: true };
-        failed.recover(recovery, || {
-            let mut machine = self.read(checkpoint, restore).ok()?;
-            let core = machine.hooks.core();
-            core.loaded = core.loaded.map(Loaded::after_panic);
-            Some(machine)
-        })
+        let note_panic =
+            |hooks: &mut Hooks| hooks.core().loaded = hooks.core().loaded.map(Loaded::after_panic);
+        failed.recover(recovery, || self.read_and(checkpoint, restore.epoch, Some(restore), note_panic).ok())
     }
 
     /// What describes the rest of each of its checkpoints.
@@ -232,6 +294,18 @@ impl Blueprint {
         self.definition.saved.holds_serde()
     }
 
+    pub(crate) fn has_unsaved_fields(&self) -> bool {
+        self.definition.saved.holds_unsaved()
+    }
+
+    pub(crate) fn saved_type(&self) -> &Type {
+        &self.definition.saved
+    }
+
+    pub(crate) fn step_types(&self) -> u32 {
+        self.definition.step_types
+    }
+
     pub fn stored_types(&self) -> &StoredTypes {
         &self.definition.stored_types
     }
@@ -245,4 +319,15 @@ impl Blueprint {
     pub fn claim(&self, saved: &[u8]) -> Result<Vec<u8>, LoadError> {
         checkpoint::renamed(saved, self.name())
     }
+}
+
+/// The checksum of all that a recording's steps need to be as it was, to be read and to mean the same.
+fn step_types<G: Game>(Definition { schema, settings, .. }: &Definition) -> u32 {
+    let (own, mut bytes) = ([Step::ty(TypeSpec::SAVED), G::Event::ty(TypeSpec::SAVED)], Vec::new());
+    let sent = [&schema.input, &schema.command, &schema.entity_command, &schema.request];
+    let written = schema.kinds.iter().flat_map(|kind| kind.owner_writes()).map(|field| &field.ty);
+    own.iter().chain(sent).chain(written).for_each(|ty| ty.write(&mut bytes));
+    bytes.put_uint(settings.tick.as_nanos() as u64);
+    bytes.put_uint(settings.send_every.into());
+    crc32fast::hash(&bytes)
 }

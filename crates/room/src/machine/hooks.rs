@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tickwire_protocol::{Close, CloseCode, PlayerId};
+use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId};
 
 use crate::dyn_game::{DynGame, Hook};
+use crate::journal::Step;
 use crate::room_core::RoomCore;
 use crate::seat::Seat;
 
@@ -62,14 +63,39 @@ impl Hooks {
         }
     }
 
-    pub fn end_seat(&mut self, player: PlayerId, close: &Close) {
-        self.core().end_seat(player, close);
+    /// As `run_follow_ups`, where they do not follow from a step that has been noted.
+    pub fn note_and_run_follow_ups(&mut self) {
+        self.core().journal.note(|| Step::FollowUps);
         self.run_follow_ups();
+    }
+
+    /// As `run_outside_events`, between ticks.
+    pub fn run_last_outside_events(&mut self) {
+        self.core().journal.note(|| Step::OutsideEvents);
+        self.run_outside_events();
+    }
+
+    /// Runs `loaded`, unless it has run, and none of its follow-ups.
+    pub fn tell_loaded(&mut self) {
+        self.core().journal.note(|| Step::Loaded);
+        self.game.run(Hook::Loaded);
+    }
+
+    /// Runs the `event` hook, unless this stored JSON cannot be read.
+    pub fn run_event(&mut self, json: &str) -> Result<(), DecodeError> {
+        self.core().journal.note(|| Step::Event { json: json.to_owned() });
+        self.game.run_event(json).map(|()| self.run_follow_ups())
+    }
+
+    pub fn end_seat(&mut self, player: PlayerId, close: &Close) {
+        self.core().end_seat_from_outside(player, close);
+        self.note_and_run_follow_ups();
     }
 
     /// Runs `leave` for everyone and then `close`. A reason that the game has given comes before this one.
     pub fn close(&mut self, reason: String) {
         let core = self.core();
+        core.journal.note(|| Step::Close { reason: reason.clone() });
         let close = Close::new(CloseCode::RoomClosed, core.record.closing.get_or_insert(reason).as_str());
         core.seats.stop_keeping_left();
         core.seats.players().into_iter().for_each(|player| core.end_seat(player, &close));
@@ -87,9 +113,15 @@ pub(super) fn log_panic(room: &str, panic: &(dyn Any + Send)) {
     if let Some(close) = panic.downcast_ref::<Close>() {
         return tracing::error!(?room, reason = ?close.reason, "a player's profile cannot be stored");
     }
-    let message =
-        panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    tracing::error!(?room, panic = ?message.unwrap_or_default(), "game code panicked");
+    tracing::error!(?room, panic = ?panic_message(panic), "game code panicked");
+}
+
+pub(super) fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied())
+        .unwrap_or_default()
 }
 
 pub(super) fn failed() -> Close {

@@ -5,6 +5,7 @@ use tickwire_protocol::{Close, CloseCode, Hello, PlayerId, Resume};
 use super::hooks::Hooks;
 use super::profiles;
 use crate::dyn_game::Hook;
+use crate::journal::{Joiner, Step};
 use crate::lasting::{Leases, Output};
 use crate::room_core::RoomCore;
 use crate::seat::{Identity, Outbox, Presence, Seat, SeatRecord, Token, seat_gone, split_secret};
@@ -170,6 +171,27 @@ fn join(hooks: &mut Hooks, newcomer: Newcomer<'_>, leases: &mut Leases) -> Resul
     if leases.profile.is_none() && has_profile(core, &newcomer.identity, hello.spectate) {
         return Err(Close::new(CloseCode::Unavailable, "your profile has yet to be loaded"));
     }
+    core.journal.note(|| {
+        Step::Join(Joiner {
+            identity: newcomer.identity.clone(),
+            spectator: hello.spectate,
+            options: hello.options.to_string(),
+            is_reserved: hello.reservation.is_some(),
+            team: leases.team,
+            profile: leases.profile.as_ref().map(|lease| (lease.stamp.clone(), lease.json.to_string())),
+            arrival: leases.reservation.as_ref().map(|lease| lease.json.to_string()),
+        })
+    });
+    enter(hooks, newcomer, leases)
+}
+
+/// Makes a seat for a newcomer who has been let in, and runs the `join` hook.
+pub(super) fn enter(
+    hooks: &mut Hooks,
+    newcomer: Newcomer<'_>,
+    leases: &mut Leases,
+) -> Result<PlayerId, Close> {
+    let (core, hello) = (hooks.core(), newcomer.hello);
     if hello.reservation.is_some() {
         core.record.expected.remove(&newcomer.identity.user);
     }
@@ -261,24 +283,36 @@ fn take_over(
     let close = Close::new(CloseCode::Replaced, "you have joined this room from elsewhere");
     let seat = &mut core.seats.get_mut(player).ok_or_else(seat_gone)?.record;
     let old_secret = std::mem::replace(&mut seat.secret, split_secret(newcomer.secret));
-    (seat.identity, seat.first_scene, seat.last_active) =
-        (newcomer.identity, core.record.scene, core.record.now);
+    give_seat(core, player, newcomer.identity);
     core.remember_ending(player, old_secret, close.clone());
     reconnect(hooks, player, &close, out);
     Ok(())
+}
+
+pub(super) fn give_seat(core: &mut RoomCore, player: PlayerId, identity: Identity) {
+    core.journal.note(|| Step::TakeOver { player, identity: identity.clone() });
+    if let Some(Seat { record: seat, .. }) = core.seats.get_mut(player) {
+        (seat.identity, seat.first_scene, seat.last_active) = (identity, core.record.scene, core.record.now);
+    }
 }
 
 /// Readies a seat for a new connection. One that it still has is closed with `close`.
 fn reconnect(hooks: &mut Hooks, player: PlayerId, close: &Close, out: &mut dyn Outbox) {
     let core = hooks.core();
     let Some(seat) = core.seats.get_mut(player) else { return };
-    let was_away = matches!(std::mem::take(&mut seat.record.presence), Presence::Away { .. });
-    let announce = was_away && seat.is_seated();
     // The client sends again whatever the welcome says was not applied.
     seat.inbox.clear();
     core.close_connection(player, close, out);
     core.stats.resumes += 1;
-    if announce {
+    tell_back(hooks, player);
+}
+
+/// Notes that a player has a connection again, and tells the game if it had heard that they were away.
+pub(super) fn tell_back(hooks: &mut Hooks, player: PlayerId) {
+    let core = hooks.core();
+    core.journal.note(|| Step::Back { player });
+    let Some(seat) = core.seats.get_mut(player) else { return };
+    if matches!(std::mem::take(&mut seat.record.presence), Presence::Away { .. }) && seat.is_seated() {
         hooks.acting = Some(player);
         hooks.run(Hook::Connection(player, true));
     }

@@ -5,9 +5,11 @@ mod choosing;
 mod hooks;
 mod inspect;
 mod join;
+mod journaling;
 mod profiles;
 mod queueing;
 mod recovery;
+mod replaying;
 mod sleep;
 mod tick;
 
@@ -24,10 +26,13 @@ pub use self::inspect::{EntityReport, Listing, PlayerReport};
 pub use self::join::{Admission, Newcomer, bad_reservation};
 use self::recovery::Attempts;
 pub use self::recovery::Recovery;
+pub(crate) use self::replaying::Played;
+pub use self::replaying::{OpenSeat, Viewer, Viewing};
 use crate::api::{Game, Room};
 use crate::checkpoint::{self, LoadError, Saver};
-use crate::dyn_game::{GameRoom, Hook};
+use crate::dyn_game::GameRoom;
 use crate::host_tasks::{HostTask, Mark, Work, WorkOutput};
+use crate::journal::{Origin, Segment, Step};
 use crate::lasting::{Commit, Leases};
 use crate::replication::FieldTraffic;
 use crate::room_core::RoomCore;
@@ -46,7 +51,7 @@ pub enum Status {
 }
 
 /// The outbox of a room that has no connections.
-struct NoConnections;
+pub(crate) struct NoConnections;
 
 impl Outbox for NoConnections {
     fn send(&mut self, _: ConnectionId, _: &[u8]) {}
@@ -57,8 +62,6 @@ impl Outbox for NoConnections {
 pub struct Machine {
     hooks: Hooks,
     status: Status,
-    /// When the room last had a seat, by the clock for timeouts.
-    occupied: Tick,
     /// It failed for a profile past the limit.
     is_blameless: bool,
     saver: Saver,
@@ -66,13 +69,7 @@ pub struct Machine {
 
 impl Machine {
     fn new(hooks: Hooks) -> Self {
-        Self {
-            occupied: hooks.game.core().record.now,
-            hooks,
-            status: Status::Running,
-            is_blameless: false,
-            saver: Saver::default(),
-        }
+        Self { hooks, status: Status::Running, is_blameless: false, saver: Saver::default() }
     }
 
     #[inline]
@@ -103,19 +100,30 @@ impl Machine {
         let result = catch_unwind(AssertUnwindSafe(|| {
             let result = step(self, out);
             self.hooks.acting = None;
-            while let Some(player) = self.hooks.core().seats.pop_left() {
-                profiles::release(&mut self.hooks, player);
-                self.hooks.core().remove_seat(player, out);
+            if self.core().seats.any_has_left() {
+                self.sweep(out);
             }
             result
         }));
         result.map_err(|panic| self.fail(&*panic, out)).ok()
     }
 
+    /// Removes the seats of those who have left.
+    fn sweep(&mut self, out: &mut dyn Outbox) {
+        self.hooks.core().journal.note(|| Step::Sweep);
+        while let Some(player) = self.hooks.core().seats.pop_left() {
+            profiles::release(&mut self.hooks, player);
+            self.hooks.core().remove_seat(player, out);
+        }
+    }
+
     #[cold]
     fn fail(&mut self, panic: &(dyn Any + Send), out: &mut dyn Outbox) {
         (self.status, self.is_blameless) = (Status::Failed, panic.is::<Close>());
         log_panic(&self.core().record.id, panic);
+        if !self.is_blameless {
+            self.hooks.core().journal.note_panic();
+        }
         let close = panic.downcast_ref::<Close>().cloned().unwrap_or_else(failed);
         self.close_as_failed(Vec::from_iter(self.hooks.acting), &close, out);
     }
@@ -138,7 +146,7 @@ impl Machine {
 
     /// The room that takes this failed one's place. Each try starts from a fresh `load` of the checkpoint.
     fn recover(&mut self, recovery: Recovery, load: impl Fn() -> Option<Self>) -> Option<Self> {
-        let mut attempts = Attempts::default();
+        let (mut attempts, mut journal) = (Attempts::default(), self.core().journal.recorder());
         loop {
             let mut next = load()?;
             next.hooks.game.keep_work_of(&*self.hooks.game);
@@ -154,7 +162,14 @@ impl Machine {
                 .filter(|seat| !seat.record.lease.is_empty())
                 .for_each(|it| it.await_store(&core.tasks));
             core.tasks.hurry();
-            let ended = if core.definition.settings.persistent { Status::Dormant } else { Status::Closed };
+            let (is_persistent, why) = (core.definition.settings.persistent, core.loaded);
+            if let Some(((recorder, number), why)) = journal.as_mut().zip(why) {
+                *number += 1;
+                let start =
+                    || journaling::start_run(&mut next.hooks, recorder.clone(), Origin::Loaded(why), *number);
+                contain(&before.record.id, start).ok()?;
+            }
+            let ended = if is_persistent { Status::Dormant } else { Status::Closed };
             let recovered = next.guard(&mut NoConnections, |next, _| {
                 profiles::restore(&mut next.hooks, |stamp| before.lasting.profiles.saved(stamp).cloned());
                 match recovery {
@@ -262,17 +277,12 @@ impl Machine {
     }
 
     fn close_if_done(&mut self) {
-        let RoomCore { record, tasks, .. } = self.hooks.core();
-        if !record.expected.is_empty()
-            && record.expected.extract_if(.., |_, until| *until < record.now).count() > 0
-        {
-            tasks.push(HostTask::ListingChanged);
+        let core = self.hooks.core();
+        if !core.seats.is_empty() || !core.record.expected.is_empty() {
+            core.occupied = core.elapsed();
         }
         let core = self.hooks.game.core();
-        if !core.seats.is_empty() || !core.record.expected.is_empty() {
-            self.occupied = core.elapsed();
-        }
-        let (empty_for, intervals) = (core.elapsed().since(self.occupied), &core.definition.intervals);
+        let (empty_for, intervals) = (core.elapsed().since(core.occupied), &core.definition.intervals);
         let deserted =
             empty_for >= intervals.empty && (empty_for >= intervals.results || !self.hooks.game.has_work());
         if core.record.closing.is_some() || (deserted && !core.definition.settings.persistent) {
@@ -310,6 +320,7 @@ impl Machine {
             (std::mem::take(&mut lasting.outputs), std::mem::take(&mut lasting.partings));
         lasting.profiles.note_checkpoint(&outputs);
         let (mark, is_awaited) = tasks.take_mark();
+        checkpoint.iter().for_each(|checkpoint| journaling::note_checkpoint(self.hooks.core(), checkpoint));
         Ok(Commit { mark, checkpoint, is_awaited: is_awaited || !outputs.is_empty(), outputs, partings })
     }
 
@@ -331,9 +342,9 @@ impl Machine {
     pub fn restore_profiles(&mut self, stored: impl Fn(&str) -> Option<Arc<str>>) -> Result<(), LoadError> {
         let told = self.guard(&mut NoConnections, |machine, _| {
             profiles::restore(&mut machine.hooks, stored);
-            machine.hooks.game.run(Hook::Loaded);
+            machine.hooks.tell_loaded();
         });
-        self.guard(&mut NoConnections, |machine, _| machine.hooks.run_follow_ups());
+        self.guard(&mut NoConnections, |machine, _| machine.hooks.note_and_run_follow_ups());
         told.ok_or(LoadError::Panicked)
     }
 
@@ -360,14 +371,14 @@ impl Machine {
     pub fn set_profile(&mut self, player: PlayerId, json: &str, out: &mut dyn Outbox) -> Result<(), Close> {
         let set = self.guard(out, |machine, _| {
             machine.hooks.acting = Some(player);
-            profiles::set(&mut machine.hooks, player, json)
-                .map(|()| machine.hooks.run(Hook::ProfileEdited(player)))
+            profiles::edit(&mut machine.hooks, player, json)
         });
         set.unwrap_or_else(|| Err(failed()))
     }
 
     /// Keeps a seat for each of these users, for as long as a reservation lasts.
     pub fn expect(&mut self, users: Vec<String>) {
+        self.hooks.core().journal.note(|| Step::Expect { users: users.clone() });
         self.hooks.core().expect(users);
     }
 
@@ -398,9 +409,7 @@ impl Machine {
 
     /// Runs the `event` hook now, for an event from outside the room, as stored JSON.
     pub fn run_event(&mut self, event: &str, out: &mut dyn Outbox) -> Result<(), Close> {
-        let ran = self.guard(out, |machine, _| {
-            machine.hooks.game.run_event(event).map(|()| machine.hooks.run_follow_ups())
-        });
+        let ran = self.guard(out, |machine, _| machine.hooks.run_event(event));
         let unreadable =
             |error| Close::new(CloseCode::BadMessage, format!("the room cannot read the event: {error}"));
         ran.ok_or_else(|| self.ended().unwrap_or_else(failed))?.map_err(unreadable)
@@ -436,13 +445,12 @@ impl Machine {
         self.saver.restart();
         self.guard(out, |machine, out| {
             let (core, close) = (machine.hooks.core(), Close::new(CloseCode::Moving, "the room is moving"));
-            core.seats.stop_keeping_left();
+            core.release_seats();
+            core.journal.end_segment_early();
             for position in 0..core.seats.len() {
-                if !core.seats[position].is_seated() {
-                    continue;
+                if core.seats[position].is_seated() {
+                    core.close_connection(core.seats[position].record.player, &close, out);
                 }
-                core.seats[position].record.follow_room(core.record.now);
-                core.close_connection(core.seats[position].record.player, &close, out);
             }
         });
     }
@@ -461,10 +469,15 @@ impl Machine {
     /// Ends the room now, running `event` for work that has come back, `leave` for everyone and then `close`.
     pub fn close(&mut self, reason: impl Into<String>, out: &mut dyn Outbox) {
         self.guard(out, |machine, _| {
-            machine.hooks.run_outside_events();
+            machine.hooks.run_last_outside_events();
             machine.hooks.close(reason.into());
             machine.status = Status::Closed;
         });
+    }
+
+    /// What the recorder has yet to be given, as the end of the recording. `None` if the room is not recorded.
+    pub fn open_segment(&self) -> Option<Segment> {
+        self.core().journal.open_segment()
     }
 
     pub fn status(&self) -> Status {
@@ -547,6 +560,10 @@ impl Machine {
     pub fn edit<G: Game, T>(&mut self, change: impl FnOnce(&mut G, &mut Room<G>) -> T) -> Option<T> {
         let result = (&mut *self.hooks.game as &mut dyn Any).downcast_mut::<GameRoom<G>>()?.edit(change);
         self.hooks.run_follow_ups();
+        // No step could repeat it.
+        if let Some((recorder, number)) = self.core().journal.recorder() {
+            journaling::start_run(&mut self.hooks, recorder, Origin::Edited, number + 1);
+        }
         Some(result)
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use tickwire_protocol::{Close, CloseCode, PlayerId};
 
 use super::hooks::Hooks;
+use crate::dyn_game::Hook;
+use crate::journal::Step;
 use crate::lasting::{Lease, Output, ProfileChange, UNWRITTEN};
 use crate::room_core::RoomCore;
 
@@ -18,7 +20,7 @@ fn too_large(core: &RoomCore, json: &str) -> Option<Close> {
 }
 
 /// Gives a seat this value of its profile, unless it cannot be used.
-pub(super) fn set(hooks: &mut Hooks, player: PlayerId, json: &str) -> Result<(), Close> {
+fn set(hooks: &mut Hooks, player: PlayerId, json: &str) -> Result<(), Close> {
     too_large(hooks.core(), json).map_or(Ok(()), Err)?;
     hooks.game.stored_values().set_profile(player, json).map_err(|error| {
         let core = hooks.game.core();
@@ -26,6 +28,12 @@ pub(super) fn set(hooks: &mut Hooks, player: PlayerId, json: &str) -> Result<(),
         tracing::error!(room = ?core.record.id, ?user, "cannot read a profile, so it is kept as it is: {error}");
         Close::new(CloseCode::BadProfile, "this server cannot read your profile")
     })
+}
+
+/// Changes a seat's profile from outside, and tells the game.
+pub(super) fn edit(hooks: &mut Hooks, player: PlayerId, json: &str) -> Result<(), Close> {
+    hooks.core().journal.note(|| Step::SetProfile { player, json: json.to_owned() });
+    set(hooks, player, json).map(|()| hooks.run(Hook::ProfileEdited(player)))
 }
 
 /// From here the seat holds the lease, and its end releases it.
@@ -41,6 +49,8 @@ pub(super) fn restore(hooks: &mut Hooks, stored: impl Fn(&str) -> Option<Arc<str
     let seats = hooks.core().seats.iter_mut().filter(|seat| !seat.record.lease.is_empty());
     let leases: Vec<_> =
         seats.map(|seat| (seat.record.player, std::mem::take(&mut seat.record.lease))).collect();
+    let found = leases.iter().filter_map(|(_, stamp)| Some((stamp.clone(), stored(stamp)?.to_string())));
+    hooks.core().journal.note(|| Step::Profiles(found.collect()));
     for (player, stamp) in leases {
         let lease = stored(&stamp).map(|json| Lease { stamp, json }).ok_or_else(replaced);
         if let Err(close) = lease.and_then(|lease| hold(hooks, player, lease)) {

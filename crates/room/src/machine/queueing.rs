@@ -6,6 +6,7 @@ use super::hooks::Hooks;
 use super::{Machine, Status};
 use crate::api::Matched;
 use crate::host_tasks::HostTask;
+use crate::journal::Step;
 use crate::matchmaking::{QueueTicket, Settlement};
 
 impl Machine {
@@ -20,7 +21,9 @@ impl Machine {
 
     /// Hands over how a ticket's wait has ended. The game hears in the next tick, if the room still has the ticket then.
     pub fn settle(&mut self, ticket: String, settlement: Settlement) {
-        self.hooks.core().settlements.push((ticket, settlement));
+        let core = self.hooks.core();
+        core.journal.note(|| Step::Settle { ticket: ticket.clone(), settlement: settlement.clone() });
+        core.settlements.push((ticket, settlement));
     }
 
     /// Keeps seats for users who were found for a backfill. Returns `false` if the room no longer wants that many.
@@ -31,6 +34,7 @@ impl Machine {
         else {
             return false;
         };
+        core.journal.note(|| Step::KeepSeats { ticket: ticket.to_owned(), users: users.clone() });
         // Others may have taken seats since it asked.
         let seats = backfill.seats().min(core.unclaimed_seats());
         let left = seats.checked_sub(users.len() as u32);

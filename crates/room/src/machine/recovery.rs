@@ -3,7 +3,7 @@
 use tickwire_protocol::PlayerId;
 
 use super::hooks::{Hooks, failed};
-use crate::dyn_game::Hook;
+use crate::journal;
 
 /// Each costs another load of the checkpoint. Past this many, `leave` is taken to panic for everyone.
 const MAX_SKIPPED_PLAYERS: usize = 4;
@@ -54,22 +54,25 @@ impl Attempts {
     }
 
     pub fn remove_players(&mut self, hooks: &mut Hooks, players: &[PlayerId]) {
-        hooks.run(Hook::Loaded);
+        hooks.tell_loaded();
+        hooks.note_and_run_follow_ups();
         let (core, with_hooks) = (hooks.core(), self.start(Step::Leaves));
         for &player in players {
-            core.end_seat(player, &failed());
+            core.end_seat_from_outside(player, &failed());
             if !with_hooks || self.skipped_players.contains(&player) {
+                core.journal.note(|| journal::Step::Vacate { player });
                 core.vacate(player);
             }
         }
-        hooks.run_follow_ups();
+        hooks.note_and_run_follow_ups();
     }
 
     /// Has everyone leave, and then closes the room unless it is persistent.
     pub fn end_room(&mut self, hooks: &mut Hooks) {
-        hooks.run(Hook::Loaded);
+        hooks.tell_loaded();
+        hooks.note_and_run_follow_ups();
         if self.start(Step::Events) {
-            hooks.run_outside_events();
+            hooks.run_last_outside_events();
         }
         let everyone = hooks.core().seats.players();
         self.remove_players(hooks, &everyone);

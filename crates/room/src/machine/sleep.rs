@@ -4,6 +4,7 @@
 use tickwire_protocol::Tick;
 
 use super::{Machine, Status};
+use crate::journal::Step;
 use crate::room_core::RoomCore;
 use crate::seat::{Presence, Seat};
 
@@ -26,9 +27,10 @@ impl Machine {
 
     /// Moves the clock over some of the [`quiet_ticks`](Self::quiet_ticks).
     pub fn pass_ticks(&mut self, ticks: u64) {
-        let record = &mut self.hooks.core().record;
-        record.now = record.now + ticks;
-        self.occupied = self.core().elapsed();
+        let core = self.hooks.core();
+        core.record.now = core.record.now + ticks;
+        core.journal.note_time(Step::Pass { ticks }, core.record.now);
+        core.occupied = core.elapsed();
     }
 }
 

@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use tickwire_protocol::packet::{Item, SEEN_PER_TICK, Stamp};
-use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader};
+use tickwire_protocol::packet::{Claim, Item, SEEN_PER_TICK, Stamp};
+use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader, Tick};
 
 use super::choosing::choose_shown;
 use super::hooks::Hooks;
-use super::profiles;
-use super::queueing;
+use super::{journaling, profiles, queueing};
 use crate::dyn_game::{Hook, Intent};
+use crate::host_tasks::HostTask;
+use crate::journal::Step;
 use crate::room_core::RoomCore;
 use crate::seat::{Outbox, OwnerWrite, Presence, Seat, malformed, may_act};
 
 pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
-    let record = &mut hooks.core().record;
-    record.now = record.now + 1;
-    hooks.run_follow_ups();
+    begin(hooks);
     // Hooks cannot add or remove seats, so positions hold for the whole tick.
     let mut next = 0;
     while let Some(position) = next_needing_attention(hooks.core(), next) {
@@ -30,6 +29,28 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
         next = position + 1;
     }
     hooks.acting = None;
+    simulate(hooks);
+    let digest = journaling::take_digest(hooks);
+    hooks.core().journal.note(|| Step::Send { digest });
+    send(hooks, clock, out);
+    // Only a seat that has overflowed can have given cause for any.
+    if hooks.core().seats.next_leaving().is_some() {
+        hooks.note_and_run_follow_ups();
+    }
+}
+
+#[inline]
+pub(super) fn begin(hooks: &mut Hooks) {
+    let RoomCore { record, journal, .. } = hooks.core();
+    record.now = record.now + 1;
+    journal.note_time(Step::Begin, record.now);
+    hooks.run_follow_ups();
+}
+
+/// The game's own time.
+#[inline]
+pub(super) fn simulate(hooks: &mut Hooks) {
+    hooks.core().journal.note(|| Step::Simulate);
     hooks.run_outside_events();
     queueing::tick(hooks);
     while hooks.game.run_timer() {
@@ -39,6 +60,17 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     hooks.game.publish_crossings();
     hooks.run_follow_ups();
     profiles::send_changed(hooks);
+    let RoomCore { record, tasks, .. } = hooks.core();
+    if !record.expected.is_empty()
+        && record.expected.extract_if(.., |_, until| *until < record.now).count() > 0
+    {
+        tasks.push(HostTask::ListingChanged);
+    }
+}
+
+/// Sends the tick's frames, if it has any.
+#[inline]
+pub(super) fn send(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     if !hooks.core().finish_hooks() {
         // Those who have left are owed this tick's calls. Their profiles go now, with the checkpoint that first lacks them.
         for player in hooks.core().seats.keep_left() {
@@ -50,13 +82,70 @@ pub(super) fn run(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
         choose_shown(&mut *hooks.game);
     }
     hooks.core().broadcast(clock, out);
-    hooks.run_follow_ups();
+}
+
+pub(super) fn tell_ready(hooks: &mut Hooks, player: PlayerId) {
+    let RoomCore { seats, record, journal, .. } = hooks.core();
+    journal.note(|| Step::Ready { player });
+    let Some(seat) = seats.get_mut(player) else { return };
+    seat.record.ready_scene = Some(record.scene);
+    hooks.run(Hook::Ready(player));
+}
+
+pub(super) fn tell_away(hooks: &mut Hooks, player: PlayerId, since: Tick) {
+    let RoomCore { seats, journal, .. } = hooks.core();
+    journal.note(|| Step::Away { player, since });
+    let Some(seat) = seats.get_mut(player) else { return };
+    seat.record.presence = Presence::Away { since };
+    hooks.run(Hook::Connection(player, false));
+}
+
+/// The numbers of a stamp, as they would be for a client with the room's scene and no delay.
+#[inline]
+fn present_stamp(core: &RoomCore) -> Stamp {
+    Stamp { scene: core.record.scene, seen: core.record.now.0 * SEEN_PER_TICK / core.send_every() }
+}
+
+/// Applies what a player's inbox once held. If it is malformed, the end of their seat is a later step.
+fn replay_turn(
+    hooks: &mut Hooks,
+    player: PlayerId,
+    apply: impl FnOnce(&mut SeatTurn<'_>) -> Result<(), DecodeError>,
+) {
+    let seats = &hooks.game.core().seats;
+    if let Some(position) = seats.position(player).filter(|&position| seats[position].is_seated()) {
+        drop(apply(&mut SeatTurn { hooks, position, player }));
+    }
+}
+
+/// The numbers are those of [`Step::Input`].
+pub(super) fn replay_input(hooks: &mut Hooks, player: PlayerId, numbers: (u64, i64, i64), value: &[u8]) {
+    let ((skipped, scenes_ago, seen_ago), Stamp { scene, seen }) = (numbers, present_stamp(hooks.core()));
+    let stamp =
+        Stamp { scene: scene.wrapping_sub(scenes_ago as u64), seen: seen.wrapping_sub(seen_ago as u64) };
+    replay_turn(hooks, player, |turn| {
+        let last = turn.hooks.core().seats[turn.position].record.last_input;
+        turn.apply_input(stamp, last.saturating_add(skipped).saturating_add(1), value)
+    });
+}
+
+pub(super) fn replay_command(hooks: &mut Hooks, player: PlayerId, item: &[u8]) {
+    replay_turn(hooks, player, |turn| {
+        let applied = &mut turn.hooks.core().seats[turn.position].record.commands_applied;
+        *applied += 1;
+        let number = *applied;
+        turn.apply_command(item, number)
+    });
+}
+
+pub(super) fn replay_write(hooks: &mut Hooks, player: PlayerId, write: &OwnerWrite) {
+    replay_turn(hooks, player, |turn| turn.apply_write(write));
 }
 
 #[inline]
 fn next_needing_attention(core: &RoomCore, start: usize) -> Option<usize> {
-    let (elapsed, silence) = (core.elapsed(), core.definition.intervals.silence);
-    Some(start + core.seats[start..].iter().position(|seat| seat.needs_attention(elapsed, silence))?)
+    let (elapsed, lull) = (core.elapsed(), core.longest_lull());
+    Some(start + core.seats[start..].iter().position(|seat| seat.needs_attention(elapsed, lull))?)
 }
 
 /// One seat's part of a tick.
@@ -98,8 +187,7 @@ impl SeatTurn<'_> {
                 return;
             }
         };
-        core.seats[self.position].record.presence = Presence::Away { since };
-        self.hooks.run(Hook::Connection(player, false));
+        tell_away(self.hooks, player, since);
     }
 
     /// Gives the game what the player sent. Writes and inputs go first, so that a command such as "release" finds the aim
@@ -108,8 +196,10 @@ impl SeatTurn<'_> {
         let core = self.hooks.core();
         let (now, scene, limits) = (core.record.now, core.record.scene, &core.definition.settings.limits);
         let (catch_up, commands) = (limits.input_catch_up, limits.commands_per_tick);
-        if self.seated().is_some_and(|seat| seat.becomes_ready(scene)) {
-            self.hooks.run(Hook::Ready(self.player));
+        let is_ready = self.seated().is_some_and(|seat| seat.becomes_ready(scene));
+        self.hooks.core().update_contact(self.player);
+        if is_ready {
+            tell_ready(self.hooks, self.player);
         }
         while let Some(write) = self.seated().and_then(|seat| seat.inbox.pop_write()) {
             self.apply_write(&write)?;
@@ -121,11 +211,7 @@ impl SeatTurn<'_> {
                 self.hooks.core().stats.dropped_stale_inputs += 1;
                 continue;
             }
-            seat.record.last_input = input.number;
-            if self.accept_stamp(input.stamp) {
-                self.hooks.core().stats.inputs += 1;
-                self.act(Intent::Input, &input.value)?;
-            }
+            self.apply_input(input.stamp, input.number, &input.value)?;
         }
         for _ in 0..commands {
             let Some((command, number)) = self.seated().and_then(|seat| seat.pop_command(now)) else { break };
@@ -143,7 +229,35 @@ impl SeatTurn<'_> {
         Ok(())
     }
 
+    /// `number` is above that of the player's last input.
+    #[inline]
+    fn apply_input(&mut self, stamp: Stamp, number: u64, value: &[u8]) -> Result<(), DecodeError> {
+        let (player, core) = (self.player, self.hooks.core());
+        let present = present_stamp(core);
+        let last = std::mem::replace(&mut core.seats[self.position].record.last_input, number);
+        core.journal.note(|| Step::Input {
+            player,
+            skipped: number - last - 1,
+            scenes_ago: present.scene.wrapping_sub(stamp.scene) as i64,
+            seen_ago: present.seen.wrapping_sub(stamp.seen) as i64,
+            value: value.into(),
+        });
+        if !self.accept_stamp(stamp) {
+            return Ok(());
+        }
+        self.hooks.core().stats.inputs += 1;
+        self.act(Intent::Input, value)
+    }
+
     fn apply_write(&mut self, write: &OwnerWrite) -> Result<(), DecodeError> {
+        let (player, scene, Claim { entity, authority }) = (self.player, write.scene, write.claim);
+        self.hooks.core().journal.note(|| Step::Write {
+            player,
+            scene,
+            entity,
+            authority,
+            value: write.value[..].into(),
+        });
         let is_current = self.accept_scene(write.scene);
         let RoomCore { world, record, stats, .. } = self.hooks.core();
         // A hook may have changed these fields since the last frame, and then the game's values win.
@@ -156,6 +270,8 @@ impl SeatTurn<'_> {
     }
 
     fn apply_command(&mut self, bytes: &[u8], number: u64) -> Result<(), DecodeError> {
+        let player = self.player;
+        self.hooks.core().journal.note(|| Step::Command { player, item: bytes.into() });
         let (stamp, intent, value) = match Item::read(&mut Reader::new(bytes))?.0 {
             Item::Command { stamp, value } => (stamp, Intent::Command, value),
             Item::Request { stamp, value } => (stamp, Intent::Request(number), value),

@@ -31,7 +31,7 @@ pub struct QueueTicket {
 }
 
 /// How a ticket's wait has ended.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Data, Debug, Clone, PartialEq)]
 pub enum Settlement {
     Matched { room: String, team: Option<u8> },
     Dropped,

@@ -73,6 +73,8 @@ struct Allowance {
 #[derive(Default)]
 pub(crate) struct SeatConnection {
     pub(super) id: ConnectionId,
+    /// It watches a replay, and so is not told of the player's inputs and commands.
+    pub(super) is_viewer: bool,
     phase: Phase,
     scene: u64,
     sent: Tick,
@@ -167,7 +169,7 @@ impl SeatConnection {
 
     /// A client that has had the receipt for that input has already given up its prediction.
     pub fn note_spawn(&mut self, spawn: Spawn) {
-        if self.is_live() && spawn.input > self.reported_input {
+        if self.is_live() && spawn.input > self.reported_input && !self.is_viewer {
             self.spawns.push(spawn);
         }
     }
@@ -193,6 +195,11 @@ impl SeatConnection {
     #[inline]
     fn is_behind(&self, intervals: &FrameIntervals) -> bool {
         self.sent.since(self.acknowledged) > intervals.stall
+    }
+
+    /// Whether it is half way to a stall.
+    pub fn is_falling_behind(&self, intervals: &FrameIntervals) -> bool {
+        self.sent.since(self.acknowledged) > intervals.stall / 2
     }
 
     /// Tells the client of a new scene, after the calls that were made in the old one.
@@ -274,14 +281,14 @@ impl SeatConnection {
     /// Answers the client's inputs, commands and ping.
     #[inline]
     pub fn write_receipts(&mut self, context: &FrameContext<'_>, record: &SeatRecord, frame: &mut Frame<'_>) {
-        if self.is_live() && self.reported_input != record.last_input {
+        if self.is_live() && self.reported_input != record.last_input && !self.is_viewer {
             frame.control(Record::Input, record.last_input);
             self.reported_input = record.last_input;
             for spawn in std::mem::take(&mut self.spawns) {
                 frame.write(Overhead::Control, |out| spawn.write(out));
             }
         }
-        let unreported = record.commands_applied - self.reported_commands;
+        let unreported = if self.is_viewer { 0 } else { record.commands_applied - self.reported_commands };
         let batch_is_full = unreported >= REPORT_COMMANDS || self.unreported_bytes >= REPORT_BYTES;
         if batch_is_full || (unreported > 0 && context.tick.0.is_multiple_of(context.intervals.heartbeat)) {
             frame.control(Record::Applied, record.commands_applied);

@@ -103,6 +103,16 @@ impl Inbox {
         self.held_until = self.held_until.max(now.0 as f64) + ticks;
     }
 
+    /// The inputs that the player may make up for, and the ticks for which their commands are put off.
+    pub fn pace(&self, now: Tick, catch_up: u32) -> (u64, Option<f64>) {
+        let held_for = Some(self.held_until - now.0 as f64).filter(|&ticks| ticks > 0.0);
+        (now.since(self.spent).min(u64::from(catch_up) + 1), held_for)
+    }
+
+    pub fn restore_pace(&mut self, now: Tick, credit: u64, held_for: Option<f64>) {
+        (self.spent, self.held_until) = (now - credit, held_for.map_or(0.0, |ticks| now.0 as f64 + ticks));
+    }
+
     /// The ticks that the player has not spent an input on, as of `now`.
     fn credit(&mut self, now: Tick, catch_up: u32) -> usize {
         self.spent = self.spent.max(now - (u64::from(catch_up) + 1));

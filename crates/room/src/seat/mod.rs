@@ -21,7 +21,7 @@ pub(crate) use self::connection::{FrameContext, SeatConnection};
 pub(crate) use self::inbox::OwnerWrite;
 use self::inbox::{Command, Inbox, Input};
 pub use self::record::Identity;
-pub(crate) use self::record::{Presence, SeatRecord};
+pub(crate) use self::record::{Contact, Presence, SeatRecord};
 pub(crate) use self::spawns::PredictedSpawns;
 pub(crate) use self::table::Seats;
 pub use self::token::reservation_of_token;
@@ -42,6 +42,8 @@ pub(crate) struct Seat {
     pub record: SeatRecord,
     pub inbox: Inbox,
     pub sight: Sight,
+    /// As of the seat's turn in the last tick, or a later change of connection.
+    pub contact: Contact,
     /// Why the seat is ending, once it is.
     ending: Option<Close>,
     /// The `leave` hook has run. The client is still owed this tick's frame, and then the reason.
@@ -93,10 +95,37 @@ impl Seat {
         skipped - self.skipped_before
     }
 
-    /// Whether it has sent something, or its connection is missing or has been silent for over `longest_silence`.
+    /// An idle client answers every heartbeat, and the longest `lull` is several of those.
     #[inline]
-    pub fn needs_attention(&self, elapsed: Tick, longest_silence: u64) -> bool {
-        !self.inbox.is_empty() || self.connection().is_none_or(|it| it.silence(elapsed) > longest_silence)
+    pub fn present_contact(&self, elapsed: Tick, lull: u64) -> Contact {
+        match self.connection().filter(|connection| connection.silence(elapsed) <= lull) {
+            None => Contact::Lost,
+            Some(connection) if connection.is_loading() => Contact::Loading,
+            Some(_) => Contact::Good,
+        }
+    }
+
+    /// Whether it has sent something, or its contact is or was not good.
+    #[inline]
+    pub fn needs_attention(&self, elapsed: Tick, lull: u64) -> bool {
+        !self.inbox.is_empty()
+            || self.contact != Contact::Good
+            || self.present_contact(elapsed, lull) != Contact::Good
+    }
+
+    /// Notes that its connection is that of a replay's viewer, whose inputs and commands are not the player's.
+    pub fn attach_as_viewer(&mut self) {
+        self.connection.iter_mut().for_each(|connection| connection.is_viewer = true);
+    }
+
+    /// Empties the inbox of what a viewer has sent, taking only their word that they are ready. Returns their commands.
+    pub fn drain_viewer(&mut self) -> Vec<Command> {
+        if let (Some(scene), Some(connection)) = (self.inbox.pop_ready(), &mut self.connection) {
+            connection.make_ready(scene);
+        }
+        let commands = std::iter::from_fn(|| self.inbox.pop_command(Tick(u64::MAX))).collect();
+        self.inbox.clear();
+        commands
     }
 
     /// Whether the client has everything in view and is keeping up.
@@ -196,9 +225,7 @@ impl Seat {
         let (Some(loaded), Some(connection)) = (self.inbox.pop_ready(), &mut self.connection) else {
             return false;
         };
-        connection.make_ready(loaded)
-            && loaded == scene
-            && self.record.ready_scene.replace(scene) != Some(scene)
+        connection.make_ready(loaded) && loaded == scene && self.record.ready_scene != Some(scene)
     }
 
     /// The next command that is due, and its number. From here on it counts as applied.

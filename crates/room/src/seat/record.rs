@@ -51,6 +51,16 @@ pub(crate) enum Presence {
     },
 }
 
+/// How well a seat's client is in touch, as far as the game can tell.
+#[derive(Data, Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Contact {
+    /// It has no connection, or one that has gone quiet.
+    #[default]
+    Lost,
+    Loading,
+    Good,
+}
+
 /// The part of a seat that is saved.
 #[derive(Data, Default)]
 pub(crate) struct SeatRecord {
@@ -93,6 +103,11 @@ impl SeatRecord {
     #[inline]
     pub fn is_in_scene(&self, scene: u64, room_scene: u64) -> bool {
         scene.max(self.first_scene) >= room_scene
+    }
+
+    /// Whether the game has been told that the player has no connection.
+    pub fn is_away(&self) -> bool {
+        matches!(self.presence, Presence::Away { .. })
     }
 
     /// Notes that the room, and not the player, is ending the connection.

@@ -81,6 +81,10 @@ impl Seats {
         self.get(*self.by_person[usize::from(spectator)].get(user)?).filter(|seat| seat.is_seated())
     }
 
+    pub fn position(&self, player: PlayerId) -> Option<usize> {
+        self.by_player.get(&player).map(|&position| position as usize)
+    }
+
     pub fn players(&self) -> Vec<PlayerId> {
         self.seats.iter().map(|seat| seat.record.player).collect()
     }
@@ -181,6 +185,11 @@ impl Seats {
         if !self.owed_a_frame.is_empty() {
             self.left.append(&mut self.owed_a_frame);
         }
+    }
+
+    #[inline]
+    pub fn any_has_left(&self) -> bool {
+        !self.left.is_empty()
     }
 
     /// The next player who has left, and whose seat is still to be removed.

@@ -38,7 +38,7 @@ fn inherit(own: Visibility, parent: Visibility) -> Visibility {
 }
 
 impl World {
-    fn placement(&self, entity: &Entity) -> Option<Placement> {
+    pub(super) fn placement(&self, entity: &Entity) -> Option<Placement> {
         let column = self.column_of(entity);
         Some(Placement { parent: column.parent(entity.row), pose: column.local_pose(entity.row)? })
     }
@@ -186,6 +186,12 @@ impl World {
         }
     }
 
+    /// Whether an entity that has no trail of placements gets one when it is touched.
+    pub(super) fn starts_placements(&self, entity: &Entity) -> bool {
+        let kind = self.definition.kind(entity.kind);
+        (kind.can_ride && kind.rewinds) || !self.links.riders(entity.id).is_empty()
+    }
+
     /// Notes where each touched entity ends the tick, if it is a rider that lag compensation looks back on or has carried any.
     pub(super) fn record_placements(&mut self, frame: Tick, oldest: Tick) {
         if !self.definition.kinds.iter().any(|kind| kind.can_ride && kind.rewinds) {
@@ -193,10 +199,7 @@ impl World {
         }
         for &index in self.changes.touched() {
             let Some(entity) = self.at(index) else { continue };
-            let kind = self.definition.kind(entity.kind);
-            let is_needed = (kind.can_ride && kind.rewinds)
-                || !self.links.riders(entity.id).is_empty()
-                || self.placements.contains_key(&index);
+            let is_needed = self.starts_placements(entity) || self.placements.contains_key(&index);
             if is_needed && let Some(placement) = self.placement(entity) {
                 let teleports = entity.traits.teleports % TELEPORTS_PER_CHANGE;
                 self.placements.entry(index).or_default().push(frame, placement, teleports, oldest);

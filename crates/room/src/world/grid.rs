@@ -104,13 +104,8 @@ impl Grid {
         &self.levels
     }
 
-    /// The cell for an entity that has been in `current`.
     #[inline]
-    pub fn cell_for(&mut self, kind: u16, bounds: Bounds, current: Option<Cell>) -> Cell {
-        let mut number = 0;
-        while number < LEVELS && bounds.extent * 2.0 > self.side * (1 << number) as f32 {
-            number += 1;
-        }
+    fn level(&mut self, number: u8) -> &mut Level {
         let position = self.levels.iter().position(|level| level.number == number).unwrap_or_else(|| {
             let cells_per_unit = 1.0 / (self.side * (1 << number) as f32);
             self.levels.push(Level {
@@ -121,7 +116,30 @@ impl Grid {
             });
             self.levels.len() - 1
         });
-        let level = &mut self.levels[position];
+        &mut self.levels[position]
+    }
+
+    /// Each level's number, and the largest extent that has been there.
+    pub fn reaches(&self) -> Vec<(u8, f32)> {
+        self.levels.iter().map(|level| (level.number, level.reach)).collect()
+    }
+
+    /// For a grid that is still empty. Returns the numbers of its levels.
+    pub fn restore_reaches(&mut self, reaches: &[(u8, f32)]) -> Vec<u8> {
+        for &(number, reach) in reaches.iter().filter(|(number, _)| *number <= LEVELS) {
+            self.level(number).reach = reach.max(0.0);
+        }
+        self.levels.iter().map(|level| level.number).collect()
+    }
+
+    /// The cell for an entity that has been in `current`.
+    #[inline]
+    pub fn cell_for(&mut self, kind: u16, bounds: Bounds, current: Option<Cell>) -> Cell {
+        let mut number = 0;
+        while number < LEVELS && bounds.extent * 2.0 > self.side * (1 << number) as f32 {
+            number += 1;
+        }
+        let level = self.level(number);
         let reach = &mut level.reach_by_kind[usize::from(kind)];
         if reach.is_none_or(|reach| bounds.extent > reach) {
             *reach = Some(bounds.extent.max(0.0));

@@ -6,6 +6,7 @@ mod column;
 mod entity;
 mod grid;
 mod links;
+mod past;
 mod rewind;
 pub(crate) mod saving;
 
@@ -25,6 +26,7 @@ pub(crate) use self::entity::{Entity, Traits};
 pub(crate) use self::grid::{Cell, CellBox};
 use self::grid::{Grid, Member};
 use self::links::Links;
+pub(crate) use self::past::Past;
 use self::rewind::{Placement, Trail};
 use crate::definition::Definition;
 
@@ -469,14 +471,18 @@ impl World {
         spawned
     }
 
+    /// The earliest frame that lag compensation looks back on.
+    fn oldest_rewound(&self, frame: Tick) -> Tick {
+        frame - self.definition.intervals.rewind.div_ceil(self.definition.settings.send_every.into())
+    }
+
     /// Notes where each touched entity ends the tick, for the kinds that lag compensation looks back on.
     pub fn record_trails(&mut self, frame: Tick) {
         if !self.definition.kinds.iter().any(|kind| kind.rewinds) {
             return;
         }
         self.reindex();
-        let oldest =
-            frame - self.definition.intervals.rewind.div_ceil(self.definition.settings.send_every.into());
+        let oldest = self.oldest_rewound(frame);
         for &index in self.changes.touched() {
             if let Some(Entity { kind, bounds: Some(bounds), traits, .. }) = &self.entities[index as usize]
                 && self.definition.kind(*kind).rewinds

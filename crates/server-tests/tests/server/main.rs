@@ -29,6 +29,7 @@ mod parties;
 mod partitions;
 mod persistent;
 mod profiles;
+mod recordings;
 mod rig;
 mod room_list;
 mod rooms;

@@ -102,7 +102,7 @@ fn play_is_the_same_while_a_rooms_connections_spread_over_the_workers() {
                 // An empty packet keeps the connection.
                 receiver.try_recv().into_iter().for_each(|_| _ = sender.try_send(vec![0, 0]));
             }
-            players.iter_mut().for_each(|player| _ = player.client.send(Say::Number(sent)).unwrap());
+            players.iter_mut().for_each(|player| player.client.send(Say::Number(sent)).unwrap());
             sent += 1;
             audience.len() == 700 && hall(&node)["shards"] == shards
         });
@@ -110,7 +110,7 @@ fn play_is_the_same_while_a_rooms_connections_spread_over_the_workers() {
         players.extend((0..6).map(|_| join(&node)));
         until(&mut players, |players| players.iter().all(|player| player.client.is_complete()));
         for player in &mut players[2..] {
-            (0..sent).for_each(|number| _ = player.client.send(Say::Number(number)).unwrap());
+            (0..sent).for_each(|number| player.client.send(Say::Number(number)).unwrap());
         }
         until(&mut players, |players| {
             let is_whole = |counter: &Counter| counter.heard == Vec::from_iter(0..sent);

@@ -28,6 +28,7 @@ pub(crate) use self::routing::JoinRouter;
 use crate::accounts::Linker;
 use crate::lasting::Catalog;
 use crate::limits::ConnectionLimits;
+use crate::recordings::Watchers;
 use crate::runtime::Rooms;
 use crate::transport::{Connection, Ended, Lag};
 
@@ -50,6 +51,7 @@ pub(crate) struct Joins {
     rooms: Arc<Rooms>,
     router: Arc<JoinRouter>,
     room_lists: Arc<RoomLists>,
+    watchers: Watchers,
 }
 
 impl Joins {
@@ -60,9 +62,9 @@ impl Joins {
         limits: Arc<ConnectionLimits>,
         rooms: Arc<Rooms>,
         router: Arc<JoinRouter>,
-        room_lists: Arc<RoomLists>,
+        (room_lists, watchers): (Arc<RoomLists>, Watchers),
     ) -> Self {
-        Self { auth, linker, lag, limits, rooms, router, room_lists }
+        Self { auth, linker, lag, limits, rooms, router, room_lists, watchers }
     }
 
     pub async fn accept(self: Arc<Self>, mut connection: Connection, client: ClientInfo) {
@@ -84,10 +86,25 @@ impl Joins {
             let Hello { game, filter, .. } = { hello };
             return self.room_lists.serve(connection, (game, filter)).await;
         }
+        if Watchers::is_asked_for(&hello) {
+            // Boxed, so that the task of every other join is not as large as this one.
+            return Box::pin(self.watch(connection, hello, client.address)).await;
+        }
         match self.identify(&mut connection, hello, client).await {
             Ok(join) => self.router.seat(connection, join, None).await,
             Err(ended) => turn_away(connection, &ended),
         }
+    }
+
+    async fn watch(&self, mut connection: Connection, mut hello: Hello, address: Option<IpAddr>) {
+        let signing_in =
+            self.auth.sign_in(hello.game.clone(), hello.auth.take(), hello.guest.take(), address);
+        let ended = match connection.attend(0, signing_in).await {
+            Ok(Ok(SignIn { identity, .. })) => self.watchers.serve(&mut connection, &hello, &identity).await,
+            Ok(Err(close)) => Ended::Fault(close),
+            Err(ended) => ended,
+        };
+        connection.end(&ended);
     }
 
     async fn identify(

@@ -20,7 +20,7 @@ pub struct Options {
     /// Address to listen on; 0.0.0.0:3000 opens the server to the network, as does a PORT variable
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:3000", value_parser = parse_address)]
     pub listen: SocketAddr,
-    /// Directory for rooms and profiles, or :memory: to keep none; unused with --redis or --postgres
+    /// Directory for rooms, profiles and recordings, or :memory: to keep none; only for recordings with --redis or --postgres
     #[arg(long, value_name = "DIR", default_value = "tickwire-data", value_parser = parse_path)]
     pub data: PathBuf,
     /// Serve pages from this directory instead of the built-in ones
@@ -50,6 +50,16 @@ pub struct Options {
     /// How long a stored room waits for a player to come back, unless it is persistent
     #[arg(long, value_name = "TIME", default_value = "15min", value_parser = parse_long)]
     pub room_expiry: Duration,
+
+    /// Record every room, in this directory [default: only panics and the rooms that a game asks for, under --data]
+    #[arg(long, value_name = "DIR", value_parser = parse_path, help_heading = "Recordings")]
+    pub record: Option<PathBuf>,
+    /// Delete a recording this long after it was last written to
+    #[arg(long, value_name = "TIME", default_value = "7days", value_parser = parse_age, help_heading = "Recordings")]
+    pub recordings_age: Duration,
+    /// Delete the oldest recordings past this many megabytes in all; with 0, nothing is recorded, even of a panic
+    #[arg(long, value_name = "MB", default_value_t = 1000, help_heading = "Recordings")]
+    pub recordings_size: u64,
 
     /// Address to listen on for datagrams [default: that of --listen]
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address, help_heading = "Datagrams")]
@@ -201,6 +211,10 @@ fn parse_short(text: &str) -> Result<Duration, String> {
 
 fn parse_long(text: &str) -> Result<Duration, String> {
     parse_time(text, Duration::from_millis(500), Duration::from_secs(30 * 24 * 3600))
+}
+
+fn parse_age(text: &str) -> Result<Duration, String> {
+    parse_time(text, Duration::from_secs(60), Duration::from_secs(100 * 31_557_600))
 }
 
 /// Gives a share from 0 to 1. The sign is required, since 0.5 could mean either of two things.

@@ -19,12 +19,13 @@ use crate::lifecycle::{Lifecycle, Phase};
 use crate::limits::PendingSockets;
 
 use crate::options::Options;
+use crate::recordings::{DiskRecorder, Folder, Passes, Watchers};
 use crate::store::SqliteStore;
 use crate::transport::{DatagramServer, Lag};
 
 /// Runs a node until it has stopped. `started` is called once it is listening.
 pub(super) async fn run_node(
-    server: Server,
+    mut server: Server,
     mut options: Options,
     tasks: Vec<Task>,
     started: impl FnOnce(Handle),
@@ -41,6 +42,13 @@ pub(super) async fn run_node(
     }
     let provider = Provider::new(server.hook, &options).await?;
     let listener = Listener::bind(&options)?;
+    let recordings = Arc::new(Folder::new(&options)?);
+    let recorder = (options.recordings_size > 0)
+        .then(|| DiskRecorder::start(recordings.clone(), options.record.is_some()))
+        .transpose()?;
+    if let Some(recorder) = &recorder {
+        server.games.values_mut().for_each(|game| game.record_with(recorder.clone()));
+    }
     let boards = server.boards.values().copied().collect();
     let (hosting, parts) = Hosting::start(server.games, boards, &build, listener.address(), &options).await?;
     let Parts { store, lifecycle, limits, rooms, members, placement, orders, broadcast, guests, bans } =
@@ -68,6 +76,9 @@ pub(super) async fn run_node(
     let auth = Arc::new(Auth::new(provider, admin_token.clone(), guests, rooms.clone(), &options));
     let lag = Lag::of(&options);
     let room_lists = RoomLists::new(store.clone(), lifecycle.clone());
+    let passes =
+        Passes::new(options.admin_token.as_deref().expect("the server has just made one if it had none"));
+    let watchers = Watchers::new(recordings.clone(), passes.clone(), rooms.clone(), lifecycle.clone());
     let joins = Arc::new(Joins::new(
         auth.clone(),
         linker.clone(),
@@ -75,7 +86,7 @@ pub(super) async fn run_node(
         limits.clone(),
         rooms.clone(),
         router.clone(),
-        room_lists,
+        (room_lists, watchers),
     ));
     let services = Arc::new(Services {
         broadcast: broadcast.clone(),
@@ -101,7 +112,14 @@ pub(super) async fn run_node(
     let pending = Arc::new(PendingSockets::new(limits.clone(), options.trusted_proxy.clone()));
     let routes = status::routes(store.clone(), rooms.clone(), members.clone(), lifecycle.clone())
         .merge(crate::http::boards::routes(server.boards, store.clone()))
-        .merge(admin::routes(inspector.clone(), users, bans, report, admin_token));
+        .merge(admin::routes(
+            inspector.clone(),
+            users,
+            bans,
+            report,
+            admin::recordings::routes(recordings, passes),
+            admin_token,
+        ));
     let datagrams = DatagramServer::start(&options, listener.address());
     let upgrades = Upgrades::new(
         options.allow_origin.clone(),
@@ -151,6 +169,9 @@ pub(super) async fn run_node(
     let _ =
         tokio::time::timeout_at(deadline, async { tokio::join!(requests.finish(), effects.finish()) }).await;
     let left = hosting.stop(lifecycle.failure().or(drained.clone().err())).await;
+    if let Some(recorder) = recorder {
+        recorder.stop().await;
+    }
     lifecycle.failure().map_or(drained.and(left), Err)
 }
 

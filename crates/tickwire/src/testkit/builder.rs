@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use tickwire_protocol::Contract;
-use tickwire_room::host::{AppState, Blueprint, Setup};
+use tickwire_room::host::{AppState, Blueprint, Recording, RecordingError, Setup, Verdict};
 use tickwire_room::{Game, Settings};
 
-use super::Link;
+use super::recorder::judge;
 use super::test_room::{Rules, TestRoom};
+use super::{Link, TestReplay};
 
 /// Sets up a [`TestRoom`].
 #[must_use]
@@ -76,14 +77,36 @@ impl<G: Game> Builder<G> {
         self
     }
 
+    /// Records the room, for [`TestRoom::recording`] and [`TestRoom::assert_replays`].
+    pub fn record(mut self) -> Self {
+        self.rules.records = true;
+        self
+    }
+
+    /// Opens a recording, in place of making a room. Of the builder, its settings, app state and links count.
+    pub fn replay(self, recording: Vec<u8>) -> Result<TestReplay<G>, RecordingError> {
+        let (recording, rules) = (Recording::read(recording)?, self.rules);
+        TestReplay::new(self.blueprint(recording.game()), recording, rules)
+    }
+
+    /// What the `replay` command would say of a recording.
+    pub fn verify(self, recording: Vec<u8>) -> Result<Verdict, RecordingError> {
+        judge(recording, |name| self.blueprint(name))
+    }
+
+    fn blueprint(&self, name: &str) -> Blueprint {
+        let make = self.make.clone();
+        let blueprint = Blueprint::with_settings(name, self.settings.clone(), move || make());
+        blueprint.set_app(&self.app);
+        blueprint
+    }
+
     pub fn build(self) -> TestRoom<G> {
         self.build_for()
     }
 
     /// With clients of another version of the game.
     pub fn build_for<C: Contract>(self) -> TestRoom<G, C> {
-        let blueprint = Blueprint::with_settings("test", self.settings, move || (self.make)());
-        blueprint.set_app(&self.app);
-        TestRoom::start(blueprint, self.setup, self.rules)
+        TestRoom::start(self.blueprint("test"), self.setup, self.rules)
     }
 }

@@ -42,10 +42,12 @@ mod network;
 mod node;
 mod outside;
 mod queues;
+mod recorder;
 mod running_room;
 mod scores;
 mod simulation;
 mod store;
+mod test_replay;
 mod test_room;
 mod test_server;
 mod vectors;
@@ -54,10 +56,11 @@ use std::time::Duration;
 
 pub use tickwire_client::{Change, Client, Event, Join, Removal, RequestError, SendError, Status};
 pub use tickwire_protocol::{Close, CloseCode};
-pub use tickwire_room::host::{Checkpoint, Status as RoomStatus};
+pub use tickwire_room::host::{Checkpoint, Flaw, RecordingError, Status as RoomStatus, Verdict};
 
 pub use self::builder::Builder;
 pub use self::network::Link;
+pub use self::test_replay::TestReplay;
 pub use self::test_room::TestRoom;
 pub use self::test_server::{TestPlayer, TestServer};
 pub use self::vectors::{StepVectors, check_file};

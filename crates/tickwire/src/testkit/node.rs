@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use tickwire_room::host::{
 };
 
 use super::queues::TestQueues;
+use super::recorder::TestRecorder;
 use super::running_room::RunningRoom;
 use super::store::TestStore;
 use crate::lasting::{Catalog, Outcome, RoomTransaction, Transaction, leases, made_rooms, reservations};
@@ -68,6 +70,7 @@ pub(super) struct TestNode {
     queues: TestQueues,
     /// What was wrong with the first round that a matchmaker lost.
     matchmaking_fault: Option<String>,
+    recorder: Option<Arc<TestRecorder>>,
 }
 
 fn moving() -> Close {
@@ -94,6 +97,7 @@ impl TestNode {
             panics: 0,
             queues: TestQueues::default(),
             matchmaking_fault: None,
+            recorder: None,
         }
     }
 
@@ -102,8 +106,32 @@ impl TestNode {
         self.store = Rc::new(self.store.for_games(vec![blueprint.clone()]));
         self.restore_profiles(&blueprint, &mut machine);
         let key = RoomKey { game: blueprint.name().to_owned(), id: machine.listing().id };
-        self.rooms = [(key.clone(), RunningRoom::new(blueprint, machine, Vec::new(), Duration::ZERO))].into();
+        self.rooms =
+            [(key.clone(), RunningRoom::new(blueprint, machine, Vec::new(), self.store.now.get()))].into();
         (self.only, self.tasks, self.connections) = (Some(key), Vec::new(), BTreeMap::new());
+    }
+
+    /// Records every room that starts from now on.
+    pub fn record(&mut self) {
+        self.recorder = Some(TestRecorder::new());
+        self.replace_games(self.store.blueprints().cloned().collect());
+    }
+
+    /// The game, with the node's recorder if it has one.
+    pub fn recording(&self, mut game: Blueprint) -> Blueprint {
+        self.recorder.iter().for_each(|recorder| game.record_with(recorder.clone()));
+        game
+    }
+
+    #[track_caller]
+    pub fn recorder(&self) -> &TestRecorder {
+        self.recorder.as_ref().expect("nothing is recorded; call `record` when the test is set up")
+    }
+
+    /// Each as it would be if its room stopped now.
+    #[track_caller]
+    pub fn recordings(&self) -> Vec<Vec<u8>> {
+        self.recorder().recordings(self.rooms.values().filter_map(|room| room.machine.open_segment()))
     }
 
     pub fn stored_rooms(&self) -> Vec<(RoomKey, Vec<u8>)> {
@@ -384,7 +412,10 @@ impl TestNode {
     pub fn store_only_room(&mut self, now: Duration, out: &mut dyn Outbox) {
         self.store.now.set(now);
         if let Some((key, room)) = self.rooms.first_key_value()
-            && (room.is_awaited() || room.machine.has_outputs() || room.blueprint().profile_name().is_some())
+            && (room.is_awaited()
+                || (self.recorder.is_some() && room.checkpoint_is_due(now))
+                || room.machine.has_outputs()
+                || room.blueprint().profile_name().is_some())
         {
             self.checkpoint(&key.clone(), false, out);
         }
@@ -493,6 +524,7 @@ impl TestNode {
 
     /// Goes on as another build, once it has drained.
     pub fn replace_games(&mut self, games: Vec<Blueprint>) {
+        let games = games.into_iter().map(|game| self.recording(game)).collect();
         self.store = Rc::new(self.store.for_games(games));
         self.queues = TestQueues::default();
     }

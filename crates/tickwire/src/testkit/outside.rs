@@ -5,7 +5,7 @@ use tickwire_room::host::{UNWRITTEN, read_profile};
 
 use super::store::TestStore;
 use crate::lasting::{Stamp, effect_collection, profiles};
-use crate::store::Expect;
+use crate::store::{Expect, Op};
 
 impl TestStore {
     #[track_caller]
@@ -22,6 +22,13 @@ impl TestStore {
         assert!(is_free, "a room holds the profile of {user:?}; change it there");
         let put = profiles::put(self, key, Expect::Anything, &json::to_stored(profile));
         records.apply(vec![put], self.now.get());
+    }
+
+    /// Stores a profile as held by a seat that has this stamp.
+    pub(super) fn set_held_profile(&self, (name, user): (&str, &str), stamp: String, json: String) {
+        let (key, value) = (profiles::key(name, user), Some(json.into()));
+        let put = Op::Put { key, expect: Expect::Anything, stamp, value, due: None };
+        self.records.borrow_mut().apply(vec![put], self.now.get());
     }
 
     #[track_caller]

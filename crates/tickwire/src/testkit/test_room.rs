@@ -6,17 +6,18 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use tickwire_client::internals::ClientInternals;
-use tickwire_client::{Client, Event, Join, RequestError, Status};
-use tickwire_protocol::{Close, Contract, PlayerId};
+use tickwire_client::{Client, Event, Join, RequestError, Seat, Status};
+use tickwire_protocol::{Close, Contract, PlayerId, Resume};
 use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::{
-    Blueprint, Checkpoint, FieldTraffic, Listing, LoadError, Machine, Restore, Setup, Stats,
+    Blueprint, Checkpoint, FieldTraffic, Listing, LoadError, Machine, OpenSeat, Restore, Setup, Stats,
 };
 use tickwire_room::{Game, Identity, Rng, Room};
 
 use super::client::{Peer, TestClient};
 use super::network::{Direction, Link, Network, Parcel};
 use super::node::TestNode;
+use super::recorder::{assert_exact, judge};
 use super::running_room::RunningRoom;
 use super::simulation::{PATIENCE, Simulation};
 use super::store::{Records, TestStore};
@@ -41,6 +42,7 @@ pub(super) struct Rules {
     pub link: Link,
     pub allow_failure: bool,
     pub check_every_tick: bool,
+    pub records: bool,
 }
 
 impl<G: Game> TestRoom<G> {
@@ -67,9 +69,58 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub(super) fn start(blueprint: Blueprint, setup: Setup, rules: Rules) -> Self {
         let mut simulation =
             Simulation::new(TestNode::new(TestStore::new(Vec::new(), setup.seed)), !setup.seed);
+        if rules.records {
+            simulation.node.record();
+        }
+        let blueprint = simulation.node.recording(blueprint);
         let machine = blueprint.create(setup).expect("the game panicked while its room was made");
         simulation.node.run_only(blueprint, machine);
         Self { simulation, rules, saves: RefCell::default(), frames: 0, game: PhantomData }
+    }
+
+    /// Runs a room that a replay has left, until a client has taken each of its open seats.
+    pub(super) fn take_over(
+        blueprint: Blueprint,
+        mut machine: Machine,
+        seats: Vec<OpenSeat>,
+        rules: Rules,
+    ) -> Self {
+        let mut simulation = Simulation::new(TestNode::new(TestStore::new(Vec::new(), 1)), 1);
+        for (user, stamp) in machine.leases() {
+            let json = machine.holder(&stamp).and_then(|player| machine.profile(player));
+            if let Some((name, json)) = blueprint.profile_name().zip(json) {
+                simulation.node.store().set_held_profile((name, &user), stamp, json);
+            }
+        }
+        let (room, timeline) = (machine.listing().id, machine.timeline());
+        simulation.node.run_only(blueprint, machine);
+        for OpenSeat { identity, token } in seats {
+            let seat =
+                Seat { room: room.clone(), resume: Resume { token, timeline, calls: 0 }, reservation: None };
+            let client = TestClient::new(Join::new("").resume(seat), identity, Duration::ZERO);
+            simulation.add(Box::new(client), rules.link);
+        }
+        let mut test = Self { simulation, rules, saves: RefCell::default(), frames: 0, game: PhantomData };
+        test.run_until(|test| test.simulation.peers.iter().all(|peer| peer.has_arrived()));
+        test
+    }
+
+    /// The file that a server would have if the room stopped now. It needs [`Builder::record`].
+    #[track_caller]
+    pub fn recording(&self) -> Vec<u8> {
+        self.simulation.node.recordings().pop().expect("a room that is recorded has a recording")
+    }
+
+    /// The file that a server would have written when the game panicked, if it has. It needs [`Builder::record`].
+    #[track_caller]
+    pub fn panic_recording(&self) -> Option<Vec<u8>> {
+        self.simulation.node.recorder().panics().pop()
+    }
+
+    /// Checks that the room's recording repeats exactly, which shows the game to be deterministic so far.
+    #[track_caller]
+    pub fn assert_replays(&self) {
+        assert_exact(judge(self.recording(), |_| self.running().blueprint().clone()));
     }
 
     fn running(&self) -> &RunningRoom {
@@ -478,7 +529,8 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         mut self,
         make: impl Fn() -> N + Send + Sync + 'static,
     ) -> Result<TestRoom<N, C>, LoadError> {
-        let blueprint = Blueprint::new(self.running().blueprint().name(), make);
+        let blueprint =
+            self.simulation.node.recording(Blueprint::new(self.running().blueprint().name(), make));
         blueprint.set_app(self.running().blueprint().app());
         self.move_to(blueprint)?;
         let Self { simulation, rules, saves, frames, game: _ } = self;

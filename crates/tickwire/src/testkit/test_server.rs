@@ -16,6 +16,7 @@ use tickwire_room::{Game, Identity, Room};
 use super::Link;
 use super::client::{Peer, TestClient};
 use super::node::TestNode;
+use super::recorder::{assert_exact, judge};
 use super::simulation::{PATIENCE, Simulation};
 use super::store::TestStore;
 use crate::error::{HandleError, ServerError};
@@ -86,6 +87,29 @@ impl TestServer {
     #[must_use]
     pub fn allow_failure(self) -> Self {
         Self { allows_failure: true, ..self }
+    }
+
+    /// Records every room, as `serve --record` does.
+    #[must_use]
+    pub fn record(mut self) -> Self {
+        self.simulation.node.record();
+        self
+    }
+
+    /// The files that a server would have if it stopped now, by game and then oldest first. It needs [`record`](Self::record).
+    #[track_caller]
+    pub fn recordings(&self) -> Vec<Vec<u8>> {
+        self.simulation.node.recordings()
+    }
+
+    /// Checks that every room's recording repeats exactly, which shows the games to be deterministic so far.
+    #[track_caller]
+    pub fn assert_replays(&self) {
+        let game =
+            |name: &str| self.store().game(name).expect("the server no longer has a recorded game").clone();
+        for recording in self.recordings() {
+            assert_exact(judge(recording, game));
+        }
     }
 
     fn store(&self) -> &Rc<TestStore> {
@@ -312,6 +336,11 @@ impl TestServer {
         self.builds.push(build);
         self.simulation.node.replace_games(games);
         Ok(())
+    }
+
+    /// From now, nothing passes either way for this long, and then all of it does.
+    pub fn stall(&mut self, player: TestPlayer<impl Contract>, duration: Duration) {
+        self.simulation.network.wires[player.index].stalled_until = self.now() + duration;
     }
 
     /// Drops a client's connection with whatever is in flight, and keeps it from connecting for this long.

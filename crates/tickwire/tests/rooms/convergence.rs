@@ -99,7 +99,7 @@ fn any_link(rng: &mut Rng) -> Link {
 }
 
 /// One random thing that could happen to a client or to the server.
-fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>, auditor: &mut Auditor) {
+pub fn disturb(test: &mut Test, rng: &mut Rng, checkpoint: &mut Vec<u8>, auditor: &mut Auditor) {
     let present = |client: &&Client<Sandbox>| *client.status() == Status::Connected;
     let players: Vec<_> = test.clients().filter(present).filter_map(|client| client.player()).collect();
     let (player, time) = (rng.pick(&players).copied(), millis(rng.range(0..3000)));
@@ -189,7 +189,7 @@ fn hide_and_seek(game: &mut Sandbox, room: &mut Room<Sandbox>, rng: &mut Rng) {
 }
 
 /// Caps views so low that they keep going between crowded and not.
-fn cap_views(room: &mut Room<Sandbox>, rng: &mut Rng) {
+pub fn cap_views(room: &mut Room<Sandbox>, rng: &mut Rng) {
     for player in room.players() {
         if rng.chance(0.1) {
             let view = room.view(player).unwrap_or(View::at(Vec2::ZERO, Vec2::splat(80.0)));

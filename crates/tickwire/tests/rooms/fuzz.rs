@@ -10,7 +10,7 @@ use crate::convergence::seeds;
 use crate::sandbox::*;
 use crate::saves::{PREAMBLE, play, seal};
 
-fn damage(bytes: &mut Vec<u8>, from: usize, rng: &mut Rng) {
+pub fn damage(bytes: &mut Vec<u8>, from: usize, rng: &mut Rng) {
     for _ in 0..rng.range(1..3) {
         let at = rng.range(from..bytes.len().max(from + 1)).min(bytes.len());
         let rest = bytes.len().min(at + 1);

@@ -21,6 +21,7 @@ mod messages;
 mod netcode;
 mod order;
 mod rates;
+mod replays;
 mod sandbox;
 mod saves;
 mod scenes;

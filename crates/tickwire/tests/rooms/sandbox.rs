@@ -116,6 +116,10 @@ pub struct Sandbox {
     pub misses: Vec<f32>,
 }
 
+/// App state that the event [`SCRIPT`] runs, for a test that needs rules of its own.
+pub struct Script(pub fn(&mut Sandbox, &mut Room<Sandbox>));
+pub const SCRIPT: &str = "run the script";
+
 pub const RUN_SPEED: f32 = 7.3;
 pub const DRONE_SPEED: f32 = 20.0;
 pub const DRONE_CEILING: f32 = 5.0;
@@ -211,8 +215,8 @@ impl Game for Sandbox {
         })
     }
 
-    fn event(&mut self, _: &mut Room<Self>, event: String) {
-        self.log.push(event);
+    fn event(&mut self, room: &mut Room<Self>, event: String) {
+        if event == SCRIPT { room.app::<Script>().0(self, room) } else { self.log.push(event) }
     }
 
     fn notice(&mut self, room: &mut Room<Self>, notice: Notice<String>) {

@@ -33,12 +33,6 @@ pub fn play(test: &mut Test, ticks: u32) {
         test.edit(|game, room| {
             let mut rng = Rng::new(room.rng().range(0..u64::MAX));
             (0..5).for_each(|_| meddle(game, room, &mut rng));
-            // The margin past a view's edge depends on history that is not saved, and decides who gets a call there.
-            for player in room.players() {
-                if !room.is_connected(player) {
-                    room.set_view(player, View::at(Vec2::ZERO, Vec2::splat(2500.0)));
-                }
-            }
             room.after(millis(rng.range(0..3000)), format!("timer {tick}"));
             room.zone::<Unit>("centre", Shape::circle(Vec2::ZERO, 25.0));
             room.subscribe("centre");

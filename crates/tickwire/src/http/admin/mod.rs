@@ -8,6 +8,7 @@ mod exchange;
 mod inspector;
 mod metrics;
 mod query;
+pub(crate) mod recordings;
 mod search;
 mod users;
 
@@ -34,7 +35,7 @@ macro_rules! page {
 const PAGE: &[(&str, &str)] = page!(
     "index.html" "admin.css" "icon.svg" "api.js" "bans.js" "cluster.js" "dialog.js" "dom.js" "effects.js" "entities.js"
     "finder.js" "format.js" "inspector.js" "main.js" "map.js" "nodes.js" "overview.js" "players.js" "plot.js" "rates.js"
-    "room.js" "table.js" "traffic.js" "user.js"
+    "recordings.js" "room.js" "table.js" "traffic.js" "user.js"
 );
 
 pub(crate) fn routes(
@@ -42,9 +43,13 @@ pub(crate) fn routes(
     users: Arc<Users>,
     bans: Arc<Bans>,
     report: Arc<EffectReport>,
+    recordings: Router,
     token: Arc<AdminToken>,
 ) -> Router {
-    let api = api::routes(inspector.clone()).merge(users::routes(users, bans)).merge(effects::routes(report));
+    let api = api::routes(inspector.clone())
+        .merge(users::routes(users, bans))
+        .merge(effects::routes(report))
+        .merge(recordings);
     // Each file has a route of its own, so that a game's route cannot hide one unnoticed.
     let page = PAGE.iter().fold(Router::new(), |page, &(name, _)| {
         page.route(&format!("/admin/{name}"), get(async move || file(name)))

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::file::File;
+use crate::recordings;
 use crate::store::SqliteStore;
 
 /// Far more than a key with its chain of certificates.
@@ -12,6 +13,10 @@ const MAX_KEY_FILE: u64 = 64 << 10;
 pub(super) fn names_checkpoints(name: &str) -> bool {
     let [database, ..] = SqliteStore::files(Path::new(""));
     file_name(name).starts_with(&*database.to_string_lossy())
+}
+
+pub(super) fn names_recording(name: &str) -> bool {
+    recordings::is_file_name(&file_name(name))
 }
 
 pub(super) fn may_be_key(name: &str, file: &File) -> bool {

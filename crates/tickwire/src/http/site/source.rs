@@ -62,10 +62,10 @@ impl Source {
         if let Kind::Directory(directory) = &self.kind { Some(directory.root()) } else { None }
     }
 
-    /// Checkpoints and private keys are withheld whatever the source, as a bundler takes in all that lies among
-    /// the pages.
+    /// Checkpoints, recordings and private keys are withheld whatever the source, as a bundler takes in all that
+    /// lies among the pages.
     pub async fn find(&self, name: &str) -> io::Result<Option<File>> {
-        if secrets::names_checkpoints(name) {
+        if secrets::names_checkpoints(name) || secrets::names_recording(name) {
             return Ok(None);
         }
         match self.find_any(name).await? {

@@ -32,7 +32,7 @@ pub(super) struct ClusterOptions {
     /// A Postgres to use in place of Redis
     #[arg(long, value_name = "URL", env = "TICKWIRE_POSTGRES", hide_env_values = true)]
     postgres: Option<String>,
-    /// Where the Redis that this starts keeps its data, or :memory: to keep none [default: as for `serve`]
+    /// Where recordings go, and the data of the Redis that this starts, or :memory: to keep none [default: as for `serve`]
     #[arg(long, value_name = "DIR", value_parser = parse_path)]
     data: Option<PathBuf>,
 
@@ -128,6 +128,7 @@ async fn start_node(
         .envs(redis.map(|url| ("TICKWIRE_REDIS", url)))
         .envs(postgres.map(|url| ("TICKWIRE_POSTGRES", url)));
     command.envs(made_token.map(|token| ("TICKWIRE_ADMIN_TOKEN", token)));
+    command.envs(options.data.as_ref().map(|data| ("TICKWIRE_DATA", data)));
     if address.port() != 0 {
         address
             .set_port(address.port().checked_add(index).ok_or_else(|| failed(&"there are no more ports"))?);

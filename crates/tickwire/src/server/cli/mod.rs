@@ -8,6 +8,7 @@ mod local_redis;
 mod logging;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod memory;
+mod replay;
 mod serve;
 
 use std::ffi::OsString;
@@ -85,6 +86,10 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         .subcommand(
             copy::CopyOptions::augment_args(Command::new("copy"))
                 .about("Copy everything from one store to another"),
+        )
+        .subcommand(
+            replay::ReplayOptions::augment_args(Command::new("replay"))
+                .about("Play a recording again, and fail unless it repeats exactly"),
         );
 
     let names_command = |first: &OsString| {
@@ -115,6 +120,9 @@ fn dispatch(server: Server, mut arguments: Vec<OsString>) -> Result<ExitCode, Co
         }
         Some(("check", matches)) => return check::run(&server, matches),
         Some(("copy", matches)) => copy::run(&copy::CopyOptions::from_arg_matches(matches)?)?,
+        Some(("replay", matches)) => {
+            return Ok(replay::run(server, &replay::ReplayOptions::from_arg_matches(matches)?)?);
+        }
         Some((_, matches)) => serve::run(server, matches)?,
         None => {}
     }

@@ -165,6 +165,17 @@ async function readExactly(path) {
 
 /** @typedef {{ game: string, id: string }} RoomKey */
 
+/**
+ * @typedef {object} Recording
+ * @property {string} name
+ * @property {string} path
+ * @property {string | null} game null, as is `room`, if the file cannot be read
+ * @property {string | null} room
+ * @property {number} bytes
+ * @property {number} modified
+ * @property {string} pass lets whoever has it watch all of this recording
+ */
+
 export const api = {
   /** @type {(search: string) => Promise<ClusterNode[]>} */
   nodes: (search) => call(`nodes?${new URLSearchParams({ search })}`),
@@ -193,6 +204,8 @@ export const api = {
   ban: (user, reason, seconds) => call("ban", { user, reason, seconds }),
   /** @type {(user: string) => Promise<unknown>} */
   unban: (user) => call("unban", { user }),
+  /** @type {() => Promise<{ count: number, recordings: Recording[] }>} */
+  recordings: () => call("recordings"),
   /** @type {() => Promise<EffectType[]>} */
   effects: () => readExactly("effects"),
   /** @type {(name: string, key: string) => Promise<unknown>} */

@@ -5,6 +5,7 @@ import { Finder } from "./finder.js";
 import { bandwidth, count, counted, duration, percent } from "./format.js";
 import { Nodes } from "./nodes.js";
 import { meanTick, Rates, Vitals } from "./rates.js";
+import { Recordings } from "./recordings.js";
 import { roomBadges } from "./room.js";
 import { Table } from "./table.js";
 
@@ -58,6 +59,7 @@ export class Overview {
   #finder = new Finder();
   #effects = new Effects();
   #bans = new Bans();
+  #recordings = new Recordings();
   #cluster;
   #search = element("input", {
     type: "search",
@@ -82,6 +84,7 @@ export class Overview {
       this.#nodes.element,
       this.#effects.element,
       card("Rooms", [this.#search], this.#rooms.element),
+      this.#recordings.element,
       this.#bans.element,
     ];
   }
@@ -89,6 +92,7 @@ export class Overview {
   async refresh() {
     // The store may be slow, and the plots must not wait for it.
     this.#effects.refresh();
+    this.#recordings.refresh();
     const [answers] = await Promise.all([
       this.#cluster.survey(this.#search.value),
       this.#finder.refresh(),
