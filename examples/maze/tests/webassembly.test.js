@@ -7,7 +7,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { after, describe, test } from "node:test";
+import { after, beforeEach, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -167,29 +167,20 @@ describe("in Chromium, at a round trip of 150 ms", () => {
     return Number(/event="dropped_stale_input"\S* (\d+)/.exec(metrics)[1]);
   }
 
-  /**
-   * A test that needs every input to be applied. The server drops those that a stalled machine sends too late, and the client
-   * is rightly corrected. So a failure counts unless inputs were dropped, and then the test is run again.
-   */
-  function testPrediction(name, body) {
-    test(name, async (t) => {
-      for (let tries = 5; ; tries--) {
-        const before = await droppedInputs();
-        try {
-          return await body(t);
-        } catch (error) {
-          // The metric is up to a second old.
-          await sleep(2000);
-          const dropped = (await droppedInputs()) - before;
-          if (!(error instanceof assert.AssertionError) || dropped <= 0 || tries === 1) throw error;
-          t.diagnostic(`The server dropped ${dropped} inputs.`);
-          await Promise.all(site.browser.contexts().map((context) => context.close()));
-        }
-      }
-    });
+  let droppedBefore;
+  beforeEach(async () => {
+    droppedBefore = await droppedInputs();
+  });
+
+  /** The only fair cause of a wrong prediction is an input that the server dropped, as it does after its machine has stalled. */
+  async function assertNoneMispredicted(count) {
+    // The metric is up to a second old.
+    if (count > 0) await sleep(2000);
+    const dropped = (await droppedInputs()) - droppedBefore;
+    assert.ok(count <= dropped, `${count} predictions were wrong, and ${dropped} inputs were dropped`);
   }
 
-  testPrediction("a runner slides along walls with no corrections, ahead of the server", async (t) => {
+  test("a runner slides along walls with no corrections, ahead of the server", async (t) => {
     const page = await openMaze();
     const play = async ([seconds, radius]) => {
       const rows = (await (await fetch("/level.txt")).text()).split("\n");
@@ -221,11 +212,11 @@ describe("in Chromium, at a round trip of 150 ms", () => {
     };
     const result = await page.evaluate(play, [SECONDS, RADIUS]);
     t.diagnostic(JSON.stringify(result));
-    assert.equal(result.corrections, 0);
+    await assertNoneMispredicted(result.corrections);
     assert.ok(result.lead > 0.5);
   });
 
-  testPrediction("what a step spawns is added at once, and becomes the server's entity", async () => {
+  test("what a step spawns is added at once, and becomes the server's entity", async () => {
     const page = await openReleased("/");
     await page.getByText("Corrections").waitFor();
     await page.evaluate(() => {
@@ -239,7 +230,8 @@ describe("in Chromium, at a round trip of 150 ms", () => {
     await until(page, () => !room.all("Spark").length);
     const [firstIds, reasons] = await page.evaluate(() => [sparks.map(({ firstId }) => firstId), ends]);
     assert.deepEqual(firstIds, Array(firstIds.length).fill(0));
-    assert.deepEqual(reasons, Array(firstIds.length).fill([true, "destroyed"]));
+    const matched = reasons.filter(([hasId, reason]) => hasId && reason === "destroyed");
+    await assertNoneMispredicted(firstIds.length - matched.length);
   });
 
   test("a step that panics is reported once, and its entity is interpolated until it gets another", async () => {
@@ -268,7 +260,7 @@ describe("in Chromium, at a round trip of 150 ms", () => {
     });
   });
 
-  testPrediction("the Rust client joins, moves over datagrams, and resumes after a restart", async () => {
+  test("the Rust client joins, moves over datagrams, and resumes after a restart", async () => {
     const watcher = await openMaze();
     const page = await openReleased("/rust/");
     await page.getByText("over datagrams").waitFor();
@@ -281,7 +273,8 @@ describe("in Chromium, at a round trip of 150 ms", () => {
     await page.keyboard.down("ArrowDown");
     await until(watcher, (id) => room.get(id)?.at.y > 4.6, newest);
     await page.keyboard.up("ArrowDown");
-    assert.match(await page.getByRole("status").textContent(), /Corrections: 0\./);
+    const status = await page.getByRole("status").textContent();
+    await assertNoneMispredicted(Number(/Corrections: (\d+)/.exec(status)[1]));
 
     await site.server.stop();
     await site.server.start();

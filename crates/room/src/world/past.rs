@@ -21,7 +21,11 @@ pub(crate) struct Past {
 
 impl World {
     fn rewinding(&self) -> impl Iterator<Item = EntityId> {
-        let kinds = self.columns.iter().zip(&self.definition.kinds).filter(|(_, kind)| kind.rewinds && !kind.can_ride);
+        let kinds = self
+            .columns
+            .iter()
+            .zip(&self.definition.kinds)
+            .filter(|(_, kind)| kind.rewinds && !kind.can_ride);
         kinds.flat_map(|(column, _)| column.ids()).copied()
     }
 
@@ -42,7 +46,11 @@ impl World {
             let entity = self.at(index).filter(|entity| entity.is_alive())?;
             self.unknown_to_owner(entity).is_none().then_some((entity.id, written.at))
         });
-        Past { trails: self.rewinding().filter_map(trail_of).collect(), placements: placements.collect(), written: written.collect() }
+        Past {
+            trails: self.rewinding().filter_map(trail_of).collect(),
+            placements: placements.collect(),
+            written: written.collect(),
+        }
     }
 
     /// See [`Grid::restore_reaches`](super::grid::Grid::restore_reaches).

@@ -172,6 +172,23 @@ fn a_rider_is_rewound_with_its_parent() {
 }
 
 #[test]
+fn riders_replay_exactly_and_are_rewound_alike_in_a_loaded_room() {
+    let mut test = TestRoom::builder(Sea::default).link(poor()).record().build();
+    let player = test.join(());
+    let (.., target) = test.edit(|_, room| crew(room, Vec2::splat(100.0)));
+    test.run(seconds(1.0));
+    // The replay loads the room afresh after each edit, while shots that look back to before it are on their way.
+    for _ in 0..100 {
+        let at = test[player].world_position(target).unwrap().at;
+        test[player].send(Shot { target, at }).unwrap();
+        test.run(millis(50));
+        test.edit(|_, _| ());
+    }
+    assert!(test.game().misses.len() > 90);
+    test.assert_replays();
+}
+
+#[test]
 fn an_owner_writes_on_from_its_place_on_the_new_parent() {
     let (mut test, [ann, bob, _], (ship, ..)) = voyage(1, poor());
     let drone = test.edit(|_, room| {
