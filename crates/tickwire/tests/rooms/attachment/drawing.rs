@@ -46,8 +46,8 @@ fn a_rider_is_never_drawn_off_its_seat() {
         for frame in 0..1200 {
             // The second player takes the helm for a while, and so predicts the ship.
             match frame {
-                300 => test.edit(|_, room| drop(room.entity(ship).owned_by(players[1]))),
-                900 => test.edit(|_, room| drop(room.entity(ship).unowned())),
+                300 => test.edit(|_, room| _ = room.entity(ship).owned_by(players[1])),
+                900 => test.edit(|_, room| _ = room.entity(ship).unowned()),
                 _ => {}
             }
             let before = test[players[2]].world_position(sailor).unwrap();
@@ -159,7 +159,7 @@ fn a_rider_is_rewound_with_its_parent() {
         let seated = shoot(&mut test, &players);
         test[players[0]].set_input(Stick { push: Vec2::NEG_X * 0.2 }).unwrap();
         let walking = shoot(&mut test, &players[1..]);
-        test.edit(|_, room| drop(room.entity(ship).owned_by(players[1])));
+        test.edit(|_, room| _ = room.entity(ship).owned_by(players[1]));
         test.run(seconds(2.0));
         let from_the_helm = shoot(&mut test, &players[1..2]);
         println!(

@@ -36,7 +36,7 @@ fn riding_costs_no_more_bytes_than_standing_still() {
         let ann = test.join(());
         test.edit(|_, room| {
             let ship = room.spawn(Ship::default()).id();
-            (0..swords).for_each(|_| drop(room.spawn(if ride { sword_on(ship) } else { Sword::default() })));
+            (0..swords).for_each(|_| _ = room.spawn(if ride { sword_on(ship) } else { Sword::default() }));
             grid.inspect(|_| room.set_view(ann, View::at(Vec2::ZERO, Vec2::splat(100.0))));
         });
         test.run(seconds(1.0));
@@ -76,7 +76,7 @@ fn each_kind_chooses_whether_it_goes_with_its_parent() {
     assert_near(test[ann].get(sailor).unwrap().at, Vec2::new(52.0, 51.0));
     assert_near(test[ann].get(parrot).unwrap().at, Vec2::new(51.0, 51.0));
 
-    test.edit(|_, room| drop(room.entity(sailor).owned_by(ann)));
+    test.edit(|_, room| _ = room.entity(sailor).owned_by(ann));
     test[ann].leave();
     test.run_until(|test| !test.room().exists(sailor));
     assert!(!test.room().exists(sword));
@@ -86,7 +86,7 @@ fn each_kind_chooses_whether_it_goes_with_its_parent() {
 fn searches_find_a_rider_where_it_is_in_the_world() {
     harbour().edit(|_, room| {
         // With this many, a search goes by the grid.
-        (0..500).for_each(|_| drop(room.spawn(Sailor { at: Vec2::splat(-900.0), on: None })));
+        (0..500).for_each(|_| _ = room.spawn(Sailor { at: Vec2::splat(-900.0), on: None }));
         let (ship, sailor, _) = crew(room, Vec2::ZERO);
         room[sailor].at = Vec2::new(45.0, 0.0);
         room[ship].place.at = Vec2::new(0.0, 200.0);

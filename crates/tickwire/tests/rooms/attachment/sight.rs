@@ -33,7 +33,7 @@ fn a_rider_is_seen_with_its_parent_wherever_it_is_itself() {
     assert_eq!((held(&test, ann), held(&test, bob)), (all.clone(), BTreeSet::new()));
     assert_eq!(test.room().view(bob).unwrap().centre(), Vec2::new(100.0, 1.0));
 
-    test.edit(|_, room| drop(room.entity(sailor).avatar_of(bob)));
+    test.edit(|_, room| _ = room.entity(sailor).avatar_of(bob));
     test.assert_converged();
     assert_eq!(held(&test, bob), all);
 }
@@ -87,18 +87,18 @@ fn stir(game: &mut Sea, room: &mut Room<Sea>, players: [PlayerId; 3], rng: &mut 
     let [one, other] = [(); 2].map(|()| drones[rng.range(0..drones.len())]);
     let player = players[rng.range(0..3usize)];
     match rng.range(0..16) {
-        0..=3 => drop(room.attach(one, other)),
+        0..=3 => _ = room.attach(one, other),
         4 => room.detach(one),
         5 => room[one].on = Some(other.into()),
         6 => room[one].at = place(rng),
         7 => _ = room.despawn(one),
-        8 => drop(room.spawn(sword_on(one))),
+        8 => _ = room.spawn(sword_on(one)),
         9 => drop(
             room.entity(one)
                 .visible_to([Everyone, Always, Team, Owner, Ruled, Ruled, Nobody][rng.range(0..7usize)]),
         ),
-        10 => drop(room.entity(one).owned_by(player)),
-        11 => drop(room.entity(one).unowned().on_team(rng.range(0..2)).visible_to(Everyone)),
+        10 => _ = room.entity(one).owned_by(player),
+        11 => _ = room.entity(one).unowned().on_team(rng.range(0..2)).visible_to(Everyone),
         12 => room.set_team(player, [None, Some(0), Some(1)][rng.range(0..3usize)]),
         13 => game.revealed = drones.iter().map(|id| (players[rng.range(0..3usize)], id.entity())).collect(),
         14 => room.set_view(player, View::at(place(rng), Vec2::splat(40.0))),
