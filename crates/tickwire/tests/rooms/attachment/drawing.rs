@@ -14,7 +14,7 @@ fn conditions() -> impl Iterator<Item = (String, u32, Link)> {
 }
 
 /// Three players who predict what they own, far from the origin, so that a position taken in the wrong space shows.
-fn voyage(send_every: u32, link: Link) -> (Test, [PlayerId; 3], (Id<Ship>, Id<Sailor>, Id<Sword>)) {
+fn voyage(send_every: u32, link: Link) -> (Test, [PlayerId; 3], Crew) {
     let builder = TestRoom::builder(Sea::default).settings(|settings| {
         (settings.send_every, settings.max_rewind) = (send_every, seconds(1.0));
     });

@@ -119,7 +119,9 @@ fn sword_on(parent: impl Into<EntityId>) -> Sword {
 }
 
 /// A ship with a sailor on it, who holds a sword.
-fn crew(room: &mut Room<Sea>, at: Vec2) -> (Id<Ship>, Id<Sailor>, Id<Sword>) {
+type Crew = (Id<Ship>, Id<Sailor>, Id<Sword>);
+
+fn crew(room: &mut Room<Sea>, at: Vec2) -> Crew {
     let ship = room.spawn(Ship { place: Transform2 { at, angle: 0.0 } }).id();
     let sailor = room.spawn(Sailor { at: Vec2::new(2.0, 1.0), on: Some(ship.into()) }).id();
     (ship, sailor, room.spawn(sword_on(sailor)).id())
