@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::trial::{Series, Trial};
@@ -118,7 +118,13 @@ fn beside_crowd(
     ratio: impl Fn(&[Trial; 2]) -> f64,
 ) -> Result<([Trial; 2], [f64; 2])> {
     let (mut variant, mut crowd) = (heading(title, workload, window), Series::new(Workload::Crowd, window));
-    middle_of(3, || Ok([variant.at(Tickwire, clients)?, crowd.at(Tickwire, clients)?]), ratio)
+    let pair = || {
+        let pair = [variant.at(Tickwire, clients)?, crowd.at(Tickwire, clients)?];
+        // One that fell behind would seem cheaper for it.
+        ensure!(pair.iter().all(|trial| trial.holds), "a server did not keep its rate; try fewer --clients");
+        Ok(pair)
+    };
+    middle_of(3, pair, ratio)
 }
 
 pub fn wide(clients: u32, window: Duration) -> Result<Value> {

@@ -421,7 +421,7 @@ impl RoomCore {
         if let Some(team) = seat.record.team {
             self.world.keep_dead_on_team(player, team);
         }
-        seat.sight.shown.clear();
+        seat.sight.shown.retain(|_, _| false);
         seat.apply_shown(&mut self.pages, &self.world);
         // A transfer is remembered by its reservation.
         if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone | CloseCode::Transferred) {

@@ -39,7 +39,7 @@ impl<G: Contract> Room<G> {
     }
 
     /// Whether the player has lost the controls and may yet get them back: they have no connection, or one that has been silent
-    /// for two seconds (three frames, if that is longer, and five seconds in a room that can sleep), or are loading the scene again after a reload. Unlike
+    /// for two seconds (three frames, if that is longer, and 4.5 in a room that can sleep), or are loading the scene again after a reload. Unlike
     /// `is_connected`, this counts the moments in which they follow a room that moved.
     pub fn is_resuming(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| {

@@ -71,8 +71,8 @@ impl Shown {
         }
     }
 
-    pub fn clear(&mut self) {
-        self.lost.append(&mut self.parts);
+    pub fn retain(&mut self, keep: impl Fn(EntityId, Part) -> bool) {
+        self.lost.extend(self.parts.extract_if(.., |&mut (id, part)| !keep(id, part)));
     }
 
     /// Call this once the pages have followed.

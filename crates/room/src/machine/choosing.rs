@@ -2,8 +2,12 @@
 
 use std::cell::Cell;
 
+use tickwire_protocol::Part;
+
 use crate::dyn_game::DynGame;
 use crate::interest::Chooser;
+use crate::room_core::RoomCore;
+use crate::world::Visibility;
 
 thread_local! {
     /// Shared by a thread's rooms, so that it stays in the cache and an idle room holds none.
@@ -21,7 +25,10 @@ pub(super) fn choose_shown(game: &mut dyn DynGame) {
             chooser.choose(observer, world, &rule, |entity| seats.team_of(entity));
             chooser.show(&mut game.core_mut().seats[position].sight.shown);
         } else {
-            game.core_mut().seats[position].sight.shown.clear();
+            // The rule is not asked about a player who has left. What only a cap chose is no secret, and may have last calls for them.
+            let RoomCore { world, seats, .. } = game.core_mut();
+            let is_open = |id| world.entity(id).is_some_and(|it| it.visibility() == Visibility::Everyone);
+            seats[position].sight.shown.retain(|id, part| part == Part::Public && is_open(id));
         }
     }
     CHOOSER.set(Some(chooser));

@@ -46,6 +46,8 @@ pub(super) struct Worker {
     shards: Slab<Shard>,
     /// An entry that its room is no longer scheduled for is out of date.
     schedule: Schedule,
+    /// The slots of rooms that have been woken in this turn, and may sleep again. Finding that out takes a look at every seat.
+    woken: Vec<usize>,
     buffer: ReadBuffer,
     /// Connections to read without waiting for an event.
     unread: Vec<Token>,
@@ -74,6 +76,7 @@ impl Worker {
             slots: FxHashMap::default(),
             shards: Slab::new(),
             schedule: Schedule::default(),
+            woken: Vec::new(),
             buffer: ReadBuffer::new(64 << 10),
             unread: Vec::new(),
             turn: 0,
@@ -126,7 +129,9 @@ impl Worker {
                 self.read(token, now);
             }
             self.shards.iter_mut().for_each(|(_, shard)| shard.end_turn());
+            self.schedule_woken();
             self.tick();
+            self.schedule_woken();
             if now >= self.surveyed + SURVEY_INTERVAL {
                 self.survey(Instant::now());
             }
@@ -248,8 +253,20 @@ impl Worker {
     fn follow_up(&mut self, slot: usize) {
         if !self.rooms[slot].follow_up(&self.all_rooms) {
             self.remove(slot).end(&self.all_rooms);
+        } else if self.rooms[slot].machine().can_sleep() {
+            self.woken.push(slot);
         } else if let Some(due) = self.rooms[slot].reschedule() {
             self.schedule.add(due, slot);
+        }
+    }
+
+    fn schedule_woken(&mut self) {
+        self.woken.sort_unstable();
+        self.woken.dedup();
+        for slot in self.woken.drain(..) {
+            if let Some(due) = self.rooms.get_mut(slot).and_then(|room| room.reschedule()) {
+                self.schedule.add(due, slot);
+            }
         }
     }
 
@@ -292,6 +309,8 @@ impl Worker {
         if load - target_load < IMBALANCE {
             return;
         }
+        // A room could land beside its own shard.
+        loads.retain(|&(slot, _)| self.rooms[slot].shards() == 0);
         loads.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut moves = 0;
         for (slot, room_load) in loads {

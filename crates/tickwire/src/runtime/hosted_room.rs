@@ -404,6 +404,7 @@ impl HostedRoom {
 
     /// Follows up on whatever the machine was just asked to do. Returns whether the room runs on.
     pub(super) fn follow_up(&mut self, rooms: &Arc<Rooms>) -> bool {
+        self.ticking.wake();
         if let Start::Expired = self.start {
             self.start = Start::Loaded;
             self.close("nobody came back in time");

@@ -80,6 +80,8 @@ pub(super) struct ShardLink {
     shared: Arc<Shared>,
     mailbox: Arc<Mailbox>,
     unsent: Batch<Instruction>,
+    /// Whether there has been a message since the last tick that had one ended.
+    has_sent: bool,
 }
 
 impl ShardLink {
@@ -95,7 +97,7 @@ impl ShardLink {
             has_news: false,
             put_off: FxHashSet::default(),
         })));
-        Self { shared, mailbox, unsent: Batch::default() }
+        Self { shared, mailbox, unsent: Batch::default(), has_sent: false }
     }
 
     pub fn is_on(&self, worker: &Arc<Mailbox>) -> bool {
@@ -112,6 +114,7 @@ impl ShardLink {
 
     #[inline]
     pub fn send(&mut self, to: ConnectionId, message: &[u8]) {
+        self.has_sent = true;
         self.unsent.items.push(Instruction::Send(to, message.len()));
         self.unsent.bytes.extend_from_slice(message);
         if self.unsent.size() >= BATCH_BYTES {
@@ -120,8 +123,10 @@ impl ShardLink {
     }
 
     pub fn end_tick(&mut self) {
-        self.shared.unwritten_ticks.fetch_add(1, Relaxed);
-        self.instruct(Instruction::EndTick);
+        if mem::take(&mut self.has_sent) {
+            self.shared.unwritten_ticks.fetch_add(1, Relaxed);
+            self.instruct(Instruction::EndTick);
+        }
         self.flush();
     }
 

@@ -56,6 +56,11 @@ impl Ticking {
         self.quiet = ticks.min(most as u64) as u32;
     }
 
+    #[inline]
+    pub fn wake(&mut self) {
+        self.quiet = 0;
+    }
+
     /// Returns how many ticks have been slept through by `now`, and not yet counted.
     #[inline]
     pub fn take_slept(&mut self, now: Instant) -> u32 {
@@ -81,7 +86,7 @@ mod tests {
         assert_eq!(ticking.take_unscheduled(), Some(first + period * 50));
         assert_eq!([period * 9 + period / 2; 2].map(|after| ticking.take_slept(first + after)), [10, 0]);
         assert_eq!(ticking.take_unscheduled(), None);
-        ticking.sleep(0, first + period * 50);
+        ticking.wake();
         assert_eq!(ticking.take_unscheduled(), Some(first + period * 10));
     }
 }

@@ -100,6 +100,26 @@ fn a_seat_or_a_room_that_ends_between_frames_still_gets_its_last_calls() {
 }
 
 #[test]
+fn a_player_in_a_capped_crowd_who_is_kicked_gets_the_last_calls_on_what_they_held() {
+    at_each_phase(|test, near, _| {
+        let sparks = test.edit(|_, room| {
+            room.set_view(near, View::at(Vec2::ZERO, Vec2::splat(20.0)).at_most(1));
+            [1.0, 5.0].map(|x| room.spawn(Spark { at: Vec2::X * x }).id())
+        });
+        test.settle();
+        test.edit(|_, room| {
+            sparks
+                .into_iter()
+                .zip(1..)
+                .for_each(|(spark, call)| room.call_on(spark, Audience::Observers, call));
+            room.kick(near, "as asked");
+        });
+        test.settle();
+        assert_eq!(test.calls(near), [1]);
+    });
+}
+
+#[test]
 fn a_client_gets_one_frame_for_several_ticks_and_tells_the_time_in_ticks() {
     at_each_phase(|test, near, _| {
         let frames = test[near].stats().frames;
