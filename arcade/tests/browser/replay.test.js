@@ -29,7 +29,9 @@ function standsAt(page, spot) {
 }
 
 test("a round of Brawl is watched again, paused, sought through and seen through another's eyes", async () => {
-  const [ann, bob] = await Promise.all(["Ann", "Bob"].map((name) => arcade.play("brawl", { name, device })));
+  // The round starts before Ann comes, so her link leads first to Bob's eyes.
+  const bob = await arcade.play("brawl", { name: "Bob", device });
+  const ann = await arcade.play("brawl", { name: "Ann", device });
   const [first, second] = [
     { x: -2, y: 1 },
     { x: 2, y: -1 },

@@ -4,6 +4,7 @@ import type { AnyGame, Game, GameTypes } from "./game.ts";
 import type { JoinSettings, RoomListing, Transfer } from "./join.ts";
 import { browserGuests, type GuestStore, tabGuests } from "./platform/guest-store.ts";
 import type { Replay } from "./platform/replay.ts";
+import { loadReplayIfAsked } from "./platform/replay-loader.ts";
 import { SeatStore } from "./platform/seat-store.ts";
 import { realTime } from "./platform/time.ts";
 import { type WebSocketClass, webSocketTransport } from "./platform/websocket.ts";
@@ -151,10 +152,11 @@ export class Client {
     after?: Session,
     replay?: Replay,
   ): Promise<Room<Value>> {
-    if (!replay && /[#&]replay=/.test(globalThis.location?.hash)) {
+    const loading = !replay && loadReplayIfAsked();
+    if (loading) {
       const { host = realTime, transport = webSocketTransport(this.#settings.WebSocket, false) } =
         this.#settings;
-      return import("./platform/replay.js").then(({ openReplay }) =>
+      return loading.then(({ openReplay }) =>
         this.#join(game, options, asked, anyGame, after, openReplay(host, transport)),
       );
     }

@@ -31,7 +31,7 @@ function assertSmall(t, code) {
   t.diagnostic(`${length} bytes`);
   assert.ok(length < 20_000, `${length} bytes`);
   assert.equal(code.match(/\bimport\b/g).length, 2);
-  assert.match(code, /\bimport\("\.\/(datagrams|chunks\/\w+)\.js"\)/);
+  assert.equal(code.match(/\bimport\("\.\/(datagrams|replay|chunks\/\w+)\.js"\)/g).length, 2);
   assert.doesNotMatch(code, /serverCertificateHashes|attachShadow/);
 }
 

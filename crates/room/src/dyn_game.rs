@@ -255,20 +255,18 @@ impl<G: Game> DynGame for GameRoom<G> {
     fn finish_work(&mut self, id: u64, output: Option<WorkOutput>) {
         let Room { core, pending, .. } = &mut self.room;
         if let Some(interrupted) = pending.work.remove(&id) {
-            let event = output.and_then(|output| output.0.downcast::<G::Event>().ok());
-            let saved = |event: &G::Event| {
-                let mut bytes = Vec::new();
-                event.encode(Form::Saved, &mut bytes);
-                bytes[..].into()
-            };
-            core.journal.note(|| Step::WorkDone { id, event: event.as_deref().map(saved) });
+            core.journal.note(|| Step::WorkDone {
+                id,
+                event: output.as_ref().and_then(|it| it.saved.as_deref()).map(Into::into),
+            });
+            let event = output.and_then(|output| output.event.downcast::<G::Event>().ok());
             pending.finished.push_back((id, event.map_or(interrupted, |event| *event)));
         }
     }
 
     fn read_work_output(&self, event: &[u8]) -> Option<WorkOutput> {
         let event = G::Event::decode(&G::Event::ty(TypeSpec::SAVED), &mut Reader::new(event)).ok()?;
-        Some(WorkOutput(Box::new(event)))
+        Some(WorkOutput { event: Box::new(event), saved: None })
     }
 
     fn interrupt_work(&mut self) {

@@ -10,7 +10,11 @@ use std::pin::Pin;
 use tickwire_protocol::PlayerId;
 
 /// The event that some slow work ended with.
-pub struct WorkOutput(pub(crate) Box<dyn Any + Send>);
+pub struct WorkOutput {
+    pub(crate) event: Box<dyn Any + Send>,
+    /// For the journal, if the room keeps one. It is made where the work ran, so its time and any panic are the work's.
+    pub(crate) saved: Option<Vec<u8>>,
+}
 
 /// A future that a game has asked to have run.
 pub struct Work {

@@ -12,7 +12,7 @@ impl<G: Contract> Room<G> {
     }
 
     /// As [`record`](Self::record), and lets anyone who has the returned name watch the recording up to this tick, through
-    /// any player's eyes. What comes later stays hidden until the next call. Without this, only an admin may watch.
+    /// any player's eyes, and see players' labels. What comes later stays hidden until the next call. Without this, only an admin may watch.
     pub fn share_recording(&mut self) -> String {
         self.record();
         self.core.journal.share();

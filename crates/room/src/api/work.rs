@@ -1,4 +1,4 @@
-use tickwire_protocol::Contract;
+use tickwire_protocol::{Contract, Data, Form};
 
 use super::Room;
 use crate::host_tasks::{HostTask, Work, WorkOutput};
@@ -35,7 +35,12 @@ impl<G: Contract> Room<G> {
         }
         pending.last_work += 1;
         pending.work.insert(pending.last_work, interrupted);
-        let future = Box::pin(async { WorkOutput(Box::new(future.await)) });
+        let mut saved = self.core.journal.recorder().map(|_| Vec::new());
+        let future = Box::pin(async {
+            let event = future.await;
+            saved.iter_mut().for_each(|bytes| event.encode(Form::Saved, bytes));
+            WorkOutput { event: Box::new(event), saved }
+        });
         self.core.tasks.push(HostTask::Work(Work { id: pending.last_work, future, lasting }));
     }
 }

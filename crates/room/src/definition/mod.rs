@@ -27,8 +27,8 @@ pub(crate) struct Definition {
     /// The names under which its profiles and its effects are stored, if it has those types.
     pub profile: Option<String>,
     pub effect: Option<String>,
-    /// The name under which each type of game is served beside this one. A room that is tested alone has none.
-    pub neighbours: OnceLock<Vec<(TypeId, String)>>,
+    /// Each game that is served beside this one: the name of its type, and the name that it is served under. A room that is tested alone has none.
+    pub neighbours: OnceLock<Vec<(String, String)>>,
     pub stored_types: StoredTypes,
     app: OnceLock<AppState>,
     /// The type of a checkpoint's room. Unlike the header, it has the `migrate` steps.
@@ -77,7 +77,7 @@ impl Definition {
     #[track_caller]
     pub fn name_of<G: 'static>(&self) -> String {
         let Some(neighbours) = self.neighbours.get() else { return type_name::<G>().to_owned() };
-        let Some((_, name)) = neighbours.iter().find(|(game, _)| *game == TypeId::of::<G>()) else {
+        let Some((_, name)) = neighbours.iter().find(|(game, _)| game == type_name::<G>()) else {
             panic!("the server does not host `{}`; add it with `Server::game`", type_name::<G>());
         };
         name.clone()
@@ -116,6 +116,8 @@ pub(crate) struct KindDefinition {
     /// Whether its position is sent to all who see it, as a parent's must be.
     pub can_carry: bool,
     pub can_ride: bool,
+    /// Whether its owner draws it in the present, as they predict or write its position.
+    pub is_steered: bool,
     pub despawns_with_parent: bool,
     pub holds_serde: bool,
 }
@@ -195,6 +197,10 @@ impl KindVisitor for Kinds {
             owner_writes: schema.owner_writes().next().is_some(),
             can_carry: is_public(Flags::POSITION),
             can_ride: is_public(Flags::PARENT),
+            is_steered: schema.parts[Part::Public as usize].iter().any(|field| {
+                let has = |flag| field.flags.contains(flag);
+                has(Flags::POSITION) && (has(Flags::PREDICTED) || has(Flags::OWNER_WRITES))
+            }),
             despawns_with_parent: K::DESPAWNS_WITH_PARENT,
         });
     }

@@ -47,6 +47,7 @@ pub struct Blueprint {
     admit: fn(&Applicant<'_>) -> Result<(), String>,
     matchmaker: Matchmaker,
     game_type: TypeId,
+    type_name: &'static str,
     put_away: Option<PutAway>,
     recorder: Option<Arc<dyn Recorder>>,
 }
@@ -80,6 +81,7 @@ impl Blueprint {
             matchmaker: Matchmaker::new(definition.clone(), G::matchmake),
             definition,
             game_type: TypeId::of::<G>(),
+            type_name: std::any::type_name::<G>(),
             put_away,
             recorder: None,
             factory: Arc::new(factory),
@@ -121,8 +123,18 @@ impl Blueprint {
     /// names is known to itself by its own, and to the others by the first.
     pub fn introduce(games: &[&Self]) {
         for own in games {
-            let names = [own].into_iter().chain(games).map(|game| (game.game_type, game.name().to_owned()));
+            let names = [own]
+                .into_iter()
+                .chain(games)
+                .map(|game| (game.type_name.to_owned(), game.name().to_owned()));
             own.definition.neighbours.get_or_init(|| names.collect());
+        }
+    }
+
+    /// As [`introduce`](Self::introduce), with the names that a recording has, unless it has been introduced.
+    pub(crate) fn introduce_recorded(&self, names: &[(String, String)]) {
+        if !names.is_empty() {
+            self.definition.neighbours.get_or_init(|| names.to_vec());
         }
     }
 

@@ -42,6 +42,8 @@ pub(super) struct Heading {
     pub step_types: u32,
     pub checkpoint_header: Blob,
     pub origin: Origin,
+    /// The type's name and the served name of each of the server's games.
+    pub neighbours: Vec<(String, String)>,
 }
 
 #[derive(Data)]

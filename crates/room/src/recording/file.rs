@@ -10,6 +10,7 @@ use tickwire_protocol::Tick;
 use super::chunk::{self, Content, Heading, Label, NoChunk, PREFIX};
 use crate::checkpoint::LoadError;
 use crate::journal::{Origin, Span};
+use crate::machine::Blueprint;
 
 /// No room's segment is longer, in ticks.
 const LONGEST_SEGMENT: u64 = 1 << 22;
@@ -45,6 +46,8 @@ pub enum Flaw {
     Damaged(usize),
     /// The segment that followed this tick is missing, and a later one is not.
     Gap(Tick),
+    /// This many runs are from a build with other types, and are left out.
+    OtherBuild(usize),
 }
 
 impl Flaw {
@@ -66,6 +69,12 @@ impl fmt::Display for Flaw {
             Self::Damaged(byte) => write!(f, "the file is damaged at byte {byte}"),
             Self::Gap(Tick(tick)) => {
                 write!(f, "the recording is damaged: what followed tick {tick} is missing")
+            }
+            Self::OtherBuild(runs) => {
+                write!(
+                    f,
+                    "{runs} of its runs are from another build, with other types; replay those with that build"
+                )
             }
         }
     }
@@ -112,6 +121,15 @@ impl RecordedRun {
     /// Whether it starts from a room that was running, whose unsaved fields are not known.
     pub fn starts_midway(&self) -> bool {
         self.segments[0].span.number > 0 || matches!(self.heading.origin, Origin::Edited)
+    }
+
+    /// What keeps a build from playing it, or with `compares`, from holding it to its states.
+    pub fn differs_from(&self, blueprint: &Blueprint, compares: bool) -> Option<&'static str> {
+        if self.heading.step_types != blueprint.step_types() {
+            return Some("tick length or types of messages");
+        }
+        (compares && *self.heading.checkpoint_header != *blueprint.checkpoint_header())
+            .then_some("saved types")
     }
 
     pub fn position_of(&self, tick: Tick) -> u64 {
@@ -193,12 +211,11 @@ impl Recording {
                     run.segments.push(segment);
                 } else if segment.has_state || (is_made && span.number == 0) {
                     flaws.extend(last.map(|last| Flaw::Gap(last.to)));
-                    let position = runs.last().map_or(0, |run| run.position_of(run.ticks().end));
                     runs.push(RecordedRun {
                         heading: heading.clone(),
                         epoch: key.0,
                         segments: vec![segment],
-                        position,
+                        position: 0,
                     });
                 } else {
                     flaws.extend(last.take().map(|last| Flaw::Gap(last.to)));
@@ -221,7 +238,26 @@ impl Recording {
         {
             return Err(RecordingError::SeveralRooms);
         }
-        Ok(Self { bytes, runs, flaws })
+        Ok(Self { bytes, runs, flaws }.with_positions())
+    }
+
+    fn with_positions(mut self) -> Self {
+        self.runs.iter_mut().fold(0, |position, run| {
+            run.position = position;
+            run.position_of(run.ticks().end)
+        });
+        self
+    }
+
+    /// Leaves out the runs that this build cannot play, unless that is all of them. `compares` is as for a replay.
+    pub fn for_build(mut self, blueprint: &Blueprint, compares: bool) -> Self {
+        let is_own = |run: &RecordedRun| run.differs_from(blueprint, compares).is_none();
+        let others = self.runs.iter().filter(|run| !is_own(run)).count();
+        if (1..self.runs.len()).contains(&others) {
+            self.runs.retain(is_own);
+            self.flaws.push(Flaw::OtherBuild(others));
+        }
+        self.with_positions()
     }
 
     pub fn game(&self) -> &str {
@@ -246,13 +282,20 @@ impl Recording {
         self.runs.last().map_or(0, |run| run.position_of(run.ticks().end))
     }
 
-    /// The position up to which the game lets anyone watch it, if it does at all.
-    pub fn shared_length(&self) -> Option<u64> {
-        let of_run = |run: &RecordedRun| {
-            let shared = run.segments.iter().filter_map(|it| Some(it.span.shared?.min(it.span.to))).max();
-            shared.map(|tick| run.position_of(tick))
+    /// What the game lets anyone watch, if anything, and the position of its last tick. A run that was rolled back may have gone
+    /// past that tick, and is cut before it.
+    pub fn into_shared(mut self) -> Option<(Self, u64)> {
+        let shared = |run: &RecordedRun| {
+            run.segments.iter().filter_map(|it| Some(it.span.shared?.min(it.span.to))).max()
         };
-        self.runs.iter().filter_map(of_run).max()
+        let (index, tick) =
+            self.runs.iter().enumerate().rev().find_map(|(index, run)| Some((index, shared(run)?)))?;
+        self.runs.truncate(index + 1);
+        self.runs[..index].iter_mut().for_each(|run| run.segments.retain(|it| it.span.to <= tick));
+        self.runs.retain(|run| !run.segments.is_empty());
+        let recording = self.with_positions();
+        let end = recording.runs.last()?.position_of(tick);
+        Some((recording, end))
     }
 
     /// Where the room first reached a tick, or passed it.

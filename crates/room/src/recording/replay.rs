@@ -70,13 +70,10 @@ impl Replay {
         recording: Arc<Recording>,
         compares: bool,
     ) -> Result<Self, RecordingError> {
-        for RecordedRun { heading, .. } in &recording.runs {
-            if heading.step_types != blueprint.step_types() {
-                return Err(RecordingError::OtherBuild("tick length or types of messages"));
-            } else if compares && *heading.checkpoint_header != *blueprint.checkpoint_header() {
-                return Err(RecordingError::OtherBuild("saved types"));
-            }
+        if let Some(what) = recording.runs.iter().find_map(|run| run.differs_from(blueprint, compares)) {
+            return Err(RecordingError::OtherBuild(what));
         }
+        blueprint.introduce_recorded(&recording.runs[0].heading.neighbours);
         let (place, step_type) = (Place::at(blueprint, &recording, 0, 0)?, Step::ty(TypeSpec::SAVED));
         let mut replay = Self {
             blueprint: blueprint.clone(),
@@ -139,8 +136,8 @@ impl Replay {
         self.advance(Duration::ZERO, &mut NoConnections)
     }
 
-    /// Goes to a position, from the nearest recorded state that gives the room exactly. Any viewer must be shown a seat again.
-    pub fn seek(&mut self, position: u64) -> Result<(), RecordingError> {
+    /// Goes as near to a position, and not past it, as it can without playing. Any viewer must be shown a seat again.
+    pub fn approach(&mut self, position: u64) -> Result<(), RecordingError> {
         let index = self.recording.runs.iter().rposition(|run| run.position <= position).unwrap_or(0);
         let run = &self.recording.runs[index];
         let is_usable = |segment: &usize| {
@@ -154,8 +151,6 @@ impl Replay {
         if self.place.run != index || self.place.segment < start.1 || self.position() > position {
             self.start(index, start.1)?;
         }
-        while self.position() < position && self.advance_unseen()? != Progress::Ended {}
-        self.findings.clear();
         Ok(())
     }
 

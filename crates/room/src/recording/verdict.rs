@@ -29,9 +29,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Whether the recording is undamaged, and repeated exactly for as far as it goes.
+    /// Whether the recording is undamaged and all this build's, and repeated exactly for as far as it goes.
     pub fn is_exact(&self) -> bool {
-        self.difference.is_none() && !self.flaws.iter().any(|flaw| flaw.is_damage())
+        self.difference.is_none()
+            && !self.flaws.iter().any(|flaw| flaw.is_damage() || matches!(flaw, Flaw::OtherBuild(_)))
     }
 }
 
@@ -50,13 +51,17 @@ impl fmt::Display for Verdict {
                 write!(f, "The replay differs from the recording at tick {tick}. {how}")
             }
             None if self.is_exact() => write!(f, "The replay matches the recording: {played}."),
-            None => write!(f, "The recording is damaged. The rest of it matches: {played}."),
+            None if self.flaws.iter().any(|flaw| flaw.is_damage()) => {
+                write!(f, "The recording is damaged. The rest of it matches: {played}.")
+            }
+            None => write!(f, "This build's part of the recording matches: {played}."),
         }
     }
 }
 
 /// Plays a recording to its end or its first difference.
-pub fn verify(blueprint: &Blueprint, recording: &Arc<Recording>) -> Result<Verdict, RecordingError> {
+pub fn verify(blueprint: &Blueprint, recording: Recording) -> Result<Verdict, RecordingError> {
+    let recording = &Arc::new(recording.for_build(blueprint, true));
     let mut replay = Replay::open(blueprint, recording.clone(), true)?;
     let mut verdict = Verdict { flaws: recording.flaws().to_vec(), ..Verdict::default() };
     loop {

@@ -34,6 +34,7 @@ impl RecordingWriter {
                 step_types: run.definition.step_types,
                 checkpoint_header: header[..].into(),
                 origin: run.origin.clone(),
+                neighbours: run.definition.neighbours.get().cloned().unwrap_or_default(),
             };
             self.write_chunk(&Label { run: run.order, segment: None }, &heading, out);
         }

@@ -28,6 +28,8 @@ pub(crate) struct StoredRecording {
     pub path: PathBuf,
     pub bytes: u64,
     pub modified: SystemTime,
+    /// Its last write, if the file system does not know when it was made.
+    started: SystemTime,
 }
 
 /// Whether a recorder could have chosen it. No other file is ever read or deleted.
@@ -113,11 +115,13 @@ impl Folder {
         let describe = |entry: fs::DirEntry| {
             let name = entry.file_name().to_str()?.strip_suffix(EXTENSION)?.strip_suffix('.')?.to_owned();
             let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file() && is_name(&name))?;
+            let modified = metadata.modified().ok()?;
             Some(StoredRecording {
                 name,
                 path: entry.path(),
                 bytes: metadata.len(),
-                modified: metadata.modified().ok()?,
+                modified,
+                started: metadata.created().map_or(modified, |created| created.min(modified)),
             })
         };
         let entries = self.path().and_then(|path| fs::read_dir(path).ok()).into_iter().flatten().flatten();
@@ -129,9 +133,9 @@ impl Folder {
     /// Deletes what is too old, and then the oldest until the rest fit.
     pub(super) fn prune(&self) {
         let mut kept = 0;
-        for StoredRecording { path, bytes, modified, .. } in self.list() {
+        for StoredRecording { path, bytes, started, .. } in self.list() {
             kept += bytes;
-            if (kept > self.max_bytes || modified.elapsed().is_ok_and(|age| age > self.max_age))
+            if (kept > self.max_bytes || started.elapsed().is_ok_and(|age| age > self.max_age))
                 && let Err(error) = fs::remove_file(&path)
                 && error.kind() != io::ErrorKind::NotFound
             {

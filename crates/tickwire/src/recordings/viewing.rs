@@ -30,6 +30,8 @@ const RUN_UP: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 /// For a client with no controls to draw the last of a recording.
 const LAST_LOOK: Duration = Duration::from_secs(1);
+/// A long seek lets other viewers' go on after each stretch of this length.
+const SEEK_TURN: Duration = Duration::from_millis(20);
 const LISTED_PLAYERS: usize = 200;
 
 /// What a viewer wants changed.
@@ -83,6 +85,8 @@ pub(super) struct Showing<'a> {
     speed: f64,
     /// While it is paused, it still plays up to here.
     run_up_to: u64,
+    /// Whose eyes they asked for, and get whenever that player has a seat.
+    wanted: Option<PlayerId>,
     /// Whose eyes they have, or last had.
     player: Option<PlayerId>,
     started: Instant,
@@ -115,6 +119,7 @@ impl<'a> Showing<'a> {
             has_controls: false,
             speed: 1.0,
             run_up_to: 0,
+            wanted: None,
             player: None,
             started: now,
             reported: (0.0, now),
@@ -190,7 +195,7 @@ impl<'a> Showing<'a> {
             let target = position.unwrap_or(self.replay.position()).min(self.end);
             let run_up = RUN_UP.div_duration_f64(self.replay.tick_length()).ceil() as u64;
             let needs_run_up = self.speed == 0.0 || target + run_up > self.end;
-            (self.player, self.run_up_to) = (player.map(PlayerId).or(self.player), target);
+            (self.wanted, self.run_up_to) = (player.map(PlayerId).or(self.wanted), target);
             self.jump(if needs_run_up { target.saturating_sub(run_up) } else { target }).await?;
         }
         self.report(self.rate(), true);
@@ -202,28 +207,56 @@ impl<'a> Showing<'a> {
         self.replay.findings();
         if progress == Progress::Ended {
             self.end = self.replay.position();
-        } else if self.replay.viewing() == Viewing::Nowhere && !self.is_at_end() {
+        } else if (self.replay.viewing() == Viewing::Nowhere || self.wanted_has_come()) && !self.is_at_end() {
             self.jump(self.replay.position()).await?;
         }
         Ok(())
     }
 
+    fn wanted_has_come(&self) -> bool {
+        let is_seated = |wanted| self.replay.machine().is_connected(wanted).is_some();
+        self.wanted != self.player && self.wanted.is_some_and(is_seated)
+    }
+
     /// Goes to a position, or else the first after it at which anyone has a seat, and welcomes the viewer there.
     async fn jump(&mut self, position: u64) -> Result<(), Ended> {
         self.report(0.0, false);
-        let _seeking = self.seeking.acquire().await;
-        block_in_place(|| {
-            self.replay.seek(position)?;
-            while !self.look() && !self.is_at_end() && self.replay.advance_unseen()? != Progress::Ended {}
-            Ok(())
-        })
-        .map_err(unplayable)
+        let mut has_begun = false;
+        loop {
+            let seeking = self.seeking.acquire().await;
+            let has_arrived = block_in_place(|| {
+                if !std::mem::replace(&mut has_begun, true) {
+                    self.replay.approach(position)?;
+                }
+                self.seek_until(position, Instant::now() + SEEK_TURN)
+            });
+            drop(seeking);
+            if has_arrived.map_err(unplayable)? {
+                return Ok(());
+            }
+            tokio::task::yield_now().await;
+        }
     }
 
-    /// Returns whether there is a seat to look from. The last one is preferred, and then a player's to a spectator's.
+    /// Returns whether it got there by the deadline.
+    fn seek_until(&mut self, position: u64, deadline: Instant) -> Result<bool, RecordingError> {
+        while self.replay.position() < position || !(self.look() || self.is_at_end()) {
+            if Instant::now() >= deadline {
+                return Ok(false);
+            } else if self.replay.advance_unseen()? == Progress::Ended {
+                self.look();
+                break;
+            }
+            self.replay.findings();
+        }
+        Ok(true)
+    }
+
+    /// Returns whether there is a seat to look from. The wanted one is preferred, then the last, and then any player's.
     fn look(&mut self) -> bool {
         let seats = self.replay.machine().inspect_players();
-        let best = seats.iter().min_by_key(|seat| (Some(PlayerId(seat.id)) != self.player, seat.spectator));
+        let rank = |id: Option<PlayerId>, spectator: bool| (id != self.wanted, id != self.player, spectator);
+        let best = seats.iter().min_by_key(|seat| rank(Some(PlayerId(seat.id)), seat.spectator));
         let Some(player) = best.map(|seat| PlayerId(seat.id)) else { return false };
         let viewer = Viewer { timeline: self.viewer.timeline + 1, ..self.viewer };
         let is_shown = self.replay.show(player, &viewer, &mut self.out);

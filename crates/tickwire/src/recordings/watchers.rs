@@ -112,13 +112,12 @@ impl Watchers {
         block_in_place(|| {
             let recording = Recording::read(std::fs::read(&path).map_err(|_| not_found())?);
             let recording =
-                Arc::new(recording.map_err(|error| if sees_all { unplayable(error) } else { not_found() })?);
-            let end = if sees_all {
-                recording.length()
-            } else {
-                recording.shared_length().ok_or_else(not_found)?
-            };
+                recording.map_err(|error| if sees_all { unplayable(error) } else { not_found() })?;
             let game = self.rooms.games().get(recording.game()).ok_or_else(not_found)?;
+            let recording = recording.for_build(game.blueprint(), false);
+            let length = recording.length();
+            let (recording, end) =
+                if sees_all { (recording, length) } else { recording.into_shared().ok_or_else(not_found)? };
             if recording.game() != hello.game {
                 return Err(Transfer {
                     game: recording.game().to_owned(),
@@ -128,7 +127,12 @@ impl Watchers {
                 .to_close());
             }
             let wish = hello.options.get("replay").map(|wish| Wish::first(wish, &recording)).transpose()?;
-            Ok((Replay::open(game.blueprint(), recording, false).map_err(unplayable)?, end, wish, held))
+            Ok((
+                Replay::open(game.blueprint(), Arc::new(recording), false).map_err(unplayable)?,
+                end,
+                wish,
+                held,
+            ))
         })
     }
 }

@@ -180,10 +180,13 @@ impl Writer {
     fn write(&mut self, name: &str, segments: &[Segment]) -> io::Result<PathBuf> {
         let (mut file, path) = self.folder.append_to(name)?;
         let encoder = self.encoder.get_or_insert_with(|| RecordingWriter::new(self.program.fingerprint()));
-        let (is_new, mut bytes) = (file.metadata()?.len() == 0, Vec::new());
-        segments.iter().for_each(|segment| encoder.write(segment, is_new && bytes.is_empty(), &mut bytes));
+        let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
+        segments
+            .iter()
+            .for_each(|segment| encoder.write(segment, length == 0 && bytes.is_empty(), &mut bytes));
         self.unpruned += bytes.len() as u64;
-        file.write_all(&bytes).map(|()| path)
+        // Half a chunk would be taken for damage once a later run followed it.
+        file.write_all(&bytes).inspect_err(|_| drop(file.set_len(length))).map(|()| path)
     }
 }
 

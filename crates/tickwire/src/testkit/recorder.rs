@@ -62,8 +62,8 @@ impl Recorder for TestRecorder {
 
 /// What the `replay` command would make of a recording, given the game that has its name.
 pub(super) fn judge(bytes: Vec<u8>, game: impl FnOnce(&str) -> Blueprint) -> Result<Verdict, RecordingError> {
-    let recording = Arc::new(Recording::read(bytes)?);
-    verify(&game(recording.game()), &recording)
+    let recording = Recording::read(bytes)?;
+    verify(&game(recording.game()), recording)
 }
 
 #[track_caller]

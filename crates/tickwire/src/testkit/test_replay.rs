@@ -44,7 +44,7 @@ impl<G: Game> TestReplay<G> {
         if recording.flaws().iter().any(|flaw| flaw.is_damage()) {
             return Err(RecordingError::Damaged);
         }
-        let replay = Replay::open(&blueprint, Arc::new(recording), false)?;
+        let replay = Replay::open(&blueprint, Arc::new(recording.for_build(&blueprint, false)), false)?;
         let mut test = Self { replay, blueprint, rules, game: PhantomData };
         test.fail_on_panic();
         Ok(test)

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::Args;
 use tickwire_room::host::{Blueprint, Recording, verify};
@@ -25,7 +24,7 @@ pub(super) fn run(server: Server, ReplayOptions { file }: &ReplayOptions) -> Res
     let (_, games) = server.into_games()?;
     Blueprint::introduce(&Vec::from_iter(&games));
     let bytes = std::fs::read(file).map_err(|error| refuse(&error))?;
-    let recording = Arc::new(Recording::read(bytes).map_err(|error| refuse(&error))?);
+    let recording = Recording::read(bytes).map_err(|error| refuse(&error))?;
     let (game, room) = (recording.game(), recording.room());
     let Some(blueprint) = games.iter().find(|own| own.name() == game) else {
         return Err(refuse(&format!("it is from another build, since this one has no game {game:?}")));
@@ -34,7 +33,7 @@ pub(super) fn run(server: Server, ReplayOptions { file }: &ReplayOptions) -> Res
     if recording.is_of_other_build(Program::open().fingerprint()) {
         output::print("Note: the recording is from another build, so a change of code may make it differ.");
     }
-    let verdict = verify(blueprint, &recording).map_err(|error| refuse(&error))?;
+    let verdict = verify(blueprint, recording).map_err(|error| refuse(&error))?;
     output::print(verdict.to_string());
     Ok(if verdict.is_exact() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

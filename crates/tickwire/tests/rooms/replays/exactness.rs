@@ -61,7 +61,10 @@ fn a_replay_that_seeks_to_a_state_in_the_middle_of_play_goes_on_exactly() {
             test.run_ticks(17);
             let recording = Arc::new(Recording::read(test.recording()).unwrap());
             let mut replay = Replay::open(&blueprint, recording.clone(), false).unwrap();
-            replay.seek(recording.length()).unwrap();
+            replay.approach(recording.length()).unwrap();
+            while replay.position() < recording.length() {
+                replay.advance_unseen().unwrap();
+            }
             assert_eq!(replay.machine().stats().joins, 0, "seed {seed}: it started before the last join");
             let (game, room) = replay.machine().game::<Sandbox>().unwrap();
             assert_eq!((&game.log, room.state()), (&test.game().log, test.room().state()), "seed {seed}");

@@ -160,6 +160,56 @@ fn a_recording_from_another_build_is_named_as_such() {
 }
 
 #[test]
+fn each_build_plays_its_own_runs_of_a_recording_that_spans_a_change_of_types() {
+    #[derive(Data, Default)]
+    struct Version<const NUMBER: usize>;
+
+    #[game]
+    impl Game for Version<1> {
+        type Command = u8;
+    }
+
+    #[game]
+    impl Game for Version<2> {
+        type Command = String;
+    }
+
+    let mut test =
+        TestRoom::builder(Version::<1>::default).settings(|it| it.persistent = true).record().build();
+    test.run_ticks(20);
+    let mut test = test.upgrade(Version::<2>::default).unwrap();
+    test.run_ticks(30);
+    let old =
+        TestRoom::builder(Version::<1>::default).settings(|it| it.persistent = true).verify(test.recording());
+    let new = TestRoom::builder(Version::<2>::default).verify(test.recording());
+    for (verdict, ticks) in [(old.unwrap(), 20), (new.unwrap(), 30)] {
+        assert_eq!(
+            (verdict.ticks, &verdict.difference, &verdict.flaws[..]),
+            (ticks, &None, &[Flaw::OtherBuild(1)][..])
+        );
+        assert!(!verdict.is_exact());
+    }
+    TestRoom::builder(Version::<2>::default).replay(test.recording()).unwrap().run_to(Tick(50));
+}
+
+#[test]
+fn a_shared_recording_leaves_out_the_later_ticks_of_a_run_that_was_rolled_back() {
+    let mut test = played(2.0);
+    let checkpoint = test.save();
+    test.run(seconds(6.0));
+    let undone = test.room().now();
+    test.crash(&checkpoint);
+    test.run_ticks(3);
+    test.edit(|_, room| room.share_recording());
+    let shared = test.room().now();
+    test.run(seconds(1.0));
+    let read = || tickwire_room::host::Recording::read(test.recording()).unwrap();
+    assert!(read().position_of(undone).is_some());
+    let (recording, end) = read().into_shared().unwrap();
+    assert!(recording.position_of(shared).is_some_and(|position| position <= end) && end <= shared.0 + 3);
+}
+
+#[test]
 fn no_damage_to_a_file_panics_its_reader_or_passes_unnoticed() {
     let file = played(2.0).recording();
     for seed in seeds(60) {
