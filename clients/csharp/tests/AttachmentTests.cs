@@ -23,6 +23,24 @@ public static class AttachmentTests
         Check(compared);
     }
 
+    public static void a_predicted_spawn_is_drawn_on_the_parent_that_it_is_given()
+    {
+        int seen = 0;
+        Play(Path.Join(Repository, "corpus/attachment/raft.json"), new JoinSettings(), (room, _, _) =>
+        {
+            var plain = (PlainRoom)room;
+            plain.Predict<Walker>((walker, _, _) => plain.Spawn<Crate>(_ => { }, walker));
+            plain.SampleInput(() => default);
+            foreach (var crate in room.All<Crate>().Where(crate => crate.Net.Id == NetId.None))
+            {
+                var (own, parents) = (crate.Net.WorldPosition.Value.At, crate.Net.Parent.Net.WorldPosition.Value.At);
+                Check(crate.Net.Parent is Walker && Math.Abs(own.X - parents.X) + Math.Abs(own.Z - parents.Z) < 1e-3);
+                seen++;
+            }
+        });
+        Check(seen > 0);
+    }
+
     private static void Play(string file, JoinSettings how, Action<Room, JsonObject, bool> drawn)
     {
         var (steps, tape) = (Objects(((JsonObject)Read(file))["steps"]), new Tape());

@@ -15,8 +15,15 @@ const PROFILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cargo/steps.toml");
 const NOT_INHERITED: [&str; 5] =
     ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
 
+/// The package whose library has the steps.
+pub(crate) struct Package {
+    pub folder: PathBuf,
+    /// With commas between them. `None` stands for its defaults.
+    pub features: Option<String>,
+}
+
 /// Returns the module's path. Cargo does nothing if it is up to date.
-pub(crate) fn compile(package: &Path, out: &Path) -> io::Result<PathBuf> {
+pub(crate) fn compile(Package { folder: package, features }: &Package, out: &Path) -> io::Result<PathBuf> {
     let library = output(tool("rustc").args(["--print", "target-libdir", "--target", TARGET]), package)?;
     if !Path::new(String::from_utf8_lossy(&library.stdout).trim()).is_dir() {
         return Err(io::Error::other(format!(
@@ -46,6 +53,7 @@ pub(crate) fn compile(package: &Path, out: &Path) -> io::Result<PathBuf> {
             "--target-dir",
         ])
         .arg(&folder)
+        .args(features.iter().flat_map(|features| ["--no-default-features", "--features", features]))
         .args(["--", "-Clink-arg=--compress-relocations"]);
     let messages = output(&mut cargo, package)?.stdout;
     // A crate's name needs no escapes in JSON, whatever its folder does.

@@ -33,6 +33,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use compile::Package;
 pub use live::{build_live, live};
 pub use steps::{WithSteps, live_steps, with_steps};
 pub use vite::{build_vite, live_vite};
@@ -52,7 +53,7 @@ pub fn build(folder: impl AsRef<Path>) {
     write_embedded(folder.as_ref(), None);
 }
 
-fn write_embedded(web: &Path, steps: Option<&Path>) {
+fn write_embedded(web: &Path, steps: Option<&Package>) {
     write_site(|out| embed(web, steps, out));
 }
 
@@ -102,7 +103,7 @@ fn is_served(file: &Path) -> bool {
     !is_settings && ![".ts", ".tsx", ".mts", ".cts"].iter().any(|ending| name.ends_with(ending))
 }
 
-fn embed(web: &Path, steps: Option<&Path>, out: &Path) -> io::Result<String> {
+fn embed(web: &Path, steps: Option<&Package>, out: &Path) -> io::Result<String> {
     println!("cargo::rerun-if-changed={}", web.display());
     println!("cargo::rerun-if-changed={CLIENT}");
     let mut site = String::from("&[\n");
@@ -130,10 +131,10 @@ fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {
 }
 
 /// Compiles and lists the steps of a package, if there is one.
-fn list_steps(site: &mut String, package: Option<&Path>, out: &Path) -> io::Result<()> {
+fn list_steps(site: &mut String, package: Option<&Package>, out: &Path) -> io::Result<()> {
     let Some(package) = package else { return Ok(()) };
     let module = compile::compile(package, out)?;
-    for source in compile::sources(package, &module)? {
+    for source in compile::sources(&package.folder, &module)? {
         println!("cargo::rerun-if-changed={}", source.display());
     }
     fs::copy(module, out.join(compile::SERVED_AS))?;

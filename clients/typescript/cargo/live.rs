@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf, absolute};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs, io};
 
+use crate::compile::Package;
 use crate::{CLIENT, bundle, embed, files, listing, write_site};
 
 /// As [`build`](crate::build) in a release build. A debug build instead reads `folder` as it runs, so that editing a
@@ -14,7 +15,7 @@ pub fn build_live(folder: impl AsRef<Path>) {
     write_live(folder.as_ref(), None);
 }
 
-pub(crate) fn write_live(web: &Path, steps: Option<&Path>) {
+pub(crate) fn write_live(web: &Path, steps: Option<&Package>) {
     write_site(|out| match live_site("live", web, "bindings", steps, out)? {
         Some(site) => Ok(site),
         None => Ok(format!("::tickwire::Site::embedded({})", embed(web, steps, out)?)),
@@ -26,7 +27,7 @@ pub(crate) fn live_site(
     reader: &str,
     folder: &Path,
     bindings: &str,
-    steps: Option<&Path>,
+    steps: Option<&Package>,
     out: &Path,
 ) -> io::Result<Option<String>> {
     if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
@@ -37,8 +38,8 @@ pub(crate) fn live_site(
     let web = absolute(folder)?;
     let bindings = web.join(bindings);
     let mut read = format!("::tickwire_pages::{reader}({web:?}, {out:?})");
-    if let Some(package) = steps {
-        read = format!("::tickwire_pages::live_steps({package:?}, {out:?}, {read})");
+    if let Some(Package { folder, features }) = steps {
+        read = format!("::tickwire_pages::live_steps({folder:?}, {features:?}, {out:?}, {read})");
     }
     Ok(Some(format!("::tickwire::Site::from_fn({read}).with_bindings({bindings:?})")))
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::compile::Package;
 use crate::live::{copy_client, live_site};
 use crate::{CLIENT, files, install, list, list_steps, run, write_site};
 
@@ -18,7 +19,7 @@ pub fn build_vite(folder: impl AsRef<Path>) {
     write_vite(folder.as_ref(), None);
 }
 
-pub(crate) fn write_vite(web: &Path, steps: Option<&Path>) {
+pub(crate) fn write_vite(web: &Path, steps: Option<&Package>) {
     write_site(|out| {
         if let Some(site) = live_site("live_vite", web, "src/bindings", steps, out)? {
             return Ok(site);

@@ -91,8 +91,8 @@ export class Prediction {
   /** Replays the unapplied inputs on the server's state. Returns how many entities turned out to be elsewhere. */
   reconcile(): number {
     const { owned, predicted, spawns } = this.world;
-    if (!predicted.size && !this.#forecasts.size) return 0;
     spawns?.settle();
+    if (!predicted.size && !this.#forecasts.size) return 0;
     for (const { net } of this.#forecasts.keys()) {
       if (!net.alive || !(net.local & Flag.Predicted)) this.#forecasts.delete(net.entity);
     }

@@ -221,15 +221,12 @@ impl<K: Kind, I: Data> Predictor for Prediction<K, I> {
 
     fn reconcile(&mut self, world: &World, inputs: &Inputs, phase: f64) -> u64 {
         let model = &mut self.model;
-        let own = || world.entities().filter(|entity| entity.is_held() && entity.kind() == K::NAME);
+        let is_own = |entity: &&Entity| entity.is_held() && entity.kind() == K::NAME;
         self.forecasts.retain_mut(|forecast| {
-            let is_it = |entity: &&Entity| {
-                entity.id() == forecast.id || entity.origin().is_some_and(|it| it.predicted == forecast.id)
-            };
-            own().find(is_it).map(|entity| forecast.id = entity.id()).is_some()
+            world.entity(forecast.id).filter(is_own).map(|entity| forecast.id = entity.id()).is_some()
         });
         let mut corrections = 0;
-        for sent in own() {
+        for sent in world.entities().filter(is_own) {
             let known = self.forecasts.iter_mut().find(|forecast| forecast.id == sent.id());
             let mut slip = known.as_ref().and_then(|forecast| forecast.slip);
             let entity = model.replay(sent, &mut slip, inputs, world);

@@ -47,7 +47,9 @@ impl Riders {
         for &own in world.owned(observer.player) {
             let root = links.root(own);
             if carries(&root) && world.entity(root).is_some_and(|root| !walk.is_in_their_groups(root)) {
-                roots.push((root, if root == own { Cause::Other } else { Cause::CarriesOwn }));
+                // Through something that is hidden from them, the root would tell where that is.
+                let is_told = root != own && links.upwards(own).all(|id| walk.may_see(id));
+                roots.push((root, if is_told { Cause::CarriesOwn } else { Cause::Other }));
             }
         }
         let mixed = mixed.get_or_insert_with(|| mixed_roots(world));
@@ -92,14 +94,21 @@ impl Walk<'_> {
     /// `is_offered` says whether the player gets the entity if its own visibility allows.
     fn visit(&mut self, id: EntityId, is_offered: bool) {
         let Some(entity) = self.world.entity(id) else { return };
-        let is_own =
-            entity.traits.owner == Some(self.observer.player) && entity.visibility() != Visibility::Nobody;
-        let is_held = is_own || self.is_in_their_groups(entity);
+        let is_held = self.is_own(entity) || self.is_in_their_groups(entity);
         let is_chosen = !is_held && is_offered && self.allows(entity);
         if is_chosen {
             self.chosen.push(id);
         }
         self.visit_riders(id, is_held || is_chosen);
+    }
+
+    /// Whether the entity's own visibility allows the player.
+    fn may_see(&mut self, id: EntityId) -> bool {
+        self.world.entity(id).is_some_and(|entity| self.is_own(entity) || self.allows(entity))
+    }
+
+    fn is_own(&self, entity: &Entity) -> bool {
+        entity.traits.owner == Some(self.observer.player) && entity.visibility() != Visibility::Nobody
     }
 
     fn visit_riders(&mut self, parent: EntityId, is_seen: bool) {

@@ -135,7 +135,7 @@ impl World {
             if let Some(parent) = parent {
                 self.links.link(rider, parent);
                 // Its trail starts with the first frame in which it is touched.
-                self.changes.touch(parent.index());
+                self.changes.touch_unchanged(parent.index());
             }
             let Some(entity) = &mut self.entities[rider.index() as usize] else { continue };
             self.columns[usize::from(entity.kind)].set_parent(entity.row, parent, None);
@@ -208,7 +208,7 @@ impl World {
     }
 
     /// Where a viewer drew a rider, `fraction` of the way from the frame `tick` to the next. Each entity in its chain is taken
-    /// back to then, unless it is the viewer's own or has teleported since.
+    /// back to then, unless the viewer steers it or it has teleported since.
     pub fn pose_seen_by(
         &self,
         viewer: PlayerId,
@@ -233,7 +233,8 @@ impl World {
             }
             None => Some(pose),
         };
-        let trail = self.placements.get(&id.index()).filter(|_| entity.traits.owner != Some(viewer));
+        let is_steered = entity.traits.owner == Some(viewer) && self.definition.kind(entity.kind).is_steered;
+        let trail = self.placements.get(&id.index()).filter(|_| !is_steered);
         match trail.and_then(|trail| trail.ends(tick, entity.traits.teleports % TELEPORTS_PER_CHANGE)) {
             None => in_world(self.placement(entity)?, (tick, fraction)),
             Some((from, to)) if from.parent == to.parent => {

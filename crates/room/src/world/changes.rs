@@ -32,6 +32,13 @@ impl Changes {
         *flags |= TOUCHED | UNINDEXED | UNSAVED;
     }
 
+    /// Lists an entity as touched, though the grid and the checkpoint need not look at it again.
+    pub fn touch_unchanged(&mut self, index: u32) {
+        let flags = &mut self.flags[index as usize];
+        self.touched.extend((*flags & TOUCHED == 0).then_some(index));
+        *flags |= TOUCHED;
+    }
+
     pub fn regroup(&mut self, index: u32) {
         self.touch(index);
         self.flags[index as usize] |= REGROUPED;

@@ -121,9 +121,14 @@ namespace Tickwire
         /// It does nothing outside a step, or in the step of an entity that was itself spawned so.
         /// </summary>
         /// <param name="fill">Sets its predicted fields. The rest are blank until it is confirmed.</param>
-        public void Spawn<TEntity>(Action<TEntity> fill) where TEntity : Entity
+        /// <param name="parent">What it rides on, if its kind can.</param>
+        public void Spawn<TEntity>(Action<TEntity> fill, Entity? parent = null) where TEntity : Entity
         {
             if (World.Spawns.Spawn(World.KindOf<TEntity>()) is not { } net) return;
+            if (parent != null && net.Type.Parent is { ValueStart: var at })
+            {
+                (net.Latest[at].Bits, net.Latest[at + 1].Bits) = (1, (long)parent.Net.Id);
+            }
             Prediction<Action<TEntity>>.Run(static (entity, fill, _) => fill((TEntity)entity), net, net.Latest, fill, 0);
         }
 

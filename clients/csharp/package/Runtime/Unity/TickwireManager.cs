@@ -83,7 +83,11 @@ namespace Tickwire.Unity
 
         private void Update() => Room?.Poll();
 
-        private void LateUpdate() => Room?.Flush();
+        private void LateUpdate()
+        {
+            TickwireTransform.MoveRidersWithWriters();
+            Room?.Flush();
+        }
 
         private void OnDestroy() => Room?.Dispose();
 

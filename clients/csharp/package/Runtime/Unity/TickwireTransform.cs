@@ -10,8 +10,8 @@ namespace Tickwire.Unity
     [DefaultExecutionOrder(-900)]
     public sealed class TickwireTransform : TickwireBehaviour
     {
-        /// <summary>Those whose positions this client writes.</summary>
-        private static readonly HashSet<TickwireTransform> Writers = new();
+        /// <summary>Those whose positions this client writes, and those that are drawn on a parent.</summary>
+        private static readonly HashSet<TickwireTransform> Writers = new(), Riders = new();
 
         [Tooltip("A vector, a Transform2 or a Transform3. Empty means the field marked #[net(position)].")]
         public string position = "";
@@ -31,6 +31,7 @@ namespace Tickwire.Unity
         private bool _positionRides, _rotationRides;
         /// <summary>What that position was relative to when the object was last placed. Null if it could not be.</summary>
         private Placement? _base;
+        private bool _isWriter, _isRider;
 
         private float DegreesPerRadian => onGround && anticlockwise ? -Mathf.Rad2Deg : Mathf.Rad2Deg;
 
@@ -47,22 +48,34 @@ namespace Tickwire.Unity
 
         protected override void Follow(Entity entity)
         {
-            if (entity.Net.Mine && _position is { OwnerWrites: true }) Writers.Add(this);
-            else Writers.Remove(this);
             Write();
             Show(entity);
+            Enlist(Writers, ref _isWriter, entity.Net.Mine && _position is { OwnerWrites: true });
+            Enlist(Riders, ref _isRider, _parent != null);
         }
 
         /// <summary>A script may have moved a rider's parent since <see cref="Follow"/>.</summary>
-        private void LateUpdate()
+        internal static void MoveRidersWithWriters()
         {
-            if (_parent == null || _entity is not { Net: { Alive: true } } entity || Writers.Count == 0) return;
+            if (Riders.Count == 0 || Writers.Count == 0) return;
             foreach (var writer in Writers) writer.Write();
-            Write();
-            Show(entity);
+            foreach (var rider in Riders)
+            {
+                if (rider._entity is { Net: { Alive: true } } entity) rider.Show(entity);
+            }
         }
 
-        private void OnDisable() => Writers.Remove(this);
+        private void OnDisable()
+        {
+            Enlist(Writers, ref _isWriter, false);
+            Enlist(Riders, ref _isRider, false);
+        }
+
+        private void Enlist(HashSet<TickwireTransform> set, ref bool isListed, bool belongs)
+        {
+            if (isListed != belongs) _ = belongs ? set.Add(this) : set.Remove(this);
+            isListed = belongs;
+        }
 
         private void Write()
         {

@@ -172,6 +172,23 @@ fn a_rider_is_rewound_with_its_parent() {
 }
 
 #[test]
+fn a_rider_is_rewound_on_a_parent_that_the_shooter_owns_and_does_not_steer() {
+    let (mut test, [_, bob, _], (_, _, held)) = voyage(1, poor());
+    let target = test.edit(|_, room| {
+        room.entity(held).owned_by(bob);
+        room.spawn(sword_on(held)).id()
+    });
+    test.run(seconds(1.0));
+    for _ in 0..60 {
+        test.edit(|_, room| room[held].place.at.y += 0.3);
+        let at = test[bob].world_position(target).unwrap().at;
+        test[bob].send(Shot { target, at }).unwrap();
+        test.run_ticks(1);
+    }
+    assert!(test.game().misses.len() > 50 && test.game().misses.iter().all(|&miss| miss < 0.1));
+}
+
+#[test]
 fn riders_replay_exactly_and_are_rewound_alike_in_a_loaded_room() {
     let mut test = TestRoom::builder(Sea::default).link(poor()).record().build();
     let player = test.join(());

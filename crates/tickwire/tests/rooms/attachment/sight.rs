@@ -76,6 +76,27 @@ fn a_rider_tells_nothing_of_a_hidden_parent() {
     assert!(overheard(3.0) == overheard(-17.0));
 }
 
+#[test]
+fn what_a_player_owns_does_not_show_them_a_far_ship_through_anything_that_is_hidden_from_them() {
+    for hides_the_sword in [true, false] {
+        let mut test = bay(1, 1);
+        let ann = test.join(());
+        let ship = test.edit(|_, room| {
+            room.set_view(ann, View::at(Vec2::ZERO, Vec2::splat(20.0)));
+            let (ship, sailor, sword) = crew(room, Vec2::splat(500.0));
+            room.entity(sword).owned_by(ann);
+            if hides_the_sword {
+                room.entity(sword).visible_to(Visibility::Nobody);
+            } else {
+                room.entity(sailor).visible_to(Visibility::Nobody);
+            }
+            ship
+        });
+        test.assert_converged();
+        assert!(!held(&test, ann).contains(&ship.entity()));
+    }
+}
+
 /// Makes one random change to who rides on what, or to who may see what.
 fn stir(game: &mut Sea, room: &mut Room<Sea>, players: [PlayerId; 3], rng: &mut Rng) {
     use Visibility::*;
@@ -146,10 +167,14 @@ fn through_random_changes_a_rider_is_held_exactly_when_its_parent_is_and_it_allo
                         "seed {seed}, round {round}: {rider:?} on {parent:?}"
                     );
                     counts[usize::from(is_due)] += 1;
-                    let root = std::iter::successors(Some(rider), parent_of).last().unwrap();
+                    let chain = || std::iter::successors(Some(rider), parent_of);
                     assert!(
-                        !is_own(rider) || held.contains(&root) == allows(root),
-                        "seed {seed}, round {round}: {root:?}"
+                        !is_own(rider) || !chain().all(allows) || chain().all(|id| held.contains(&id)),
+                        "seed {seed}, round {round}: {rider:?}"
+                    );
+                    assert!(
+                        chain().all(|id| allows(id) || !held.contains(&id)),
+                        "seed {seed}, round {round}"
                     );
                 }
             }
