@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::levels::Sample;
 use super::link::Link;
 use super::vault::LEDGER_VARIABLE;
-use crate::process::{Process, resident_megabytes};
+use crate::process::Process;
 use crate::redis::{Redis, free_address};
 
 /// Long enough to be kept on a crowded machine.
@@ -126,25 +126,16 @@ impl Cluster {
 
     /// It fails if a node has ended by itself.
     pub fn sample(&mut self) -> Result<Sample> {
-        let (mut memory, mut descriptors) = (Vec::new(), Vec::new());
+        let mut processes = Vec::new();
         for Node { process, log, .. } in &mut self.nodes {
             let process = process.as_mut().context("a node is not running")?;
             ensure!(process.exit_status()?.is_none(), "a node ended by itself; see {}", log.display());
-            memory.push(resident_megabytes(process.id())?);
-            descriptors.push(fs::read_dir(format!("/proc/{}/fd", process.id()))?.count() as f64);
+            processes.push(process.id());
         }
         let mut redis = redis::Client::open(format!("redis://{}", self.redis_address))?;
         let (keys, bytes, checkpoints): (f64, f64, u64) =
             redis::cmd("EVAL").arg(CENSUS).arg(0).query(&mut redis)?;
-        Ok(Sample {
-            memory: memory.iter().sum(),
-            first_memory: memory[0],
-            descriptors: descriptors.iter().sum(),
-            first_descriptors: descriptors[0],
-            store: bytes / f64::from(1 << 20),
-            keys,
-            checkpoints,
-        })
+        Ok(Sample { store: bytes / f64::from(1 << 20), keys, checkpoints, ..Sample::of_nodes(&processes)? })
     }
 
     /// Stops every node, and returns their logs.

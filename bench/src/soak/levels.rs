@@ -1,9 +1,15 @@
 //! What the cluster uses, and whether that has levelled off.
 
 use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
 
 use super::tally::Tally;
+use crate::process::resident_megabytes;
 
+/// Redis remembers a closed room for five minutes, so its keys cannot be level much sooner.
+pub const LONG_ENOUGH: Duration = Duration::from_secs(15 * 60);
 /// How far above its earlier peak a level may end.
 const MARGIN: f64 = 1.1;
 
@@ -20,6 +26,20 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// What these processes use, and nothing of their store.
+    pub fn of_nodes(processes: &[u32]) -> Result<Self> {
+        let open = |id| Ok(std::fs::read_dir(format!("/proc/{id}/fd"))?.count() as f64);
+        let memory = processes.iter().map(|&id| resident_megabytes(id)).collect::<Result<Vec<_>>>()?;
+        let descriptors = processes.iter().map(open).collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            memory: memory.iter().sum(),
+            first_memory: memory[0],
+            descriptors: descriptors.iter().sum(),
+            first_descriptors: descriptors[0],
+            ..Self::default()
+        })
+    }
+
     fn levels(&self) -> [(&'static str, f64); 6] {
         [
             ("memory of all nodes, MB", self.memory),
@@ -40,7 +60,7 @@ impl fmt::Display for Sample {
     }
 }
 
-/// Prints each level by quarters. It is a fault if the last quarter's median is well above the second's peak.
+/// Prints each level that was measured, by quarters. It is a fault if the last quarter's median is well above the second's peak.
 pub fn judge(samples: &[Sample], tally: &Tally) {
     println!("\n{:26}median (peak) in each quarter", "");
     for (index, (name, _)) in Sample::default().levels().into_iter().enumerate() {
@@ -50,6 +70,9 @@ pub fn judge(samples: &[Sample], tally: &Tally) {
             values.sort_by(f64::total_cmp);
             (values[values.len() / 2], values[values.len() - 1])
         });
+        if quarters.iter().all(|&(_, peak)| peak == 0.0) {
+            continue;
+        }
         let columns = quarters.map(|(median, peak)| format!("{:18}", format!("{median:.1} ({peak:.1})")));
         println!("{name:26}{}", columns.concat().trim_end());
         let [_, (_, peak), _, (median, _)] = quarters;

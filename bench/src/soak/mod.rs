@@ -7,6 +7,8 @@ pub mod gold;
 mod hog;
 mod levels;
 mod link;
+mod nodes;
+mod outages;
 mod player;
 mod raid;
 mod tally;
@@ -32,8 +34,6 @@ pub use self::vault::{LEDGER_VARIABLE, serve};
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(2);
 const PRINT_EVERY: Duration = Duration::from_secs(30);
-/// Redis remembers a closed room for five minutes, so its keys cannot be level much sooner.
-const LONG_ENOUGH: Duration = Duration::from_secs(15 * 60);
 /// Most rooms close within a minute, but the checkpoint of one that was killed with nobody in it can last for five.
 const EMPTYING: Duration = Duration::from_secs(330);
 /// A node opens its connections to Redis only when it first needs them.
@@ -131,7 +131,7 @@ pub fn run(words: impl Iterator<Item = String>) -> Result<ExitCode> {
     }
 
     vault::audit(&std::fs::read_to_string(ledger)?, tally);
-    if length >= LONG_ENOUGH {
+    if length >= levels::LONG_ENOUGH {
         levels::judge(&samples, tally);
         tally.require(&Fault::names());
     } else {

@@ -2,7 +2,6 @@
 //! nothing that a client was told may be undone. `scripts/soak gold` runs this; `docs/soak.md` gives the method.
 
 mod books;
-mod cluster;
 mod game;
 mod players;
 
@@ -17,9 +16,10 @@ use clap::Parser;
 use tickwire::prelude::Rng;
 use tokio::task::JoinSet;
 
-use self::cluster::{Cluster, LEASE, StoreKind};
 pub use self::game::{PAYOUTS_VARIABLE, serve};
 use self::players::Crowd;
+use super::nodes::{Nodes, Program, StoreKind};
+use super::outages::Outage;
 
 /// Seats and reservations expire in seconds, and an effect that failed waits longer each time.
 const SETTLING: Duration = Duration::from_secs(180);
@@ -40,56 +40,17 @@ struct Arguments {
     seed: Option<u64>,
 }
 
-#[derive(Clone, Copy)]
-enum Fault {
-    Kill,
-    Freeze,
-    CutOff,
-    Redeploy,
-    StoreDown,
-    StoreCrash,
-    Panic,
-}
-
-impl Fault {
-    const ALL: [Self; 7] = [
-        Self::Kill,
-        Self::Freeze,
-        Self::CutOff,
-        Self::Redeploy,
-        Self::StoreDown,
-        Self::StoreCrash,
-        Self::Panic,
-    ];
-
-    /// Returns once it is over, with the name under which it is counted.
-    fn inflict(self, cluster: &mut Cluster, crowd: &Crowd, rng: &mut Rng) -> Result<&'static str> {
-        // Some outages end before a lease does, and some long after.
-        let (node, outage) = (rng.range(0..crowd.urls.len()), LEASE * rng.range(5..30) / 10);
-        match self {
-            Self::Kill => cluster.kill(node).map(|()| "kills"),
-            Self::Freeze => cluster.freeze(node, outage).map(|()| "frozen nodes"),
-            Self::CutOff => cluster.cut_off(Some(node), outage).map(|()| "nodes cut off from the store"),
-            Self::Redeploy => cluster.redeploy().map(|()| "deploys"),
-            Self::StoreDown => cluster.cut_off(None, outage).map(|()| "store outages"),
-            Self::StoreCrash => cluster.crash_store().map(|()| "store crashes"),
-            Self::Panic => {
-                crowd.wants_panic.store(true, Relaxed);
-                Ok("panicking hooks")
-            }
-        }
-    }
-}
-
 /// Goes through all the faults, in a new order each time, until the time is up.
-fn hurt(cluster: &mut Cluster, crowd: &Crowd, length: Duration, rng: &mut Rng) -> Result<()> {
+fn hurt(nodes: &mut Nodes, crowd: &Crowd, length: Duration, rng: &mut Rng) -> Result<()> {
     let started = Instant::now();
     let rest = |rng: &mut Rng| sleep(Duration::from_millis(rng.range(1500..6000)));
     rest(rng);
     loop {
-        let mut faults = Fault::ALL.to_vec();
-        while !faults.is_empty() {
-            let name = faults.swap_remove(rng.range(0..faults.len())).inflict(cluster, crowd, rng)?;
+        let mut faults = Vec::from(Outage::shuffled(rng).map(Some));
+        faults.insert(rng.range(0..faults.len() + 1), None);
+        for fault in faults {
+            crowd.wants_panic.fetch_or(fault.is_none(), Relaxed);
+            let name = fault.map_or(Ok("panicking hooks"), |outage| outage.inflict(nodes, 0, rng))?;
             crowd.tally.count(name, 1);
             println!("{:4} s  {name}", started.elapsed().as_secs());
             rest(rng);
@@ -106,27 +67,33 @@ pub fn run(words: impl Iterator<Item = String>) -> Result<ExitCode> {
     let seed = seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
     let folder = tempfile::Builder::new().prefix("tickwire-gold-").tempdir()?.keep();
     println!("{users} users, with --seed {seed}. The nodes log to {}", folder.display());
-    let (mut cluster, mut rng, users) = (Cluster::start(store, &folder)?, Rng::new(seed), usize::from(users));
+    let payouts = folder.join("payouts");
+    std::fs::File::create(&payouts)?;
+    let program = Program {
+        path: std::env::current_exe()?,
+        variables: vec![(PAYOUTS_VARIABLE, payouts.clone().into())],
+        lease: Duration::from_millis(2500),
+        room_expiry: Duration::from_secs(5),
+    };
+    let (mut nodes, mut rng, users) =
+        (Nodes::start(store, program, &folder)?, Rng::new(seed), usize::from(users));
 
-    let crowd = Arc::new(Crowd { urls: cluster.urls(), users, ..Crowd::default() });
+    let crowd = Arc::new(Crowd { urls: nodes.urls(), users, ..Crowd::default() });
     let (runtime, mut windows, tally) = (tokio::runtime::Runtime::new()?, JoinSet::new(), &crowd.tally);
     for number in 0..users + users.div_ceil(10) {
         windows.spawn_on(crowd.clone().play(number, Rng::new(rng.range(0..u64::MAX))), runtime.handle());
     }
-    hurt(&mut cluster, &crowd, Duration::from_secs(seconds), &mut rng)?;
+    hurt(&mut nodes, &crowd, Duration::from_secs(seconds), &mut rng)?;
     crowd.is_over.store(true, Relaxed);
     runtime.block_on(windows.join_all());
 
-    let started = Instant::now();
-    while cluster.unsettled()? > 0 && started.elapsed() < SETTLING {
+    let (started, unsettled) = (Instant::now(), || nodes.unsettled("effect:Payout", "mine"));
+    while !unsettled()?.is_empty() && started.elapsed() < SETTLING {
         sleep(Duration::from_secs(1));
     }
     runtime.block_on(crowd.empty_chests(&mut rng));
-    if let left @ 1.. = cluster.unsettled()? {
-        tally.fault("mines, reservations or effects left behind", left);
-    }
-    let payouts = cluster.payouts();
-    let (logs, store) = cluster.stop()?;
+    unsettled()?.into_iter().for_each(|left| tally.fault("left behind", left));
+    let (logs, store) = nodes.stop()?;
     logs.iter().for_each(|log| tally.read_log(log));
     crowd.books.audit(&store, &std::fs::read_to_string(payouts)?, tally)?;
     tally.require(&[

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::redis::RedisStore;
 use super::{Member, Result, SqliteStore, Store, StoreError};
 use crate::options::Options;
-use crate::transport::tls;
 
 /// A URL may hold a password, so this has no text form.
 pub(crate) enum Location {
@@ -32,22 +30,20 @@ impl Location {
     pub fn open(&self, member: Member) -> Result<Arc<dyn Store>> {
         Ok(match self {
             Self::Sqlite(directory) => Arc::new(SqliteStore::open(directory, member.expiry)?),
+            #[cfg(feature = "redis")]
             Self::Redis { url, prefix } => {
                 // For `rediss://`. A program that has chosen its own provider keeps it.
-                let _ = tls::cryptography().install_default();
-                Arc::new(RedisStore::new(url, prefix, member)?)
+                let _ = crate::transport::tls::cryptography().install_default();
+                Arc::new(super::redis::RedisStore::new(url, prefix, member)?)
             }
             #[cfg(feature = "postgres")]
             Self::Postgres { url, schema } => {
                 Arc::new(super::postgres::PostgresStore::new(url, schema, member)?)
             }
+            #[cfg(not(feature = "redis"))]
+            Self::Redis { url: _url, prefix: _prefix } => return Err(switched_off("redis")),
             #[cfg(not(feature = "postgres"))]
-            Self::Postgres { url: _url, schema: _schema } => {
-                return Err(StoreError(
-                    "this program was built without Postgres; turn on the `postgres` feature of tickwire"
-                        .to_owned(),
-                ));
-            }
+            Self::Postgres { url: _url, schema: _schema } => return Err(switched_off("postgres")),
         })
     }
 
@@ -56,6 +52,13 @@ impl Location {
         let store = self.open(Member::visitor())?;
         store.check().await.map(|()| store)
     }
+}
+
+#[cfg(not(all(feature = "postgres", feature = "redis")))]
+fn switched_off(feature: &str) -> StoreError {
+    StoreError(format!(
+        "this program was built without that store; turn on the `{feature}` feature of tickwire"
+    ))
 }
 
 impl Member {

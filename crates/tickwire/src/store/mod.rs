@@ -3,6 +3,9 @@
 //!
 //! Everything above this is written once. SQLite serves one node, and Redis or Postgres serves many.
 
+// Parts of the contract serve only a store that may be switched off.
+#![cfg_attr(not(all(feature = "postgres", feature = "redis")), allow(dead_code, unused_imports))]
+
 mod archive;
 mod copy;
 mod group_commit;
@@ -13,12 +16,13 @@ mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
+#[cfg(feature = "redis")]
 mod redis;
 mod room;
 mod score;
 mod sending;
 mod sqlite;
-#[cfg(test)]
+#[cfg(all(test, feature = "redis"))]
 mod tests;
 
 use std::collections::BTreeMap;

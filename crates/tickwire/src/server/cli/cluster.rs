@@ -10,7 +10,6 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::ChildStdin;
 use tokio::task::JoinSet;
 
-use super::local_redis::LocalRedis;
 use super::{CommandError, StopSignals, child, config, serve};
 use crate::error::ServerError;
 use crate::options::{self, parse_address, parse_path};
@@ -54,11 +53,19 @@ pub(super) fn run(server: &Server, options: &ClusterOptions) -> Result<(), Comma
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServerError::from)?;
     Ok(runtime.block_on(async {
         let mut signals = StopSignals::new()?;
-        let (mut url, postgres) = (options.redis.clone().or(redis), options.postgres.clone().or(postgres));
-        let mut redis = None;
-        if url.is_none() && postgres.is_none() {
-            let started = LocalRedis::start(options.data.as_ref().unwrap_or(&data)).await?;
-            url = Some(redis.insert(started).url().to_owned());
+        let (url, postgres) = (options.redis.clone().or(redis), options.postgres.clone().or(postgres));
+        let (needs_store, _data) =
+            (url.is_none() && postgres.is_none(), options.data.as_ref().unwrap_or(&data));
+        #[cfg(feature = "redis")]
+        let redis =
+            if needs_store { Some(super::local_redis::LocalRedis::start(_data).await?) } else { None };
+        #[cfg(feature = "redis")]
+        let url = url.or(redis.as_ref().map(|redis| redis.url().to_owned()));
+        #[cfg(not(feature = "redis"))]
+        if needs_store {
+            return Err(ServerError(
+                "this program was built without Redis, so give --postgres URL".to_owned(),
+            ));
         }
         let made_token = admin_token.is_none().then(|| hex(&random::<16>()));
         let shared = Shared {
@@ -88,6 +95,7 @@ pub(super) fn run(server: &Server, options: &ClusterOptions) -> Result<(), Comma
             _ = nodes.join_all() => {}
             () = signals.next() => {}
         }
+        #[cfg(feature = "redis")]
         if let Some(redis) = redis {
             redis.stop().await;
         }

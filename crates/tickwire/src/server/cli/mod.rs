@@ -4,6 +4,7 @@ mod check;
 mod cluster;
 mod config;
 mod copy;
+#[cfg(feature = "redis")]
 mod local_redis;
 mod logging;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

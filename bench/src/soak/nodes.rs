@@ -1,5 +1,7 @@
-//! The nodes and their store.
+//! A game's nodes, on any store.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -10,13 +12,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-use super::game::PAYOUTS_VARIABLE;
+use super::levels::Sample;
+use super::link::Link;
 use crate::postgres::Postgres;
 use crate::process::Process;
 use crate::redis::{Redis, free_address};
-use crate::soak::link::Link;
 
-pub const LEASE: Duration = Duration::from_millis(2500);
+/// What each node runs.
+pub struct Program {
+    pub path: PathBuf,
+    pub variables: Vec<(&'static str, OsString)>,
+    pub lease: Duration,
+    pub room_expiry: Duration,
+}
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum StoreKind {
@@ -56,23 +64,23 @@ struct Node {
     process: Option<Process>,
 }
 
-pub struct Cluster {
+pub struct Nodes {
     nodes: Vec<Node>,
     store: Store,
+    program: Program,
     folder: PathBuf,
 }
 
-impl Cluster {
+impl Nodes {
     /// SQLite has one node, and the others three.
-    pub fn start(kind: StoreKind, folder: &Path) -> Result<Self> {
+    pub fn start(kind: StoreKind, program: Program, folder: &Path) -> Result<Self> {
         let store = match kind {
             StoreKind::Sqlite => Store::Sqlite(folder.join("data")),
             StoreKind::Redis => free_address()
                 .and_then(|address| Ok(Store::Redis { _process: Redis::start(address)?, address }))?,
             StoreKind::Postgres => Store::Postgres(Postgres::start()?),
         };
-        let mut cluster = Self { nodes: Vec::new(), store, folder: folder.to_owned() };
-        File::create(cluster.payouts())?;
+        let mut cluster = Self { nodes: Vec::new(), store, program, folder: folder.to_owned() };
         for number in 0..if kind == StoreKind::Sqlite { 1 } else { 3 } {
             let link = cluster.store.address().map(Link::to).transpose()?;
             cluster.nodes.push(Node { address: free_address()?, link, process: None });
@@ -81,27 +89,34 @@ impl Cluster {
         Ok(cluster)
     }
 
-    pub fn urls(&self) -> Vec<String> {
-        self.nodes.iter().map(|node| format!("ws://{}/ws", node.address)).collect()
+    pub fn count(&self) -> usize {
+        self.nodes.len()
     }
 
-    pub fn payouts(&self) -> PathBuf {
-        self.folder.join("payouts")
+    pub fn lease(&self) -> Duration {
+        self.program.lease
+    }
+
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        self.nodes.iter().map(|node| node.address).collect()
+    }
+
+    pub fn urls(&self) -> Vec<String> {
+        self.nodes.iter().map(|node| format!("ws://{}/ws", node.address)).collect()
     }
 
     fn log(&self, number: usize) -> PathBuf {
         self.folder.join(format!("node-{number}.log"))
     }
 
-    fn program(&self) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.env(PAYOUTS_VARIABLE, self.payouts());
-        Ok(command)
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program.path);
+        command.envs(self.program.variables.clone());
+        command
     }
 
     fn start_node(&mut self, number: usize) -> Result<()> {
-        let (mut command, log, (option, mut store)) =
-            (self.program()?, self.log(number), self.store.option());
+        let (mut command, log, (option, mut store)) = (self.command(), self.log(number), self.store.option());
         let Node { address, link, process } = &mut self.nodes[number];
         if let Some((direct, link)) = self.store.address().zip(link.as_ref()) {
             store = store.replace(&direct.to_string(), &link.address().to_string());
@@ -110,8 +125,8 @@ impl Cluster {
             option,
             &store,
             &format!("--listen={address}"),
-            &format!("--lease={LEASE:?}"),
-            "--room-expiry=5s",
+            &format!("--lease={:?}", self.program.lease),
+            &format!("--room-expiry={:?}", self.program.room_expiry),
         ]);
         // Players are redirected to the first node, and relayed to the others.
         command.args((number == 0).then(|| format!("--public-url=http://{address}")));
@@ -138,9 +153,13 @@ impl Cluster {
         self.process(number)?.signal("CONT")
     }
 
-    pub fn redeploy(&mut self) -> Result<()> {
-        (0..self.nodes.len())
-            .try_for_each(|number| self.process(number)?.terminate().and_then(|()| self.start_node(number)))
+    pub fn restart(&mut self, number: usize) -> Result<()> {
+        self.process(number)?.terminate().and_then(|()| self.start_node(number))
+    }
+
+    pub fn sample(&mut self) -> Result<Sample> {
+        let processes = (0..self.count()).map(|number| Ok(self.process(number)?.id()));
+        Sample::of_nodes(&processes.collect::<Result<Vec<_>>>()?)
     }
 
     /// Cuts one node off from the store, or else all. For SQLite, another program holds the write lock.
@@ -159,35 +178,55 @@ impl Cluster {
     pub fn crash_store(&mut self) -> Result<()> {
         match &mut self.store {
             Store::Sqlite(_) => self.kill(0),
-            Store::Redis { .. } => self.cut_off(None, LEASE / 4),
+            Store::Redis { .. } => self.cut_off(None, self.lease() / 4),
             Store::Postgres(postgres) => postgres.crash_and_recover(),
         }
     }
 
-    /// How many mines, reservations and effects the store has. Each may hold gold that has yet to come to rest.
-    pub fn unsettled(&self) -> Result<u64> {
-        let count = |schema: &str| {
-            format!(
-                "SELECT (SELECT count(*) FROM {schema}.records WHERE collection IN ('reservation', 'effect:Payout'))
-                + (SELECT count(*) FROM {schema}.rooms WHERE game = 'mine' AND checkpoint IS NOT NULL)"
-            )
-        };
-        let census = "return redis.call('HLEN', 'tickwire:stamps:reservation') + redis.call('HLEN', 'tickwire:stamps:effect:Payout')
-            + redis.call('ZCARD', 'tickwire:due:mine')";
+    /// `select` is given the schema's name, and chooses two texts. `redis` is a command that gives the same pairs.
+    fn read(&self, select: impl Fn(&str) -> String, redis: &[&str]) -> Result<BTreeMap<String, String>> {
         Ok(match &self.store {
-            Store::Sqlite(data) => database(data)?.query_row(&count("main"), [], |row| row.get(0))?,
-            Store::Redis { .. } => redis::cmd("EVAL")
-                .arg(census)
-                .arg(0)
+            Store::Sqlite(data) => {
+                let database = database(data)?;
+                let mut statement = database.prepare(&select("main"))?;
+                statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?
+            }
+            Store::Redis { .. } => redis::cmd(redis[0])
+                .arg(&redis[1..])
                 .query(&mut redis::Client::open(self.store.option().1)?)?,
-            Store::Postgres(postgres) => postgres.query(&count("tickwire"))?[0][0].parse()?,
+            Store::Postgres(postgres) => postgres
+                .query(&select("tickwire"))?
+                .into_iter()
+                .map(|row| (row[0].clone(), row[1].clone()))
+                .collect(),
         })
+    }
+
+    /// The JSON of each record in a collection, by id.
+    pub fn records(&self, collection: &str) -> Result<BTreeMap<String, String>> {
+        let select = |schema: &str| {
+            format!("SELECT id, value FROM {schema}.records WHERE collection = '{collection}'")
+        };
+        self.read(select, &["HGETALL", &format!("tickwire:values:{collection}")])
+    }
+
+    /// The store's reservations, its effects in one collection, and one game's rooms. Each may hold something that has yet to
+    /// come to rest.
+    pub fn unsettled(&self, effects: &str, game: &str) -> Result<Vec<String>> {
+        let select = |schema: &str| {
+            format!("SELECT id, game FROM {schema}.rooms WHERE game = '{game}' AND checkpoint IS NOT NULL")
+        };
+        let rooms =
+            self.read(select, &["ZRANGE", &format!("tickwire:due:{game}"), "0", "-1", "WITHSCORES"])?;
+        let all =
+            [(game, rooms), ("reservation", self.records("reservation")?), (effects, self.records(effects)?)];
+        Ok(all.iter().flat_map(|(kind, found)| found.keys().map(move |id| format!("{kind} {id}"))).collect())
     }
 
     /// Stops the nodes. Gives their logs, and the store as a SQLite database, so that one audit does for all three.
     pub fn stop(mut self) -> Result<(Vec<String>, rusqlite::Connection)> {
         (0..self.nodes.len()).try_for_each(|number| self.process(number)?.terminate())?;
-        let (audit, mut copy) = (self.folder.join("audit"), self.program()?);
+        let (audit, mut copy) = (self.folder.join("audit"), self.command());
         let copied = copy.args(["copy", "--from", &self.store.option().1, "--to"]).arg(&audit).status()?;
         ensure!(copied.success(), "the store could not be copied");
         let logs = (0..self.nodes.len()).map(|number| fs::read_to_string(self.log(number)));
