@@ -2,6 +2,7 @@ import type { Chat, Line } from "../bindings/balls.ts";
 import { element, isolated } from "./element.ts";
 import { explain } from "./failures.ts";
 import type { Help } from "./prompt.ts";
+import { isReplay } from "./replay.ts";
 import { isTouchScreen } from "./touch.ts";
 
 /** Milliseconds before a line fades. */
@@ -35,6 +36,8 @@ export class ChatBox {
     const [field, log] = [this.#field, this.#log];
     const placeholder = isTouchScreen() ? "Chat" : "Press Enter to chat";
     Object.assign(field, { placeholder, autocomplete: "off", enterKeyHint: "send" });
+    // The replay's bar takes its place.
+    if (isReplay) field.style.visibility = "hidden";
     this.element = element("form", { className: "chat" }, log, field);
 
     this.element.onsubmit = (event) => {
@@ -72,6 +75,8 @@ export class ChatBox {
   /** Shows those of the room's latest lines that are new to this page, as all those of a new room are. */
   catchUp({ lines, posted }: Pick<Chat, "lines" | "posted">, isNewRoom: boolean): void {
     if (isNewRoom) this.#seen.clear();
+    // A replay that jumps goes over the same lines again.
+    if (isNewRoom && isReplay) this.#log.replaceChildren();
     const [seen, first] = [this.#seen, posted - lines.length];
     const missed = seen.size ? first - Math.max(...seen.keys()) - 1 : 0;
     if (missed > 0) this.notice(`You missed ${missed} ${missed > 1 ? "lines" : "line"} here.`);
