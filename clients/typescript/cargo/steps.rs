@@ -27,14 +27,17 @@ pub fn with_steps(package: impl AsRef<Path>) -> WithSteps {
 pub struct WithSteps(Package);
 
 impl WithSteps {
+    /// As [`build`](crate::build), and embeds the compiled steps with the pages.
     pub fn build(self, folder: impl AsRef<Path>) {
         crate::write_embedded(folder.as_ref(), Some(&self.0));
     }
 
+    /// As [`build_live`](crate::build_live), with the steps. A debug build compiles them as the server starts.
     pub fn build_live(self, folder: impl AsRef<Path>) {
         live::write_live(folder.as_ref(), Some(&self.0));
     }
 
+    /// As [`build_vite`](crate::build_vite), with the steps. A debug build compiles them as the server starts.
     pub fn build_vite(self, folder: impl AsRef<Path>) {
         vite::write_vite(folder.as_ref(), Some(&self.0));
     }

@@ -128,14 +128,17 @@ impl Entity {
         self.origin = Some(Box::new(origin));
     }
 
+    /// The server's id for it, or one of this client's own while it is a predicted spawn.
     pub fn id(&self) -> EntityId {
         self.id
     }
 
+    /// The name of its kind in the server's schema.
     pub fn kind(&self) -> &str {
         &self.layout.name
     }
 
+    /// The player who has authority over it, or `None` if nobody has.
     pub fn owner(&self) -> Option<PlayerId> {
         self.owner
     }

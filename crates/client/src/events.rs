@@ -22,46 +22,28 @@ pub(crate) const KEPT_EVENTS: usize = 256;
 /// except that `Added`, `Removed` and in-step changes wait until their tick is drawn.
 pub enum Event<G: Contract> {
     /// The client has a seat. After `resumed`, it is the one that it had before.
-    Joined {
-        player: PlayerId,
-        resumed: bool,
-    },
+    Joined { player: PlayerId, resumed: bool },
     /// The server sent an entity of a kind that `G` lacks. It is reported once.
     UnknownKind(String),
+    /// An entity was spawned in this player's view, or came into it.
     Added(EntityId),
     /// An entity that a step [spawned](crate::World::spawn), and that was added as `predicted`, is the server's `entity`. Later
     /// events use that id. This comes in place of a second `Added`.
-    Confirmed {
-        predicted: EntityId,
-        entity: EntityId,
-    },
+    Confirmed { predicted: EntityId, entity: EntityId },
     /// This client gained or lost authority over an entity that it can see.
-    Authority {
-        entity: EntityId,
-        held: bool,
-    },
+    Authority { entity: EntityId, held: bool },
     /// A watched field changed.
     Changed(Change),
-    Call {
-        entity: Option<EntityId>,
-        call: G::Call,
-    },
-    Reply {
-        request: RequestId,
-        result: Result<G::Reply, RequestError>,
-    },
+    /// The game sent a call. `entity` is `None` unless the call was made on an entity.
+    Call { entity: Option<EntityId>, call: G::Call },
+    /// The one outcome of a request: the game's answer, or why there is none.
+    Reply { request: RequestId, result: Result<G::Reply, RequestError> },
     /// The player's profile arrived, or changed. It keeps its place among the calls and replies.
     Profile(G::Profile),
     /// A command is given up, as when the scene changed while it was on its way, or the seat was lost. Read it with [`Value::get`].
-    Dropped {
-        entity: Option<EntityId>,
-        command: Value,
-        reason: String,
-    },
-    Removed {
-        entity: EntityId,
-        reason: Removal,
-    },
+    Dropped { entity: Option<EntityId>, command: Value, reason: String },
+    /// An entity is no longer to be drawn.
+    Removed { entity: EntityId, reason: Removal },
     /// Load this scene.
     Scene(String),
     /// Everything in view has arrived.
@@ -119,9 +101,13 @@ impl<G: Contract> fmt::Debug for Event<G> {
 /// A field's value before and after a frame. It is `None` while this client is not sent the field.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
+    /// The entity that has the field.
     pub entity: EntityId,
+    /// The field's name.
     pub field: Arc<str>,
+    /// The value before the frame, or `None` if this client was not sent the field then.
     pub old: Option<Value>,
+    /// The value after the frame, or `None` if this client is no longer sent the field.
     pub new: Option<Value>,
 }
 
@@ -133,9 +119,12 @@ impl Change {
     }
 }
 
+/// Why an entity was [removed](Event::Removed).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Removal {
+    /// The server despawned it.
     Destroyed,
+    /// This player no longer sees it. It may be added again under the same id.
     OutOfView,
     /// A step spawned it, and the server did not.
     Rejected,

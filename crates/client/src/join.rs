@@ -21,7 +21,9 @@ pub struct Join {
 /// All that a new client needs to take over a seat, as after a restart of the program. Keep it secret.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
+    /// The id of the room that the seat is in.
     pub room: String,
+    /// The seat's token, and how far the client had got.
     pub resume: Resume,
     /// The reservation that it was taken with, if any, which gets it again should its room go back to before the arrival.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -54,10 +56,12 @@ impl Join {
         join
     }
 
+    /// The value that the game's `join` hook is given. If the game cannot read it, the join ends with `BadOptions`.
     pub fn options(self, options: &impl Data) -> Self {
         self.json_options(to_json(options))
     }
 
+    /// As [`options`](Self::options), for a client that lacks the game's type.
     pub fn json_options(mut self, options: serde_json::Value) -> Self {
         self.hello.options = options;
         self
@@ -87,6 +91,7 @@ impl Join {
         self
     }
 
+    /// Ask for a spectator's seat in place of a player's.
     pub fn spectate(mut self) -> Self {
         self.hello.spectate = true;
         self

@@ -90,14 +90,17 @@ fn translate_checked<T: Data>(
 }
 
 impl<G: Contract> Client<G> {
+    /// The entities that this player sees.
     pub fn world(&self) -> &World {
         self.core.world()
     }
 
+    /// Whether the client is joining, connected, reconnecting or closed.
     pub fn status(&self) -> &Status {
         self.core.session().status()
     }
 
+    /// What the client has counted since it was made, over all its connections.
     pub fn stats(&self) -> Stats {
         self.core.stats()
     }
@@ -179,6 +182,7 @@ impl<G: Contract> Client<G> {
         self.request_within(request, REQUEST_TIMEOUT)
     }
 
+    /// As [`request`](Self::request), with this long before the reply is [`TimedOut`](crate::RequestError::TimedOut).
     pub fn request_within(&mut self, request: G::Request, timeout: Duration) -> Result<RequestId, SendError> {
         self.core.ask(timeout, &mut encoder(&request, &self.own.request, &mut self.scratch))
     }

@@ -39,16 +39,21 @@ pub enum Action<'a> {
 /// Counts since the client was made.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stats {
+    /// Frames that were applied to the world.
     pub frames: u64,
+    /// Bytes of the server's messages, without what the transport adds.
     pub bytes_received: u64,
+    /// Bytes of this client's messages, without what the transport adds.
     pub bytes_sent: u64,
     /// Times that a new connection took back the seat.
     pub resumes: u64,
+    /// Messages from the server that could not be read.
     pub decode_errors: u64,
     /// Times that the server disagreed with a prediction.
     pub corrections: u64,
     /// Calls that this build of the game has no variant for.
     pub unknown_calls: u64,
+    /// Times that the round trip was measured.
     pub pongs: u64,
     /// What the last of those measured, unsmoothed.
     pub last_round_trip: Duration,

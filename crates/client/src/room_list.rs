@@ -11,15 +11,23 @@ use crate::join::Join;
 use crate::session::Status;
 use crate::transport::Transport;
 
+/// One room in a [`RoomList`].
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct RoomListing {
+    /// Give it to [`Join::room`] to join this room.
     pub id: String,
+    /// The name that the server hosts its game under.
     pub game: String,
+    /// Players' seats that are taken, or are kept for someone who is on the way.
     pub players: u32,
+    /// The most players that it seats. Spectators do not count.
     pub capacity: u32,
+    /// Spectators' seats that are taken.
     pub spectators: u32,
+    /// Whether the game has locked it, or it is closing.
     pub locked: bool,
+    /// What [`Join::filter`] is matched against.
     pub metadata: BTreeMap<String, String>,
 }
 
@@ -46,6 +54,7 @@ impl RoomList {
         Self { connection: Connection::open(url, join.watch_rooms()), rooms: None }
     }
 
+    /// As [`open`](Self::open), over a transport of your choice.
     pub fn over(transport: impl Transport + 'static, url: &str, join: Join) -> Self {
         Self { connection: Connection::over(transport, url, join.watch_rooms()), rooms: None }
     }

@@ -17,11 +17,16 @@ const SILENCE_BEFORE_WELCOME: Duration = Duration::from_secs(15);
 /// Messages that cannot be decoded, with no complete state between them, after which resuming is hopeless.
 const MAX_DECODE_FAILURES: u8 = 3;
 
+/// Where a client stands with its room.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Status {
+    /// It has yet to get a seat, and may be waiting in a queue.
     Joining,
+    /// It has a seat and a connection.
     Connected,
+    /// It lost its connection, and is making another by itself.
     Reconnecting,
+    /// It has stopped for good, for this reason.
     Closed(Close),
 }
 

@@ -13,6 +13,7 @@ pub trait Transport: Send {
     /// Queues a message, even if the connection is not yet open.
     fn send(&mut self, message: &[u8]);
 
+    /// Ends the connection, if there is one. No more of its messages are to be returned.
     fn disconnect(&mut self);
 
     /// Whether the connection's handshake is under way. One that takes too long is given up for another.

@@ -68,10 +68,12 @@ impl World {
         self.schema.as_ref()
     }
 
+    /// This client's player, or `None` until it has first joined.
     pub fn player(&self) -> Option<PlayerId> {
         self.player
     }
 
+    /// The name of the room's current scene. It is empty until the client has joined.
     pub fn scene(&self) -> &str {
         &self.scene
     }
@@ -186,6 +188,7 @@ impl World {
         self.entity(id).filter(|entity| entity.kind() == K::NAME)
     }
 
+    /// Whether [`entity`](Self::entity) finds it. One that is out of view does not exist here, though it may on the server.
     pub fn exists(&self, id: impl Into<EntityId>) -> bool {
         self.entity(id).is_some()
     }
@@ -243,15 +246,18 @@ impl World {
         self.each().map(|(_, entity)| entity)
     }
 
+    /// As [`all`](Self::all), with ids.
     pub fn each<K: Kind>(&self) -> impl Iterator<Item = (Id<K>, K)> {
         self.of_kind::<K>()
             .filter_map(|entity| Some((entity.id().of(), entity.try_read(Some(self.moment)).ok()?)))
     }
 
+    /// A copy of a kind's ids. Unlike [`each`](Self::each), it includes entities that hold a variant which this build lacks.
     pub fn ids<K: Kind>(&self) -> Vec<Id<K>> {
         self.of_kind::<K>().map(|entity| entity.id().of()).collect()
     }
 
+    /// How many ids [`ids`](Self::ids) would give.
     pub fn count<K: Kind>(&self) -> usize {
         self.of_kind::<K>().count()
     }
@@ -271,6 +277,7 @@ impl World {
         avatar.map(|entity| entity.id().of())
     }
 
+    /// This player's avatar of a kind as it should be drawn, or `None` while they have none.
     pub fn avatar<K: Kind>(&self) -> Option<K> {
         self.get(self.avatar_id()?)
     }
@@ -280,14 +287,17 @@ impl World {
         self.of_kind::<K>().find(|entity| entity.placed_as() == Some(name)).map(|entity| entity.id().of())
     }
 
+    /// The player who has authority over an entity. `None` if nobody has, or if this client does not have the entity.
     pub fn owner(&self, id: impl Into<EntityId>) -> Option<PlayerId> {
         self.entity(id)?.owner()
     }
 
+    /// Whether this player may command and write the entity. It is false for one that this client does not have.
     pub fn has_authority(&self, id: impl Into<EntityId>) -> bool {
         self.entity(id).is_some_and(|entity| entity.is_held())
     }
 
+    /// Whether the entity is an avatar that this player has authority over.
     pub fn is_local_avatar(&self, id: impl Into<EntityId>) -> bool {
         self.entity(id).is_some_and(|entity| entity.is_held() && entity.is_avatar())
     }

@@ -31,6 +31,7 @@ pub struct Trigger {
 }
 
 impl Trigger {
+    /// Adds one to the count, which wraps.
     pub fn fire(&mut self) {
         self.count = self.count.wrapping_add(1);
     }

@@ -2,12 +2,17 @@ use crate::{DecodeError, Retiming};
 
 /// Appends the protocol's primitives to a buffer.
 pub trait Put {
+    /// Seven bits to a byte, lowest first, in 1 to 10 bytes.
     fn put_uint(&mut self, value: u64);
+    /// A zigzag `uint`, so that a small number of either sign is short.
     fn put_int(&mut self, value: i64);
+    /// Four bytes, little-endian.
     fn put_f32(&mut self, value: f32);
+    /// Eight bytes, little-endian.
     fn put_f64(&mut self, value: f64);
     /// A length, then the bytes.
     fn put_bytes(&mut self, bytes: &[u8]);
+    /// A length in bytes, then the UTF-8.
     fn put_str(&mut self, text: &str);
 }
 
@@ -68,6 +73,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// For the server's own bytes: ranges and limits are not enforced.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, enforces_limits: false, tolerates_unknown: false, retiming: None }
     }
@@ -87,6 +93,7 @@ impl<'a> Reader<'a> {
         Self { retiming, ..Self::new(bytes) }
     }
 
+    /// What [`retimed`](Self::retimed) was given, and `None` for any other reader.
     #[inline]
     pub fn retiming(&self) -> Option<&'a Retiming> {
         self.retiming
@@ -98,11 +105,13 @@ impl<'a> Reader<'a> {
         !self.enforces_limits && !self.tolerates_unknown
     }
 
+    /// The bytes that have yet to be read.
     #[inline]
     pub fn rest(&self) -> &'a [u8] {
         self.rest
     }
 
+    /// Whether every byte has been read.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.rest.is_empty()
@@ -116,6 +125,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The next `length` bytes. If fewer are left, it fails and reads none.
     #[inline]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], DecodeError> {
         let (taken, rest) = self.rest.split_at_checked(length).ok_or_else(ended)?;
@@ -130,11 +140,13 @@ impl<'a> Reader<'a> {
         Ok(*taken)
     }
 
+    /// The next byte. It fails if none is left.
     #[inline]
     pub fn byte(&mut self) -> Result<u8, DecodeError> {
         Ok(self.array::<1>()?[0])
     }
 
+    /// One byte, which must be 0 or 1.
     #[inline]
     pub fn bool(&mut self) -> Result<bool, DecodeError> {
         match self.byte()? {
@@ -144,6 +156,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// What [`Put::put_uint`] wrote. It fails on a number wider than 64 bits.
     #[inline]
     pub fn uint(&mut self) -> Result<u64, DecodeError> {
         let mut value = 0;
@@ -168,6 +181,7 @@ impl<'a> Reader<'a> {
         T::try_from(value).map_err(|_| DecodeError::new(format!("{value} is too large")))
     }
 
+    /// What [`Put::put_int`] wrote.
     #[inline]
     pub fn int(&mut self) -> Result<i64, DecodeError> {
         self.uint().map(unzigzag)
@@ -179,11 +193,13 @@ impl<'a> Reader<'a> {
         i32::try_from(self.int()?).map_err(|_| DecodeError::new("a number is wider than 32 bits"))
     }
 
+    /// Four bytes, little-endian. NaN and infinity pass.
     #[inline]
     pub fn f32(&mut self) -> Result<f32, DecodeError> {
         self.array().map(f32::from_le_bytes)
     }
 
+    /// Eight bytes, little-endian. NaN and infinity pass.
     #[inline]
     pub fn f64(&mut self) -> Result<f64, DecodeError> {
         self.array().map(f64::from_le_bytes)
@@ -221,6 +237,7 @@ impl<'a> Reader<'a> {
         self.take(length)
     }
 
+    /// A length, then that many bytes, which must be UTF-8.
     pub fn str(&mut self) -> Result<&'a str, DecodeError> {
         self.str_within(u64::MAX)
     }

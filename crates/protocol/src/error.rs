@@ -14,6 +14,7 @@ struct Detail {
 }
 
 impl DecodeError {
+    /// An error with this text, and no field named yet.
     #[cold]
     pub fn new(problem: impl Into<String>) -> Self {
         Self(Box::new(Detail {

@@ -67,9 +67,12 @@ pub struct Queue {
 /// Asks for a seat back.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resume {
+    /// The seat's secret, from the last welcome.
     pub token: String,
+    /// From the last welcome. It changes when the room goes back to a checkpoint.
     #[serde(default)]
     pub timeline: u64,
+    /// How far the client has got in the seat's sequence of calls, so that none is delivered twice.
     #[serde(default)]
     pub calls: u64,
 }
@@ -115,14 +118,42 @@ impl fmt::Debug for Welcome {
 macro_rules! close_codes {
     ($($variant:ident = $code:literal, $name:literal;)*) => {
         /// Why a connection ended. The number is also the WebSocket close code.
+        ///
+        /// | Code | Meaning |
+        /// |---|---|
+        /// | `Left` | The player asked to leave. |
+        /// | `Kicked` | The player was kicked, or the game refused their join. |
+        /// | `RoomClosed` | The room has ended, or is ending. |
+        /// | `RoomFull` | The room has no free seat of the sort that was asked for. |
+        /// | `RoomLocked` | The room is locked against new joins. |
+        /// | `NotFound` | There is no such game, room or recording. |
+        /// | `Unauthorized` | Authentication refused the client. |
+        /// | `BadOptions` | The game cannot read the join's options. |
+        /// | `BadMessage` | A message was malformed, or held a value past its bounds. |
+        /// | `TooBig` | A message was over the limit of size. |
+        /// | `Flood` | The client sent too much, too fast. |
+        /// | `SeatGone` | The seat that the client asked to have back is no longer kept. |
+        /// | `Replaced` | Another connection took the seat. |
+        /// | `Overflow` | Too many calls went unacknowledged. |
+        /// | `RoomFailed` | The room hit an error on the server. |
+        /// | `WrongProtocol` | The client and the server have versions that do not fit. |
+        /// | `Transferred` | The player is sent to the room that the reason names. |
+        /// | `BadReservation` | The reservation is another user's, or is used, expired or unreadable. |
+        /// | `BadProfile` | The user's stored profile cannot be used. |
+        /// | `Banned` | The user is banned. |
+        /// | `Moving` | The room is moving, or going back to its checkpoint. The client resumes at once. |
+        /// | `Timeout` | The connection was silent for too long. The client resumes. |
+        /// | `Unavailable` | The server cannot take the client just now. The client tries again after a pause. |
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum CloseCode {
             $($variant = $code,)*
         }
 
         impl CloseCode {
+            /// Every code, in the order of their numbers.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
+            /// The code's name in the protocol, such as `room_full`.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -159,10 +190,12 @@ close_codes! {
 }
 
 impl CloseCode {
+    /// The WebSocket close code, which is 4000 or more.
     pub fn number(self) -> u16 {
         self as u16
     }
 
+    /// `None` for a number that is not one of this build's codes.
     pub fn from_number(number: u64) -> Option<Self> {
         Self::ALL.iter().copied().find(|code| u64::from(code.number()) == number)
     }
@@ -177,11 +210,14 @@ impl CloseCode {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{reason} ({})", code.name())]
 pub struct Close {
+    /// What a program should go by.
     pub code: CloseCode,
+    /// Text for a player, except with [`CloseCode::Transferred`], where it is the transfer as JSON.
     pub reason: String,
 }
 
 impl Close {
+    /// A close whose `reason` may be shown to a player.
     pub fn new(code: CloseCode, reason: impl Into<String>) -> Self {
         Self { code, reason: reason.into() }
     }

@@ -71,7 +71,7 @@ pub fn write<'a>(types: impl IntoIterator<Item = &'a Type>, out: &mut Vec<u8>) {
     write_lists(&lists, out);
 }
 
-/// Reads what [`write`] wrote, into the same types as they were read back.
+/// Reads what [`write()`] wrote, into the same types as they were read back.
 pub fn read<'a>(
     types: impl IntoIterator<Item = &'a mut Type>,
     reader: &mut Reader<'_>,

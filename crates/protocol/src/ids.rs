@@ -17,16 +17,19 @@ impl EntityId {
     /// The entity that holds the room's state.
     pub const ROOM: Self = Self::new(0, 1);
 
+    /// Puts an id together from its parts. `index` must be below [`INDEXES`](Self::INDEXES), which is not checked.
     #[inline]
     pub const fn new(index: u32, generation: u32) -> Self {
         Self((generation as u64) << Self::INDEX_BITS | index as u64)
     }
 
+    /// The entity's slot, which a later entity may reuse.
     #[inline]
     pub const fn index(self) -> u32 {
         self.0 as u32 % Self::INDEXES
     }
 
+    /// Tells apart the entities that have had the same index.
     #[inline]
     pub const fn generation(self) -> u64 {
         self.0 >> Self::INDEX_BITS
@@ -49,6 +52,7 @@ impl fmt::Debug for EntityId {
 pub struct Id<K>(EntityId, PhantomData<fn() -> K>);
 
 impl<K> Id<K> {
+    /// The same id without its kind.
     #[inline]
     pub const fn entity(self) -> EntityId {
         self.0

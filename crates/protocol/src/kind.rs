@@ -11,20 +11,24 @@ use crate::{
     note = "add `#[derive(Replicate)]` to it"
 )]
 pub trait Kind: Data {
+    /// The kind's name in the schema, which no other kind of the game may have.
     const NAME: &'static str;
     /// Whether the room keeps a history of its position.
     const REWIND: bool = false;
     /// Whether it is despawned when its parent is, and not left where it was.
     const DESPAWNS_WITH_PARENT: bool = false;
 
+    /// Describes the fields that are sent, grouped by who may see them.
     fn schema() -> KindSchema;
 
+    /// Appends the fields of one part (public, team or owner) to `out`, as they would be sent.
     fn capture_part(&self, part: Part, out: &mut Capture);
 
     /// Starts to load what the sent fields keep on the heap.
     #[doc(hidden)]
     fn prefetch_fields(&self) {}
 
+    /// Its position field and its extent, or `None` for a kind with no position.
     fn bounds(&self) -> Option<Bounds>;
 
     /// Its position field, which is relative to its parent if it has one.
@@ -107,6 +111,7 @@ pub trait Rider: Positioned {}
     note = "mark its position field `#[net(position, rewind)]`"
 )]
 pub trait Rewind: Kind {
+    /// `Vec2` or `Vec3`, as its position field has.
     type Point: Point;
 }
 
@@ -118,8 +123,10 @@ pub trait KindVisitor {
 /// A tuple of kinds, or one kind.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a tuple of entity kinds")]
 pub trait Kinds {
+    /// The name of each kind, in the tuple's order.
     const NAMES: &'static [&'static str];
 
+    /// Visits each kind, in the tuple's order.
     fn visit_each(visitor: &mut impl KindVisitor);
 }
 
@@ -152,14 +159,23 @@ kind_tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z A2 B2 C2 D2 E2 
     note = "put `#[game]` above its `impl Game`"
 )]
 pub trait Contract: 'static {
+    /// The kinds of entity that a room may spawn: a tuple of them, or one.
     type Kinds: Kinds;
+    /// The room-wide state, which everyone sees.
     type State: Kind;
+    /// What a client gives with its join.
     type Options: Data;
+    /// One step of a player's continuous control.
     type Input: Data;
+    /// What a client sends to be applied exactly once and in order.
     type Command: Data;
+    /// A command on an entity that the sender owns.
     type EntityCommand: Data;
+    /// What a client asks when it needs an answer.
     type Request: Data;
+    /// The game's answer to a request.
     type Reply: Data;
+    /// What the game sends to clients as a one-off message.
     type Call: Data;
     /// What timers, topics and slow work carry. It never reaches a client.
     type Event: Data + Clone;
@@ -180,6 +196,10 @@ pub trait Contract: 'static {
         Self::Kinds::visit_each(visitor);
     }
 
+    /// Describes the kinds and messages to clients.
+    ///
+    /// # Panics
+    /// If two kinds share a name, whether a present one or a former one.
     fn schema() -> Schema {
         struct Collect(Vec<KindSchema>);
         impl KindVisitor for Collect {

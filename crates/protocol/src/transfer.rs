@@ -8,7 +8,9 @@ use crate::{Close, CloseCode};
 /// hand one out as JSON.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transfer {
+    /// The name that the server hosts the room's game under.
     pub game: String,
+    /// The id of the room that keeps the seat.
     pub room: String,
     /// Works once, and for that user alone.
     pub reservation: String,
@@ -20,6 +22,7 @@ impl Transfer {
         Close::new(CloseCode::Transferred, serde_json::to_string(self).expect("texts are always JSON"))
     }
 
+    /// The transfer that a close carries. `None` if it has another code, or its reason is not a transfer.
     pub fn from_close(close: &Close) -> Option<Self> {
         (close.code == CloseCode::Transferred).then(|| serde_json::from_str(&close.reason).ok())?
     }

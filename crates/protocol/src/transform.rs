@@ -4,9 +4,12 @@ use crate::Data;
 
 /// A point in 2D or 3D. A 2D point lies on the ground, so its y is the z of space.
 pub trait Point: Copy {
+    /// The point in 3D. A 2D point gets a height of 0.
     fn to_space(self) -> Vec3;
+    /// The reverse of [`to_space`](Self::to_space). A 2D point loses the height.
     fn from_space(point: Vec3) -> Self;
 
+    /// Where the point is on the ground: the x and z of space.
     #[inline]
     fn ground(self) -> Vec2 {
         self.to_space().xz()

@@ -7,7 +7,9 @@ use tickwire_protocol::Data;
 /// What a user's scores on a board come to, and which is best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {
+    /// Each user's highest score is kept, and the highest is best.
     Highest,
+    /// Each user's lowest score is kept, and the lowest is best.
     Lowest,
     /// The highest total is best.
     Sum,
@@ -16,6 +18,7 @@ pub enum Rule {
 /// How often a board starts afresh.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Period {
+    /// Never.
     AllTime,
     /// At midnight UTC.
     Daily,
@@ -80,14 +83,17 @@ impl Board {
         Self { kept: Some(periods), ..self }
     }
 
+    /// The name that it was declared with.
     pub const fn name(self) -> &'static str {
         self.name
     }
 
+    /// What a user's scores come to, as its constructor chose.
     pub const fn rule(self) -> Rule {
         self.rule
     }
 
+    /// [`Period::AllTime`], unless it was made [`daily`](Self::daily) or [`weekly`](Self::weekly).
     pub const fn period(self) -> Period {
         self.period
     }
@@ -112,15 +118,20 @@ impl Board {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Query {
+    /// The board to read.
     pub board: Board,
+    /// The user to centre the ranks on, or `None` to read from the top.
     pub around: Option<String>,
     /// It has no effect with `around`.
     pub offset: u32,
+    /// The most ranks to read.
     pub count: usize,
+    /// How many periods back: 0 is the current one.
     pub ago: u32,
 }
 
 impl Query {
+    /// The most ranks in one query. [`Board::top`] and [`Board::around`] lower a larger count to this.
     pub const MAX_COUNT: usize = 1000;
 
     /// Leaves out this many from the top, for a later page.

@@ -25,16 +25,22 @@ thread_local! {
 pub enum To {
     /// Players and spectators.
     All,
+    /// This player or spectator. If they have left, nobody.
     One(PlayerId),
+    /// Players and spectators, less this one.
     AllBut(PlayerId),
+    /// Those who are on this team when the call is made.
     Team(u8),
+    /// Each of these who has not left.
     Some(Vec<PlayerId>),
 }
 
 /// Who gets a call on an entity. Nobody who may not see the entity does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
+    /// Everyone who sees the entity, its owner included.
     Observers,
+    /// Its owner alone. If it has none, nobody.
     Owner,
     /// Its observers, less its owner.
     Others,

@@ -8,6 +8,7 @@ use glam::Vec2;
 pub struct Rng(fastrand::Rng);
 
 impl Rng {
+    /// A generator that draws the same numbers whenever it is given the same seed.
     pub fn new(seed: u64) -> Self {
         Self(fastrand::Rng::with_seed(seed))
     }
@@ -45,6 +46,7 @@ impl Rng {
         self.0.choice(items)
     }
 
+    /// Puts the items in a random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         self.0.shuffle(items);
     }
@@ -52,6 +54,7 @@ impl Rng {
 
 /// A range that [`Rng::range`] can draw from.
 pub trait Sample<T> {
+    /// Draws one number, evenly, from the range. It panics if a range of integers is empty.
     fn sample(self, rng: &mut Rng) -> T;
 }
 

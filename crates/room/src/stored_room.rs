@@ -3,6 +3,7 @@ use std::sync::Arc;
 /// A room as its host stores it.
 #[derive(Clone)]
 pub struct Checkpoint {
+    /// The room in full, as of this checkpoint or an earlier one.
     pub whole: Arc<[u8]>,
     /// All that has changed since `whole`: nothing, if that is new. `None` for a room that is too small for increments.
     pub increment: Option<Arc<[u8]>>,

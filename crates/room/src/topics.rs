@@ -40,14 +40,17 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// A rectangle that includes `min` and not `max`. It is empty unless `min` is the lesser on both axes.
     pub fn rect(min: Vec2, max: Vec2) -> Self {
         Self::Rect { min, max }
     }
 
+    /// A circle that includes its edge.
     pub fn circle(centre: Vec2, radius: f32) -> Self {
         Self::Circle { centre, radius }
     }
 
+    /// Whether the point is inside. A circle's edge is, and of a rectangle's edges only those at `min` are.
     pub fn contains(self, point: Vec2) -> bool {
         match self {
             Self::Rect { min, max } => point.cmpge(min).all() && point.cmplt(max).all(),

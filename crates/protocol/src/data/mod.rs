@@ -26,13 +26,16 @@ pub trait Data: Sized + Send + 'static {
     /// The name under which profiles or effects of the type are stored, if it is not the type's own.
     const STORED_AS: Option<&'static str> = None;
 
+    /// Describes the bytes that [`encode`](Data::encode) writes in `spec.form`, with the bounds that `spec` asks for.
     fn ty(spec: TypeSpec) -> Type;
 
     /// The type's `Default` if it has one, and otherwise zeros and empties.
     fn blank() -> Self;
 
+    /// Appends the value to `out`, laid out as [`ty`](Data::ty) says for that form.
     fn encode(&self, form: Form, out: &mut Vec<u8>);
 
+    /// Reads one value that was written as `ty`, which may be another build's type.
     fn decode(ty: &Type, reader: &mut Reader<'_>) -> Result<Self, DecodeError>;
 
     /// As [`decode`](Data::decode), but a field that the bytes lack keeps the value that it has in `self`. That holds down
@@ -66,7 +69,9 @@ pub trait Key: Data + Ord {}
 pub enum Form {
     /// For the wire, with no rounding asked for yet.
     Wire,
+    /// For the wire, with floats rounded to a multiple of this.
     Step(f64),
+    /// For the wire, with floats as radians, rounded so that a whole turn fits in this many bits.
     Angle(u8),
     /// For the wire, ignoring all rounding.
     Exact,
@@ -107,16 +112,23 @@ impl Form {
 /// What a field's attributes ask of its [`Type`]: a form, and bounds on what clients send.
 #[derive(Debug, Clone, Copy)]
 pub struct TypeSpec {
+    /// How floats are written, and whether server-only fields are.
     pub form: Form,
+    /// The least number that a client may send, or `None` for the type's default.
     pub min: Option<f64>,
+    /// The greatest number that a client may send, or `None` for the type's default.
     pub max: Option<f64>,
+    /// The most bytes of a string, or entries of a collection, that a client may send.
     pub limit: u64,
     depth: u8,
 }
 
 impl TypeSpec {
+    /// [`Form::Wire`], as for a field with no attributes: default bounds, and a limit of 1,024.
     pub const WIRE: Self = Self { form: Form::Wire, min: None, max: None, limit: 1024, depth: 0 };
+    /// As [`WIRE`](Self::WIRE), in [`Form::Exact`].
     pub const EXACT: Self = Self { form: Form::Exact, ..Self::WIRE };
+    /// As [`WIRE`](Self::WIRE), in [`Form::Saved`].
     pub const SAVED: Self = Self { form: Form::Saved, ..Self::WIRE };
 
     /// The spec of what is inside the type called `name`.
@@ -140,13 +152,16 @@ impl TypeSpec {
 /// One part of an entity, flattened as it would be sent.
 #[derive(Debug, Default)]
 pub struct Capture {
+    /// The rounded numbers, in field order, each as a count of its steps.
     pub lanes: Vec<i32>,
+    /// Every other value, encoded end to end in field order.
     pub plain: Vec<u8>,
     /// A lane whose number could not be sent as it is.
     pub unsendable: Option<usize>,
 }
 
 impl Capture {
+    /// Empties it, and keeps its memory.
     #[inline]
     pub fn clear(&mut self) {
         self.lanes.clear();

@@ -10,13 +10,18 @@ pub(crate) const MAX_DEPTH: u8 = 32;
 /// The numbers that a client may send for a field.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Range {
+    /// The least, which is itself allowed.
     pub min: f64,
+    /// The greatest, which is itself allowed.
     pub max: f64,
 }
 
+/// A member of a struct or of an enum's variant.
 #[derive(Debug, Clone)]
 pub struct Field {
+    /// What a reader matches it by, wherever it stands among the fields.
     pub name: String,
+    /// The type of its value.
     pub ty: Type,
     /// Its former names.
     pub was: Vec<String>,
@@ -37,6 +42,7 @@ impl PartialEq for Field {
 }
 
 impl Field {
+    /// A field with no former names.
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
         Self {
             name: name.into(),
@@ -49,9 +55,12 @@ impl Field {
     }
 }
 
+/// One of an enum's alternatives.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Variant {
+    /// What a reader matches it by, wherever it stands among the variants.
     pub name: String,
+    /// In the order that they are written.
     pub fields: Vec<Field>,
     /// Its former names.
     pub was: Vec<String>,
@@ -64,25 +73,45 @@ pub struct Variant {
 /// A struct's or an enum's `dropped` names the members that it no longer has, whose stored values may be lost.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Type {
+    /// No bytes at all.
     Unit,
+    /// One byte, 0 or 1.
     Bool,
+    /// A `uint`, which a client must keep within the range.
     Unsigned(Range),
+    /// An `int`, which a client must keep within the range.
     Signed(Range),
+    /// A `uint` of up to 64 bits, with no range.
     U64,
+    /// An `int` of up to 64 bits, with no range.
     I64,
+    /// A float in four bytes, which a client must keep within the range.
     F32(Range),
+    /// A float in eight bytes, which a client must keep within the range.
     F64(Range),
+    /// A number that is rounded to a multiple of `step`, and written as a 32-bit count of steps.
     Fixed { step: f64, range: Range },
+    /// Radians, rounded so that a whole turn fits in `bits` bits, from 2 to 24.
     Angle { bits: u8 },
+    /// A quaternion, as four rounded components in the order of [`AXES`](Self::AXES).
     Rotation,
+    /// A length and then UTF-8, of which a client may send `limit` bytes.
     String { limit: u64 },
+    /// An entity's id, as a `uint`.
     Entity,
+    /// A player's id, as a `uint`.
     Player,
+    /// A bool, and then the value if that is true.
     Option(Box<Type>),
+    /// A count and then the items in order, of which a client may send `limit`.
     List { limit: u64, item: Box<Type> },
+    /// A count and then the members, of which a client may send `limit`.
     Set { limit: u64, item: Box<Type> },
+    /// A count and then each key with its value. A client may send `limit` entries.
     Map { limit: u64, key: Box<Type>, value: Box<Type> },
+    /// Each field's value in turn, with nothing between them.
     Struct { name: String, fields: Vec<Field>, dropped: Vec<String> },
+    /// A variant's index, and then its fields.
     Enum { name: String, variants: Vec<Variant>, dropped: Vec<String> },
 }
 
@@ -95,10 +124,12 @@ impl Type {
         Self::Struct { name: name.to_owned(), fields, dropped: Vec::new() }
     }
 
+    /// Whether it is `Unsigned`, `Signed`, `U64` or `I64`. Ids are not integers.
     pub fn is_integer(&self) -> bool {
         matches!(self, Self::Unsigned(_) | Self::Signed(_) | Self::U64 | Self::I64)
     }
 
+    /// Whether it is `F32`, `F64`, `Fixed` or `Angle`.
     pub fn is_float(&self) -> bool {
         matches!(self, Self::F32(_) | Self::F64(_) | Self::Fixed { .. } | Self::Angle { .. })
     }
@@ -149,6 +180,7 @@ impl Type {
         }
     }
 
+    /// Appends the description itself, without former names or dropped members.
     pub fn write(&self, out: &mut Vec<u8>) {
         out.push(self.tag_and_name().0);
         match self {
@@ -187,6 +219,7 @@ impl Type {
         }
     }
 
+    /// Reads a description that [`write`](Self::write) wrote. It fails on one that is malformed or nests more than 32 deep.
     pub fn read(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         Self::read_at(reader, 0)
     }
@@ -329,6 +362,7 @@ fn write_fields(name: &str, fields: &[Field], out: &mut Vec<u8>) {
 }
 
 impl Variant {
+    /// A variant with no former names and no dropped fields.
     pub fn new(name: impl Into<String>, fields: Vec<Field>) -> Self {
         Self { name: name.into(), fields, was: Vec::new(), dropped: Vec::new() }
     }

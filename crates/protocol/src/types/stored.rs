@@ -143,14 +143,17 @@ impl Type {
         Self::record(SERDE, vec![Field::new("bytes", Self::String { limit: 0 })])
     }
 
+    /// Whether this is the type that [`serde`](Self::serde) gives.
     pub fn is_serde(&self) -> bool {
         matches!(self, Self::Struct { name, .. } if name == SERDE)
     }
 
+    /// Whether a field at any depth inside it is `#[net(serde)]`.
     pub fn holds_serde(&self) -> bool {
         self.any_field(&|field| field.ty.is_serde())
     }
 
+    /// Whether a field at any depth inside it is `#[net(unsaved)]`.
     pub fn holds_unsaved(&self) -> bool {
         self.any_field(&|field| field.name == UNSAVED)
     }

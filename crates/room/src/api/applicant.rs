@@ -7,11 +7,13 @@ use crate::seat::Identity;
 
 /// Someone who asks for a seat, as [`Game::admit`](crate::Game::admit) sees them.
 pub struct Applicant<'a> {
+    /// Who the server's authentication takes them for.
     pub identity: &'a Identity,
     /// The room that they named, which may not exist. `None` if they leave the choice to the server.
     pub room: Option<&'a str>,
     /// Their own text. It becomes the metadata of a room that their join makes.
     pub filter: &'a BTreeMap<String, String>,
+    /// They ask for a spectator's seat.
     pub spectate: bool,
     /// They ask that a room which their join makes be private.
     pub private: bool,

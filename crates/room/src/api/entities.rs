@@ -34,10 +34,12 @@ impl<G: Contract> Room<G> {
         self.core.despawn(id.into())
     }
 
+    /// Whether the entity is alive. It is false from the moment of its despawn.
     pub fn exists(&self, id: impl Into<EntityId>) -> bool {
         self.core.world.entity(id.into()).is_some()
     }
 
+    /// `None` if the entity has been despawned, or is of another kind.
     pub fn get<K: Kind>(&self, id: Id<K>) -> Option<&K>
     where
         G: Has<K>,
@@ -45,6 +47,7 @@ impl<G: Contract> Room<G> {
         self.core.world.get(G::INDEX, id.entity())
     }
 
+    /// As [`get`](Self::get), for changing the entity. Clients are sent what differs at the next frame.
     pub fn get_mut<K: Kind>(&mut self, id: Id<K>) -> Option<&mut K>
     where
         G: Has<K>,
@@ -94,6 +97,7 @@ impl<G: Contract> Room<G> {
         self.each().map(|(id, _)| id).collect()
     }
 
+    /// How many entities of a kind are alive, whoever can see them.
     pub fn count<K: Kind>(&self) -> usize
     where
         G: Has<K>,
@@ -106,6 +110,7 @@ impl<G: Contract> Room<G> {
         self.core.world.get(STATE, EntityId::ROOM).expect("the state cannot be despawned")
     }
 
+    /// As [`state`](Self::state), for changing it. Clients are sent what differs at the next frame.
     pub fn state_mut(&mut self) -> &mut G::State {
         self.core.world.get_mut(STATE, EntityId::ROOM).expect("the state cannot be despawned")
     }
@@ -132,6 +137,7 @@ impl<G: Contract> Room<G> {
         owned.filter(move |entity| usize::from(entity.kind) == kind)
     }
 
+    /// The player's entities of a kind, avatars included, in id order. It is empty for a player who is gone.
     pub fn owned<K: Kind>(&self, player: PlayerId) -> Vec<Id<K>>
     where
         G: Has<K>,
@@ -148,6 +154,7 @@ impl<G: Contract> Room<G> {
         self.owned_of_kind(player, G::INDEX).find(|entity| entity.traits.avatar).map(|entity| entity.id.of())
     }
 
+    /// The entity that [`avatar_id`](Self::avatar_id) names. `None` if the player has no avatar of this kind, or is gone.
     #[inline]
     pub fn avatar<K: Kind>(&self, player: PlayerId) -> Option<&K>
     where
@@ -156,6 +163,7 @@ impl<G: Contract> Room<G> {
         self.get(self.avatar_id(player)?)
     }
 
+    /// As [`avatar`](Self::avatar), for changing it.
     pub fn avatar_mut<K: Kind>(&mut self, player: PlayerId) -> Option<&mut K>
     where
         G: Has<K>,
@@ -242,6 +250,7 @@ pub struct EntityMut<'a, K> {
 }
 
 impl<K> EntityMut<'_, K> {
+    /// The id that this handle was made for, whether or not the entity is alive.
     pub fn id(&self) -> Id<K> {
         self.id.of()
     }
@@ -296,6 +305,7 @@ impl<K> EntityMut<'_, K> {
         self.edit(|traits| traits.team = Some(team))
     }
 
+    /// Says who may see it, in place of the default: everyone who has it in view.
     pub fn visible_to(self, visibility: Visibility) -> Self {
         self.edit(|traits| traits.visibility = visibility)
     }
@@ -321,6 +331,7 @@ impl<K> EntityMut<'_, K> {
         self
     }
 
+    /// Ends its subscription to the topic, if it has one.
     pub fn unsubscribe(self, topic: &str) -> Self {
         self.core.record.topics.unsubscribe(self.id, topic);
         self

@@ -15,6 +15,7 @@ use crate::topics::Notice;
 /// in one takes that room alone back to its last checkpoint.
 #[allow(unused_variables)]
 pub trait Game: Contract + Data {
+    /// The settings of every room of this game.
     fn settings() -> Settings {
         Settings::default()
     }
@@ -59,6 +60,7 @@ pub trait Game: Contract + Data {
     /// delays the step and does not change it.
     fn input(&mut self, room: &mut Room<Self>, player: PlayerId, input: Self::Input) {}
 
+    /// A command from a player. Each one's commands arrive exactly once, in the order that they were sent.
     fn command(&mut self, room: &mut Room<Self>, player: PlayerId, command: Self::Command) {}
 
     /// A command on a living entity that the player owns.
@@ -121,7 +123,9 @@ pub trait Game: Contract + Data {
 
 /// An owner's proposed values for its entity's `owner_writes` fields.
 pub struct Write<'a> {
+    /// The owner who made the write.
     pub player: PlayerId,
+    /// The entity that it would change.
     pub entity: EntityId,
     /// Seconds since the last accepted write or correction, at most one: the time in which the owner made this move.
     pub elapsed: f32,

@@ -46,6 +46,7 @@ impl<G: Contract> Room<G> {
         self.core.record.topics.subscribe(EntityId::ROOM, topic.into());
     }
 
+    /// Ends the room's own subscription to the topic, if it has one. Entities keep theirs.
     pub fn unsubscribe(&mut self, topic: &str) {
         self.core.record.topics.unsubscribe(EntityId::ROOM, topic);
     }

@@ -75,6 +75,7 @@ impl<G: Contract> Room<G> {
         &self.core.record.id
     }
 
+    /// The room's random generator. It is saved with the room, so a loaded room draws the same numbers.
     pub fn rng(&mut self) -> &mut Rng {
         &mut self.core.rng
     }

@@ -26,14 +26,18 @@ impl<G: Contract> Room<G> {
         self.seated(|seat| !seat.record.spectator)
     }
 
+    /// Everyone with a spectator's seat, connected or not, in the order that they joined.
     pub fn spectators(&self) -> Vec<PlayerId> {
         self.seated(|seat| seat.record.spectator)
     }
 
+    /// Whether they have a spectator's seat. It is false for someone who is gone.
     pub fn is_spectator(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| seat.record.spectator)
     }
 
+    /// False while the seat waits for the player to come back, and once they are gone. It stays true while they follow a room
+    /// that moved.
     pub fn is_connected(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| !seat.record.is_away())
     }
@@ -77,6 +81,7 @@ impl<G: Contract> Room<G> {
         self.core.end_seat(player, &Close::new(CloseCode::Kicked, reason));
     }
 
+    /// `None` if the player is on no team, or is gone.
     pub fn team(&self, player: PlayerId) -> Option<u8> {
         self.core.seats.get(player)?.record.team
     }

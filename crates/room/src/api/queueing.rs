@@ -12,15 +12,19 @@ const MAX_WANTED_BYTES: usize = 4096;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EnqueueError {
+    /// The party has no players.
     #[error("a party needs at least one player")]
     Empty,
     /// They are a spectator, or are leaving, or have left.
     #[error("someone in the party has no player's seat in this room")]
     NotAPlayer(PlayerId),
+    /// This player is in a queue already, and must be dequeued first.
     #[error("someone in the party is in a queue already, and must leave it first")]
     AlreadyQueued(PlayerId),
+    /// The party is larger than the `capacity` of a room of that game.
     #[error("a party for that game has at most {capacity} players")]
     TooMany { capacity: u32 },
+    /// What the party wants takes `bytes` as JSON, which is over the limit of 4,096.
     #[error("what the party wants takes {bytes} bytes, and the limit is {MAX_WANTED_BYTES}")]
     TooLarge { bytes: usize },
 }
@@ -74,6 +78,7 @@ impl<G: Contract> Room<G> {
         ticket.players
     }
 
+    /// Whether the player is in a party that this room has [queued](Self::enqueue), for any game.
     pub fn is_queued(&self, player: PlayerId) -> bool {
         self.core.record.tickets.has(player)
     }

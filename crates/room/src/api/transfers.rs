@@ -17,6 +17,7 @@ pub struct Destination<G> {
 }
 
 impl<G> Destination<G> {
+    /// The room's id. The room need not exist yet.
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -33,6 +33,7 @@ pub struct Settings {
     pub reservation_timeout: Duration,
     /// The furthest that lag compensation looks back.
     pub max_rewind: Duration,
+    /// Bounds on a room's entities, timers and queues.
     pub limits: Limits,
 }
 
@@ -89,7 +90,9 @@ impl Settings {
 /// Bounds on what one room holds. `docs/limits.md` says what happens past each.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Limits {
+    /// Living entities, not counting the room's state. A spawn past it panics.
     pub entities: u32,
+    /// Timers that are set at one time. Setting one past it panics.
     pub timers: u32,
     /// Slow work in flight.
     pub work: u32,

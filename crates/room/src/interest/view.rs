@@ -18,6 +18,7 @@ impl View {
         Self { follows: Some(entity.into()), centre: Vec2::ZERO, size, cap: None }
     }
 
+    /// A box that stays where it is put. `size` is its whole width and height.
     pub fn at(centre: Vec2, size: Vec2) -> Self {
         Self { follows: None, centre, size, cap: None }
     }
@@ -28,14 +29,17 @@ impl View {
         Self { cap: Some(entities), ..self }
     }
 
+    /// What [`at_most`](Self::at_most) was given, or `None` if there is no cap.
     pub fn cap(&self) -> Option<u32> {
         self.cap
     }
 
+    /// The middle of the box. For a view [`around`](Self::around) an entity, it is zero until the room has looked the entity up.
     pub fn centre(&self) -> Vec2 {
         self.centre
     }
 
+    /// The whole width and height of the box, in the units of positions.
     pub fn size(&self) -> Vec2 {
         self.size
     }

@@ -40,11 +40,14 @@ use crate::seat::{ConnectionId, Identity, Outbox};
 use crate::stats::Stats;
 use crate::stored_room::Checkpoint;
 
+/// Where a room is in its life.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
+    /// It runs ticks and takes messages.
     Running,
     /// Persistent, and empty for a while: the host may store it and let it go. It still works if kept.
     Dormant,
+    /// It has ended for good.
     Closed,
     /// Game code panicked. The host ends the connections that are left, and may [recover](Blueprint::recover) the room.
     Failed,

@@ -15,7 +15,9 @@ use crate::definition::Definition;
 pub struct Party<'a, W> {
     /// The `user` of each one's identity.
     pub users: &'a [String],
+    /// What its room gave to `enqueue`.
     pub wanted: &'a W,
+    /// How long it has been in the queue.
     pub waited: Duration,
     /// Its place among the round's candidates.
     pub(super) index: usize,
@@ -26,9 +28,13 @@ pub struct Party<'a, W> {
 pub struct Backfill<'a, W> {
     /// The room's id.
     pub room: &'a str,
+    /// How many more players the room asks for.
     pub seats: u32,
+    /// The team that they are to be on, if the room named one.
     pub team: Option<u8>,
+    /// The room, described as a party would ask for it.
     pub wanted: &'a W,
+    /// How long the request has been in the queue.
     pub waited: Duration,
     pub(super) index: usize,
 }
@@ -69,6 +75,7 @@ impl<G: Contract> Match<G> {
         self
     }
 
+    /// Adds a party, whose players are on `team` when they join.
     pub fn with_team(mut self, team: u8, party: &Party<'_, G::Wanted>) -> Self {
         self.parties.push((party.index, Some(team)));
         self

@@ -19,18 +19,25 @@ const LONGEST_SEGMENT: u64 = 1 << 22;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RecordingError {
+    /// The bytes do not start as a recording does.
     #[error("it is not a recording")]
     NotOne,
+    /// It is cut short before anything that can be played.
     #[error("it is cut short before anything that can be played")]
     Empty,
+    /// It is too damaged to play.
     #[error("it is damaged")]
     Damaged,
+    /// It has this format version, which this build does not read.
     #[error("it has format version {0}, so it is from another build; replay it with that build")]
     Version(u8),
+    /// It holds the recordings of more than one room.
     #[error("it holds the recordings of several rooms")]
     SeveralRooms,
+    /// It is from a build that differs from this one in what the text names.
     #[error("it is from another build, whose {0} differ from this one's; replay it with that build")]
     OtherBuild(&'static str),
+    /// The room that it starts from cannot be loaded.
     #[error("its room cannot be loaded: {0}")]
     Unloadable(#[from] LoadError),
 }

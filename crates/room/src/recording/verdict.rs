@@ -25,6 +25,7 @@ pub struct Verdict {
     pub panics: Vec<(Tick, String)>,
     /// The first tick in which the replay was found to differ, and how.
     pub difference: Option<(Tick, String)>,
+    /// What is wrong with the recording itself. The replay went around these.
     pub flaws: Vec<Flaw>,
 }
 

@@ -13,8 +13,10 @@ use super::{Entity, Visibility, World, change_cell};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum AttachError {
+    /// The rider or the parent has been despawned, or never existed.
     #[error("{rider} cannot ride on {parent}: one of them does not exist")]
     Missing { rider: String, parent: String },
+    /// The parent has no position field that is sent to all who see it.
     #[error(
         "{rider} cannot ride on {parent}, which has no `#[net(position)]` field that is sent to all who see it"
     )]

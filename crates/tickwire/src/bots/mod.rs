@@ -20,6 +20,7 @@ pub(crate) const ACT_EVERY: Duration = Duration::from_millis(100);
 
 /// How one bot plays a game. Give it to [`Server::bot`](crate::Server::bot), or to a test room's `add_bot`.
 pub trait Bot: Sized + Send + 'static {
+    /// The game that it plays.
     type Game: Contract;
 
     /// The bot with this number, and its join options. One that is transferred goes on as a new bot of the game that it is sent

@@ -11,6 +11,7 @@ use serde::Serialize;
 /// The results of a run. `--json` prints it.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Report {
+    /// Bots that got into a room.
     pub joined: u64,
     /// Bots that never got in.
     pub failed: u64,
@@ -20,9 +21,11 @@ pub struct Report {
     pub resumed: u64,
     /// Times that a bot was sent on to another room.
     pub transfers: u64,
+    /// Messages from the server that a bot could not read.
     pub decode_errors: u64,
     /// Per client, as is the next, counted from when the last bot joined.
     pub updates_per_second: f64,
+    /// Bytes received, counted from when the last bot joined.
     pub bytes_per_client_per_second: f64,
     /// Between two updates of any one client.
     pub longest_gap_ms: u64,
@@ -34,7 +37,9 @@ pub struct Report {
     pub rooms: BTreeMap<String, u64>,
     /// From dialling to the first complete state.
     pub join_ms: Percentiles,
+    /// Between one update of a client and its next.
     pub gap_ms: Percentiles,
+    /// From a bot to the server and back, unsmoothed.
     pub round_trip_ms: Percentiles,
     /// Why bots failed or were lost, with the number for each reason.
     pub problems: BTreeMap<String, u64>,

@@ -37,6 +37,7 @@ type Stay<'a> = Pin<Box<dyn Future<Output = Result<Option<Transfer>, String>> + 
 pub struct Behaviour(fn(&mut RunningBot, Option<Transfer>) -> Stay<'_>);
 
 impl Behaviour {
+    /// Bots that play as `B` does.
     pub fn of<B: Bot>() -> Self {
         Self(|bot, transfer| Box::pin(bot.play::<B>(transfer)))
     }

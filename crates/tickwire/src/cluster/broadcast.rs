@@ -20,14 +20,18 @@ use crate::store::{NodeRecord, RoomKey};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Location {
+    /// The name that the room's game is hosted under.
     pub game: String,
+    /// The room's id.
     pub room: String,
+    /// The user's id as a player of that room.
     #[serde(with = "PlayerNumber")]
     pub player: PlayerId,
     /// From `Room::set_label`.
     pub label: String,
     /// False while the seat waits for them to come back.
     pub connected: bool,
+    /// Whether the seat is a spectator's.
     pub spectator: bool,
     /// The address of the node that runs the room.
     pub node: String,

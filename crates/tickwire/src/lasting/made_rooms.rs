@@ -17,6 +17,7 @@ const STAMP: &str = "new";
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct MadeRoom {
+    /// The id that clients join the room by.
     pub id: String,
     /// By user. Give each to its user's client, which joins with it.
     pub reservations: BTreeMap<String, Transfer>,

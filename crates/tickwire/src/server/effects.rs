@@ -44,6 +44,7 @@ impl Attempt {
         &self.room
     }
 
+    /// The server that runs this attempt, for a handler that acts on its rooms.
     pub fn handle(&self) -> &Handle {
         &self.handle
     }
@@ -53,6 +54,7 @@ impl Attempt {
 pub trait EffectHandler<E>:
     Fn(E, Attempt) -> <Self as EffectHandler<E>>::Future + Send + Sync + 'static
 {
+    /// What one attempt returns, to be awaited.
     type Future: Future<Output = TaskResult> + Send + 'static;
 }
 

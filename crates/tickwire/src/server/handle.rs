@@ -146,6 +146,7 @@ impl Running {
         Self { handle, thread: Some(thread) }
     }
 
+    /// A handle on this server, which can be cloned and sent to other threads.
     pub fn handle(&self) -> Handle {
         self.handle.clone()
     }

@@ -82,6 +82,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// A server that hosts no games yet.
     pub fn new() -> Self {
         Self::default()
     }

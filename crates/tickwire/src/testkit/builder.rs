@@ -30,6 +30,7 @@ impl<G: Game> Builder<G> {
         }
     }
 
+    /// Sets the room's id, which is `test` by default.
     pub fn id(mut self, id: &str) -> Self {
         self.setup.id = id.to_owned();
         self
@@ -41,6 +42,7 @@ impl<G: Game> Builder<G> {
         self
     }
 
+    /// Adds an entry to the metadata that the room starts with, in place of any with that key.
     pub fn metadata(mut self, key: &str, value: &str) -> Self {
         self.setup.metadata.insert(key.to_owned(), value.to_owned());
         self
@@ -101,6 +103,7 @@ impl<G: Game> Builder<G> {
         blueprint
     }
 
+    /// Creates the room, with nobody in it.
     pub fn build(self) -> TestRoom<G> {
         self.build_for()
     }

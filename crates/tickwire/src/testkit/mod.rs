@@ -65,10 +65,12 @@ pub use self::test_room::TestRoom;
 pub use self::test_server::{TestPlayer, TestServer};
 pub use self::vectors::{StepVectors, check_file};
 
+/// Short for [`Duration::from_secs_f64`], which panics on a number that is negative, too large or not finite.
 pub fn seconds(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds)
 }
 
+/// Short for [`Duration::from_millis`].
 pub fn millis(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
 }

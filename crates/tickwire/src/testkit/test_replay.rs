@@ -50,10 +50,12 @@ impl<G: Game> TestReplay<G> {
         Ok(test)
     }
 
+    /// The game's value, as far as the replay has played.
     pub fn game(&self) -> &G {
         self.replay.machine().game::<G>().expect("the room is of this game").0
     }
 
+    /// The room, as far as the replay has played.
     pub fn room(&self) -> &Room<G> {
         self.replay.machine().game::<G>().expect("the room is of this game").1
     }
@@ -97,6 +99,10 @@ impl<G: Game> TestReplay<G> {
         self.run_until(|replay| replay.room().now() >= tick);
     }
 
+    /// Plays all that is left of the recording.
+    ///
+    /// # Panics
+    /// If it cannot be played further, or if game code panics and failure is not allowed.
     #[track_caller]
     pub fn run_to_end(&mut self) {
         while self.step() {}

@@ -46,6 +46,7 @@ pub(super) struct Rules {
 }
 
 impl<G: Game> TestRoom<G> {
+    /// An empty room of `G::default()`, with the game's own settings, a seed of 1 and a link with no delay.
     pub fn new() -> Self
     where
         G: Default,
@@ -171,6 +172,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         self.try_join(Join::new("").options(&options)).expect("the join was refused")
     }
 
+    /// As [`join`](Self::join), in a spectator's seat. It panics if the join is refused.
     #[track_caller]
     pub fn spectate(&mut self, options: C::Options) -> PlayerId {
         self.try_join(Join::new("").options(&options).spectate()).expect("the join was refused")
@@ -229,10 +231,12 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         self.simulation.peers.iter().map(|peer| &peer.client)
     }
 
+    /// The game's value on the server. Use [`edit`](Self::edit) to change it.
     pub fn game(&self) -> &G {
         self.machine().game::<G>().expect("the room is of this game").0
     }
 
+    /// The room as the server has it, which may be ahead of what the clients have.
     pub fn room(&self) -> &Room<G> {
         self.machine().game::<G>().expect("the room is of this game").1
     }
@@ -251,10 +255,12 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         }
     }
 
+    /// Whether the room is running, dormant, closed or failed.
     pub fn status(&self) -> RoomStatus {
         self.machine().status()
     }
 
+    /// What the room has counted since it was made or last loaded.
     pub fn stats(&self) -> &Stats {
         self.machine().stats()
     }
@@ -319,10 +325,12 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         self.running().blueprint().settings().tick / 2
     }
 
+    /// Runs the room and its clients for this much virtual time, to the nearest half tick.
     pub fn run(&mut self, duration: Duration) {
         (0..duration.div_duration_f64(self.frame_length()).round() as u64).for_each(|_| self.run_frame());
     }
 
+    /// Runs the room and its clients for the length of this many ticks.
     pub fn run_ticks(&mut self, ticks: u64) {
         (0..ticks * 2).for_each(|_| self.run_frame());
     }
@@ -428,6 +436,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         });
     }
 
+    /// Changes one player's link from now on. It panics if no client has had that player's seat.
     #[track_caller]
     pub fn set_link(&mut self, player: PlayerId, link: Link) {
         let peer = self.peer(player);

@@ -66,6 +66,7 @@ fn games_of(server: Server) -> Result<(Build, Vec<Blueprint>), ServerError> {
 }
 
 impl TestServer {
+    /// As [`seeded`](Self::seeded), with a seed of 1.
     pub fn new(server: Server) -> Self {
         Self::seeded(server, 1)
     }
@@ -152,6 +153,7 @@ impl TestServer {
         self.try_join(user, join).expect("the join was refused")
     }
 
+    /// As [`join`](Self::join), but a refusal is an error and not a panic.
     #[track_caller]
     pub fn try_join<G: Contract>(&mut self, user: &str, join: Join) -> Result<TestPlayer<G>, Close> {
         let player = self.connect(user, join);
@@ -385,6 +387,7 @@ impl TestServer {
         }
     }
 
+    /// Runs the rooms and their clients in whole frames, until at least this much virtual time has passed.
     pub fn run(&mut self, duration: Duration) {
         let end = self.now() + duration;
         while self.now() < end {

@@ -12,6 +12,7 @@ pub struct StepVectors {
 }
 
 impl StepVectors {
+    /// Starts with no steps recorded.
     pub fn new() -> Self {
         Self::default()
     }

@@ -30,10 +30,10 @@ const HOOK_DEADLINE: Duration = Duration::from_secs(10);
 pub(crate) type Hook =
     Arc<dyn Fn(Login) -> Pin<Box<dyn Future<Output = Result<Identity, String>> + Send>> + Send + Sync>;
 
-/// What the [authentication hook](super::Server::auth) is given.
+/// What the [authentication hook](crate::Server::auth) is given.
 #[non_exhaustive]
 pub struct Login {
-    /// Empty for a request to one of the game's [routes](super::Server::routes).
+    /// Empty for a request to one of the game's [routes](crate::Server::routes).
     pub game: String,
     /// The hello's `auth`, or a request's bearer token.
     pub token: Option<String>,

@@ -18,7 +18,9 @@ use crate::transport::Faults;
 /// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Link {
+    /// The mean time to the server and back. A message takes half of it.
     pub round_trip: Duration,
+    /// How widely a message's time varies: by up to half of this either way.
     pub jitter: Duration,
     faults: Faults,
 }
