@@ -4,7 +4,9 @@ use crate::{Data, Tick};
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq)]
 #[net(in_step)]
 pub struct Animator<S> {
+    /// What is playing.
     pub state: S,
+    /// When that began.
     pub since: Tick,
 }
 
@@ -27,6 +29,7 @@ impl<S: PartialEq> Animator<S> {
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[net(in_step)]
 pub struct Trigger {
+    /// How often it has fired. It wraps.
     pub count: u32,
 }
 

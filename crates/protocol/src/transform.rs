@@ -68,6 +68,7 @@ impl<P: Point> Position for P {
 /// A place and a heading in 2D. The place is rounded to 0.001 unless the field has a `step`.
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq)]
 pub struct Transform2 {
+    /// In the world, or relative to the parent of an entity that rides.
     #[net(default_step = 0.001)]
     pub at: Vec2,
     /// Radians.
@@ -78,8 +79,10 @@ pub struct Transform2 {
 /// A place and a rotation in 3D. The place is rounded to 0.001 unless the field has a `step`.
 #[derive(Data, Debug, Clone, Copy, Default, PartialEq)]
 pub struct Transform3 {
+    /// In the world, or relative to the parent of an entity that rides.
     #[net(default_step = 0.001)]
     pub at: Vec3,
+    /// Of length 1.
     pub rotation: Quat,
 }
 

@@ -155,6 +155,7 @@ pub struct Rank {
     pub user: String,
     /// As it was when they last scored.
     pub name: String,
+    /// Their best or their sum, by the board's rule.
     pub score: i64,
 }
 

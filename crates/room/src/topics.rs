@@ -12,12 +12,16 @@ use crate::world::World;
 pub struct Notice<E> {
     /// The subscribing entity, or [`EntityId::ROOM`] for the room's own subscription.
     pub to: EntityId,
+    /// The one that it subscribed to.
     pub topic: String,
+    /// The event, or the crossing of a zone.
     pub what: What<E>,
 }
 
+/// What a [`Notice`] tells of.
 #[derive(Data, Debug, Clone, PartialEq)]
 pub enum What<E> {
+    /// A hook published this event to the topic.
     Published(E),
     /// The entity's centre came into the topic's zone.
     Entered(EntityId),
@@ -29,14 +33,9 @@ pub enum What<E> {
 #[derive(Data, Debug, Clone, Copy, PartialEq)]
 pub enum Shape {
     /// Includes `min` and not `max`, so rectangles that share an edge share no point.
-    Rect {
-        min: Vec2,
-        max: Vec2,
-    },
-    Circle {
-        centre: Vec2,
-        radius: f32,
-    },
+    Rect { min: Vec2, max: Vec2 },
+    /// All within `radius` of `centre`.
+    Circle { centre: Vec2, radius: f32 },
 }
 
 impl Shape {

@@ -63,7 +63,7 @@ impl<G: Contract> Room<G> {
         self.core.world.rows(G::INDEX).1.iter()
     }
 
-    /// Each entity that this yields is compared with what was last sent, so prefer [`get_mut`](Self::get_mut) for changing
+    /// Every entity of a kind. Each that this yields is compared with what was last sent, so prefer [`get_mut`](Self::get_mut) for changing
     /// a few among very many.
     pub fn all_mut<K: Kind>(&mut self) -> impl ExactSizeIterator<Item = &mut K>
     where

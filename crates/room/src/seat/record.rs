@@ -10,9 +10,13 @@ use crate::interest::{Observer, Sight, View};
 /// Who a player is, as the server's authentication hook decided. A client has no say in it.
 #[derive(Data, Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {
+    /// The id that their profile, scores and ban are kept under.
     pub user: String,
+    /// They have no account, and the server made up their user.
     pub guest: bool,
+    /// They came with the admin token, or the hook gave them its rights.
     pub admin: bool,
+    /// Whatever else the hook or their token says of them.
     pub claims: BTreeMap<String, String>,
 }
 

@@ -15,9 +15,11 @@ pub enum Visibility {
     Always,
     /// Its team, whatever their view.
     Team,
+    /// Its owner alone, whatever their view.
     Owner,
     /// Those who have it in view, when the game's `sees` hook agrees.
     Ruled,
+    /// It stays on the server, even if it has an owner.
     Nobody,
 }
 

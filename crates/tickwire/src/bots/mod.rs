@@ -13,7 +13,7 @@ pub use tickwire_client::{Client, Event};
 use tickwire_protocol::Contract;
 pub use tickwire_room::Rng;
 
-pub use self::report::Report;
+pub use self::report::{Percentiles, Report};
 pub use self::swarm::{Behaviour, measure};
 
 pub(crate) const ACT_EVERY: Duration = Duration::from_millis(100);

@@ -16,6 +16,7 @@ use ipnet::IpNet;
 /// The options of `serve`. [`Default`] gives those of an empty command line.
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
+#[allow(rustdoc::bare_urls, reason = "the comments are also the text of --help")]
 pub struct Options {
     /// Address to listen on; 0.0.0.0:3000 opens the server to the network, as does a PORT variable
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:3000", value_parser = parse_address)]

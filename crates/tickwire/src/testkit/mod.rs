@@ -56,7 +56,10 @@ use std::time::Duration;
 
 pub use tickwire_client::{Change, Client, Event, Join, Removal, RequestError, SendError, Status};
 pub use tickwire_protocol::{Close, CloseCode};
-pub use tickwire_room::host::{Checkpoint, Flaw, RecordingError, Status as RoomStatus, Verdict};
+pub use tickwire_room::host::{
+    Checkpoint, FieldTraffic, Flaw, LoadError, RecordingError, Stats as RoomStats, Status as RoomStatus,
+    Verdict,
+};
 
 pub use self::builder::Builder;
 pub use self::network::Link;
