@@ -1,5 +1,6 @@
 // `tickwire/spawns`: entities that a step spawns, from the moment that it does until the server confirms or rejects them.
-// A step runs many times for one input, so each run replaces what the last run for that entity and input spawned.
+// A step runs many times for one input. The last run decides what is spawned. The run in which the input was sent decides its
+// values, since a later one may read a world that has moved on.
 import { INDEXES, NetState } from "./entity.ts";
 import type { SpawnRecord } from "./frame.ts";
 import type { GameTypes, KindName } from "./game.ts";
@@ -65,7 +66,7 @@ class Spawns implements SpawnHooks {
     const layout = this.#core.world.pages.kinds.find(({ name }) => name === kind);
     if (!this.#running || !layout) return;
     const earlier = this.#ofRun().find((it) => it.doubtful && it.layout === layout);
-    if (earlier) Object.assign(earlier, { fields: clone(fields), doubtful: false });
+    if (earlier) earlier.doubtful = false;
     else this.#unconfirmed.push({ ...this.#running, layout, fields: clone(fields) });
   };
 

@@ -334,7 +334,7 @@ impl RoomCore {
     fn change_scene(&mut self, scene: u64) {
         self.scenes.change(scene);
         self.inputs.abandon();
-        self.world.settle_spawns(self.inputs.pending(false));
+        self.world.settle_spawns(self.inputs.pending(false), self.inputs.last());
         self.writes.clear();
     }
 
@@ -477,7 +477,7 @@ impl RoomCore {
 
     /// Call this after steps have run, and after inputs are confirmed or abandoned.
     fn settle_spawns(&mut self) {
-        let kinds = self.world.settle_spawns(self.inputs.pending(self.takes_inputs()));
+        let kinds = self.world.settle_spawns(self.inputs.pending(self.takes_inputs()), self.inputs.last());
         if kinds.is_empty() {
             return;
         }

@@ -1,6 +1,7 @@
 //! Entities that a step spawns, from the moment that it does until the server confirms or rejects them.
 //!
-//! A step runs many times for one input, so each run replaces what the last run for that entity and input spawned.
+//! A step runs many times for one input. The last run decides what is spawned. The run in which the input was sent decides its
+//! values, since a later one may read a world that has moved on.
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -31,6 +32,8 @@ struct Unconfirmed {
     id: EntityId,
     cause: Cause,
     kind: Arc<KindLayout>,
+    /// Its values are from a run of an input that had been sent.
+    is_fixed: bool,
 }
 
 /// What steps have done since the last [`Spawns::settle`].
@@ -90,8 +93,8 @@ impl Spawns {
         runs.spawned.push((cause, layout, parts));
     }
 
-    /// Takes in the runs so far. Only the `pending` inputs can still spawn anything.
-    pub fn settle(&mut self, pending: RangeInclusive<u64>) -> Vec<Outcome> {
+    /// Takes in the runs so far. Only the `pending` inputs can still spawn anything, and those up to `sent` cannot change.
+    pub fn settle(&mut self, pending: RangeInclusive<u64>, sent: u64) -> Vec<Outcome> {
         let Runs { ran, spawned, .. } = self.runs.get_mut().unwrap_or_else(PoisonError::into_inner);
         let is_in_doubt =
             |it: &mut Unconfirmed| ran.contains(&it.cause) || !pending.contains(&it.cause.input);
@@ -100,13 +103,22 @@ impl Spawns {
         let mut outcomes = Vec::new();
         for (cause, kind, parts) in spawned.drain(..).filter(|(cause, ..)| pending.contains(&cause.input)) {
             let id = match doubtful.iter().position(|it| it.cause == cause && it.kind.name == kind.name) {
+                Some(at) if doubtful[at].is_fixed => {
+                    self.unconfirmed.push(doubtful.remove(at));
+                    continue;
+                }
                 Some(at) => doubtful.remove(at).id,
                 None => {
                     self.count = self.count.wrapping_add(1);
                     EntityId::new(EntityId::ROOM.index(), self.count % (1 << 30) + 2)
                 }
             };
-            self.unconfirmed.push(Unconfirmed { id, cause, kind: kind.clone() });
+            self.unconfirmed.push(Unconfirmed {
+                id,
+                cause,
+                kind: kind.clone(),
+                is_fixed: cause.input <= sent,
+            });
             outcomes.push(Outcome::Spawned(
                 Origin { predicted: id, input: cause.input, tick: None },
                 kind,

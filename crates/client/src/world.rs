@@ -149,9 +149,9 @@ impl World {
     }
 
     /// Adds, changes and removes what steps have spawned, and returns the kinds that have new values.
-    pub(crate) fn settle_spawns(&mut self, pending: RangeInclusive<u64>) -> Vec<Arc<KindLayout>> {
+    pub(crate) fn settle_spawns(&mut self, pending: RangeInclusive<u64>, sent: u64) -> Vec<Arc<KindLayout>> {
         let mut kinds = Vec::new();
-        for outcome in self.spawns.settle(pending) {
+        for outcome in self.spawns.settle(pending, sent) {
             match outcome {
                 Outcome::Rejected(entity) => {
                     self.take_effect(Event::Removed { entity, reason: Removal::Rejected })

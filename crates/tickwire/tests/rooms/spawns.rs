@@ -195,6 +195,21 @@ fn a_held_trigger_spawns_each_pellet_once_at_any_distance() {
 }
 
 #[test]
+fn a_spawn_keeps_the_values_that_it_had_when_its_input_was_sent() {
+    let (mut test, ann) = range(1, 1, poor());
+    test[ann].predict::<Gun>(|gun, controls, world| {
+        let muzzle = Vec2::Y * world.render_tick() as f32;
+        shoot(gun, controls).into_iter().for_each(|bullet| world.spawn(Bullet { at: bullet.at + muzzle }));
+    });
+    Film::default().tap(&mut test, ann, 1);
+    test.run_ticks(1);
+    let height = |test: &Test| test[ann].latest(test[ann].ids::<Bullet>()[0]).unwrap().at.y;
+    let sent = height(&test);
+    test.run_ticks(3);
+    assert!(sent > 20.0 && height(&test) == sent);
+}
+
+#[test]
 fn others_see_a_predicted_spawn_as_any_other_entity() {
     let ((mut test, ann), mut film) = (range(1, 1, poor()), Film::default());
     let bob = test.join(());

@@ -162,7 +162,7 @@ namespace Tickwire
 
         private void Run(Forecast forecast, Value[] cells, TInput input, long number)
         {
-            _world.Spawns.Begin(forecast.Net, number);
+            _world.Spawns.Begin(forecast.Net, number, number <= _inputs.Last);
             try
             {
                 Run(forecast.Step, forecast.Net, cells, input, (float)_clock.TickSeconds);

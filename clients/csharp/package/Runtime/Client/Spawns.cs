@@ -5,7 +5,8 @@ namespace Tickwire
 {
     /// <summary>
     /// Entities that a step spawns, from the moment that it does until the server confirms or rejects them. A step runs many
-    /// times for one input, so each run replaces what the last run for that entity and input spawned.
+    /// times for one input. The last run decides what is spawned. The run in which the input was sent decides its values, since a
+    /// later one may read a world that has moved on.
     /// </summary>
     internal sealed class Spawns
     {
@@ -16,7 +17,7 @@ namespace Tickwire
         /// <summary>In the order spawned.</summary>
         private readonly List<Unconfirmed> _unconfirmed = new();
         private (NetState Source, long Input)? _running;
-        private bool _spawned;
+        private bool _spawned, _isSent;
 
         public Spawns(World world) => _world = world;
 
@@ -33,15 +34,16 @@ namespace Tickwire
         }
 
         /// <summary>An entity's step is about to run for the input with this number.</summary>
-        public void Begin(NetState source, long input)
+        public void Begin(NetState source, long input, bool isSent)
         {
+            _isSent = isSent;
             _running = source.SpawnOffset == null ? (source, input) : null;
             foreach (var it in _unconfirmed) it.Doubtful |= it.Cause == _running;
         }
 
         public void End() => _running = null;
 
-        /// <summary>Gives blank values to the entity that the running step spawns next, and returns it.</summary>
+        /// <summary>Gives blank values to the entity that the running step spawns next, and returns it, unless its values are fixed.</summary>
         public NetState? Spawn(Kind kind)
         {
             if (_running is not { } cause) return null;
@@ -51,8 +53,10 @@ namespace Tickwire
                 if (it.Doubtful && it.Cause == cause && it.Net.Type == kind) spawned ??= it;
             }
             if (spawned == null) _unconfirmed.Add(spawned = new Unconfirmed(cause, _world.Create(NetId.None, kind)));
+            spawned.Doubtful = false;
+            if (spawned.IsFixed) return null;
             var net = spawned.Net;
-            (spawned.Doubtful, _spawned, net.SpawnOffset) = (false, true, 1 - cause.Input);
+            (spawned.IsFixed, _spawned, net.SpawnOffset) = (_isSent, true, 1 - cause.Input);
             Array.Clear(net.Latest, 0, net.Latest.Length);
             return net;
         }
@@ -127,6 +131,8 @@ namespace Tickwire
             public readonly NetState Net;
             /// <summary>Its cause has run again, and has not yet spawned it.</summary>
             public bool Doubtful;
+            /// <summary>Its values are from a run of an input that had been sent.</summary>
+            public bool IsFixed;
             public (NetId Entity, long Offset)? Answer;
 
             public Unconfirmed((NetState, long) cause, NetState net) => (Cause, Net) = (cause, net);
