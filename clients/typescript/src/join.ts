@@ -50,4 +50,6 @@ export interface Place extends Partial<Seat> {
   room: string;
   reservation?: string;
   guest?: string;
+  /** Whether the seat was taken with an `auth` token. */
+  signedIn?: boolean;
 }

@@ -133,6 +133,7 @@ export class Session {
   #redirected = false;
   #room: string | undefined;
   #reservation: string | undefined;
+  #signedIn: boolean | undefined;
   #everSeated = false;
   #ended = false;
 
@@ -146,6 +147,7 @@ export class Session {
     plan.store.remove(place);
     if (place?.token) this.seat = place as Seat;
     this.#room = place?.room;
+    this.#signedIn = place?.signedIn;
     this.#reservation = (place ?? plan.how.reserved)?.reservation;
     this.guest = (place ?? plan.after)?.guest ?? plan.guests.get() ?? undefined;
     globalThis.addEventListener?.("pagehide", this.#hide);
@@ -157,7 +159,7 @@ export class Session {
   get #place(): Place | undefined {
     const [room, reservation] = [this.#room ?? this.#plan.how.room, this.#reservation];
     return room && (this.seat || reservation)
-      ? { ...this.seat, room, reservation, guest: this.guest }
+      ? { ...this.seat, room, reservation, guest: this.guest, signedIn: this.#signedIn }
       : undefined;
   }
 
@@ -221,6 +223,11 @@ export class Session {
       if (current()) this.#everSeated ? this.#retry(Loss.Failed, error) : this.end(error);
     }
     if (!current()) return;
+    if (!this.#everSeated) {
+      // A resume would keep a player who has signed in since the reload a guest.
+      if (token && this.seat && this.#signedIn === false) this.seat = this.#reservation = undefined;
+      this.#signedIn ||= !!token;
+    }
     try {
       const hello = this.#hello(token, redirect?.room);
       this.#watch(this.#retries.handshakeLimit, Loss.Unanswered);

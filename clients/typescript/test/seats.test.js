@@ -241,6 +241,21 @@ describe("with a real server", () => {
     return new Stage();
   }
 
+  test("a guest who has signed in since a reload joins afresh, and keeps that seat through the next", async (t) => {
+    const resumes = [];
+    openTab(t);
+    for (const auth of [undefined, "a token", "a newer token", undefined]) {
+      // Each load of the page has listeners of its own.
+      const page = new EventTarget();
+      globalThis.addEventListener = page.addEventListener.bind(page);
+      const stage = new Stage(undefined, { auth });
+      await stage.join([welcome(schema({})), new Page([]).first()]);
+      resumes.push(!!stage.link.hello.resume);
+      page.dispatchEvent(new Event("pagehide"));
+    }
+    assert.deepEqual(resumes, [false, false, true, true]);
+  });
+
   test("a seat outlasts a reload during an outage", async (t) => {
     const stage = await reloadFrom(t, {});
     const { room } = await stage.knock();

@@ -40,7 +40,7 @@ pub struct BoardEntry {
     pub rank: u64,
     /// The user's name as it was when they last scored.
     pub name: String,
-    /// Their highest, lowest or total score in the period, by the board's rule.
+    /// Their highest, lowest, last or total score in the period, by the board's rule.
     pub score: i64,
     /// Whether it is the user of [`BoardQuery::around`].
     pub you: bool,

@@ -13,6 +13,8 @@ pub enum Rule {
     Lowest,
     /// The highest total is best.
     Sum,
+    /// Each user's last score is kept, and the highest is best.
+    Latest,
 }
 
 /// How often a board starts afresh.
@@ -54,6 +56,11 @@ impl Board {
     /// Adds up each user's scores, which may be negative.
     pub const fn sum(name: &'static str) -> Self {
         Self::new(name, Rule::Sum)
+    }
+
+    /// Keeps each user's last score, such as a rating.
+    pub const fn latest(name: &'static str) -> Self {
+        Self::new(name, Rule::Latest)
     }
 
     const fn new(name: &'static str, rule: Rule) -> Self {
@@ -155,7 +162,7 @@ pub struct Rank {
     pub user: String,
     /// As it was when they last scored.
     pub name: String,
-    /// Their best or their sum, by the board's rule.
+    /// Their best, their last or their sum, by the board's rule.
     pub score: i64,
 }
 

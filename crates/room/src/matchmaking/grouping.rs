@@ -22,6 +22,8 @@ pub struct Grouping {
     pub spread: f64,
     /// What each second of the longest wait adds to that.
     pub spread_per_second: f64,
+    /// The most that it grows to.
+    pub max_spread: f64,
 }
 
 impl Default for Grouping {
@@ -33,6 +35,7 @@ impl Default for Grouping {
             at_least: 2,
             spread: 100.0,
             spread_per_second: 50.0,
+            max_spread: f64::INFINITY,
         }
     }
 }
@@ -45,7 +48,7 @@ impl Grouping {
     }
 
     fn spread_after(&self, waited: Duration) -> f64 {
-        (self.spread + self.spread_per_second * waited.as_secs_f64()).max(0.0)
+        (self.spread + self.spread_per_second * waited.as_secs_f64()).min(self.max_spread).max(0.0)
     }
 }
 
@@ -265,6 +268,13 @@ mod tests {
         assert!(formed(rule, 8, &pair(9.9)).is_empty());
         assert_eq!(formed(rule, 8, &pair(10.0)), [[(0, 0), (1, 1)]]);
         assert!(formed(rule, 8, &pair(10.0)[..1]).is_empty());
+    }
+
+    #[test]
+    fn no_wait_widens_the_spread_past_its_most() {
+        let rule = Grouping { max_spread: 400.0, ..Grouping::default() };
+        let pair = |rating| [entrant(1, 0.0, 3600.0), entrant(1, rating, 3600.0)];
+        assert_eq!([400.0, 401.0].map(|rating| formed(rule, 2, &pair(rating)).len()), [1, 0]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use tickwire_protocol::Control;
 use crate::rig::*;
 
 const HAUL: Board = Board::sum("haul");
+const RATING: Board = Board::latest("rating");
 const BEST: Board = Board::highest("best");
 
 #[derive(Data, Default, Debug, PartialEq)]
@@ -127,6 +128,31 @@ fn many_links_at_once_merge_a_profile_and_add_the_scores_exactly_once() {
             [(Some(107), vec![100, 107]), (None, vec![])]
         );
     });
+}
+
+#[test]
+fn an_account_keeps_its_own_latest_score_and_its_name_when_a_guest_is_linked() {
+    #[derive(Data, Default)]
+    struct Duel;
+
+    #[game]
+    impl Game for Duel {
+        type Options = u32;
+
+        fn join(&mut self, room: &mut Room<Self>, player: PlayerId, rating: u32) {
+            room.set_label(player, format!("rated {rating}"));
+            room.score(RATING, player, rating.into());
+        }
+    }
+
+    let node = Server::new().game::<Duel>("mine").start(signing_in()).unwrap();
+    let board = || {
+        Vec::from_iter(finish(node.ranks(RATING.top(9))).unwrap().into_iter().map(|it| (it.name, it.score)))
+    };
+    let (_seat, (_old_seat, user, _)) = (dig(&node, 1201, json!({ "auth": jwt("ann") })), guest(&node, 1215));
+    eventually(|| board().len() == 2);
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    assert_eq!(board(), [("rated 1201".to_owned(), 1201)]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::error::HandleError;
 use crate::lasting::leases::{unchanged, vacate};
 use crate::lasting::{Access, Catalog, links, profiles};
 use crate::runtime::Rooms;
-use crate::store::{Op, Record, RecordKey, Score, Store};
+use crate::store::{Op, Record, RecordKey, Score, ScoreRule, Store};
 
 /// How long a link may hold up a join that does not need it.
 const OPTIONAL_WAIT: Duration = Duration::from_secs(2);
@@ -139,10 +139,16 @@ impl Linker {
             };
             ops.push(profiles::put(orders, to, unchanged(target.as_ref()), &json));
         }
+        let mut own_scores = HashMap::<_, _>::from_iter(self.store.user_scores(account).await?);
         for (board, Score { name, value, .. }) in self.store.user_scores(guest).await? {
             let rule = rule_of(&board).ok_or_else(|| {
                 HandleError::Invalid(format!("this build does not know the board {board:?}"))
             })?;
+            let (name, value) = match own_scores.remove(&board) {
+                Some(own) if rule == ScoreRule::Latest => (own.name, own.value),
+                Some(own) => (own.name, value),
+                None => (name, value),
+            };
             ops.push(Op::Score { board, user: account.to_owned(), name, value, rule });
         }
         if !ops.is_empty() {

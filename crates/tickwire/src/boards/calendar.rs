@@ -62,6 +62,7 @@ pub(crate) fn rule_name(rule: Rule) -> &'static str {
         Rule::Highest => "highest",
         Rule::Lowest => "lowest",
         Rule::Sum => "sum",
+        Rule::Latest => "latest",
     }
 }
 
@@ -78,13 +79,14 @@ pub(super) fn stored_rule(rule: Rule) -> ScoreRule {
         Rule::Highest => ScoreRule::Highest,
         Rule::Lowest => ScoreRule::Lowest,
         Rule::Sum => ScoreRule::Sum,
+        Rule::Latest => ScoreRule::Latest,
     }
 }
 
 /// The rule of the board with this stored name.
 pub(crate) fn rule_of(stored: &str) -> Option<ScoreRule> {
     let name = stored.split(':').nth(1)?;
-    [Rule::Highest, Rule::Lowest, Rule::Sum]
+    [Rule::Highest, Rule::Lowest, Rule::Sum, Rule::Latest]
         .into_iter()
         .find(|&rule| rule_name(rule) == name)
         .map(stored_rule)

@@ -21,6 +21,7 @@ pub(crate) enum ScoreRule {
     Highest,
     Lowest,
     Sum,
+    Latest,
 }
 
 impl ScoreRule {
@@ -31,6 +32,7 @@ impl ScoreRule {
             Self::Highest => old.max(new),
             Self::Lowest => old.min(new),
             Self::Sum => bounded(old.saturating_add(new)),
+            Self::Latest => new,
         })
     }
 }

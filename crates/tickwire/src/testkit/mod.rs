@@ -68,6 +68,13 @@ pub use self::test_room::TestRoom;
 pub use self::test_server::{TestPlayer, TestServer};
 pub use self::vectors::{StepVectors, check_file};
 
+fn calls_among<G: tickwire_protocol::Contract>(events: Vec<Event<G>>) -> Vec<G::Call> {
+    events
+        .into_iter()
+        .filter_map(|event| if let Event::Call { call, .. } = event { Some(call) } else { None })
+        .collect()
+}
+
 /// Short for [`Duration::from_secs_f64`], which panics on a number that is negative, too large or not finite.
 pub fn seconds(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds)

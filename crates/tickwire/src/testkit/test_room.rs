@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use tickwire_client::internals::ClientInternals;
-use tickwire_client::{Client, Event, Join, RequestError, Seat, Status};
+use tickwire_client::{Client, Join, RequestError, Seat, Status};
 use tickwire_protocol::{Close, Contract, PlayerId, Resume};
 use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::{
@@ -278,8 +278,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     /// Takes the client's events, and returns the calls among them.
     #[track_caller]
     pub fn calls(&mut self, player: PlayerId) -> Vec<C::Call> {
-        let call = |event| if let Event::Call { call, .. } = event { Some(call) } else { None };
-        self[player].events().into_iter().filter_map(call).collect()
+        super::calls_among(self[player].events())
     }
 
     /// Sends a request and runs until it is answered. The client's events, the reply among them, stay unread.

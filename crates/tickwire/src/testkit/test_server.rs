@@ -14,6 +14,7 @@ use tickwire_room::host::Blueprint;
 use tickwire_room::{Game, Identity, Room};
 
 use super::Link;
+use super::calls_among;
 use super::client::{Peer, TestClient};
 use super::node::TestNode;
 use super::recorder::{assert_exact, judge};
@@ -182,6 +183,12 @@ impl TestServer {
         let transfer = Transfer::from_close(&close).ok_or(close)?;
         let next = self.connect_as(self.client(player).identity.clone(), self[player].join_for(transfer));
         self.arrive(next)
+    }
+
+    /// Takes a client's events, and returns the calls among them.
+    #[track_caller]
+    pub fn calls<G: Contract>(&mut self, player: TestPlayer<G>) -> Vec<G::Call> {
+        calls_among(self[player].events())
     }
 
     /// Sends a request and runs until it is answered. The client's events, the reply among them, stay unread.

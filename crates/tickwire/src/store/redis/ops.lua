@@ -88,7 +88,12 @@ local function can_apply(ops)
 end
 
 local MAX_SCORE = 2 ^ 53 - 1
-local RULES = { Highest = math.max, Lowest = math.min, Sum = function(old, new) return old + new end }
+local RULES = {
+  Highest = math.max,
+  Lowest = math.min,
+  Sum = function(old, new) return old + new end,
+  Latest = function(_, new) return new end,
+}
 
 local function apply_to_scores(kind, board, user, name, value)
   if kind == 'delete-board' then

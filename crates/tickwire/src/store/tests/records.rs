@@ -159,11 +159,12 @@ async fn a_due_record_is_given_once_until_it_is_due_again() {
 
 #[tokio::test]
 async fn scores_follow_their_rules_and_are_ranked_from_either_end() {
-    use ScoreRule::{Highest, Lowest, Sum};
+    use ScoreRule::{Highest, Latest, Lowest, Sum};
     for fixture in Fixture::all(EXPIRY).await {
         let store = &fixture.store;
         let ops = [
-            ("ann", 5, Highest),
+            ("ann", 8, Highest),
+            ("ann", 5, Latest),
             ("ann", 3, Highest),
             ("bo", 9, Lowest),
             ("cy", i64::MAX, Sum),
