@@ -13,6 +13,8 @@ mod bits;
 mod bytes;
 #[doc(hidden)]
 pub mod cache;
+#[doc(hidden)]
+pub mod compression;
 mod data;
 mod error;
 pub mod frame;

@@ -15,7 +15,7 @@ pub use crate::matchmaking::{
     Candidate, Decision, Entrant, Matchmaker, Need, QueueTicket, ReadWanted, Settlement, groups,
 };
 pub use crate::recording::{
-    Finding, Flaw, Progress, Recording, RecordingError, RecordingWriter, Replay, Summary, Verdict, verify,
+    Finding, Flaw, Progress, Recording, RecordingError, Replay, Summary, Verdict, verify, write_segment,
 };
 pub use crate::replication::FieldTraffic;
 pub use crate::seat::{ConnectionId, Outbox, reservation_of_token};

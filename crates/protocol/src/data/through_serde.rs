@@ -10,6 +10,7 @@ use rmpv::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::compression::{compress, decompress};
 use crate::{DecodeError, Put, Reader, Type};
 
 const CURE: &str = "go back to the old type, convert it in a #[net(migrate)] step, or give the field a new name and list \
@@ -20,7 +21,7 @@ const CURE: &str = "go back to the old type, convert it in a #[net(migrate)] ste
 pub fn encode_serde<T: Serialize>(value: &T, out: &mut Vec<u8>) {
     let packed = rmp_serde::to_vec_named(value)
         .unwrap_or_else(|error| panic!("serde cannot save a `{}`: {error}", type_name::<T>()));
-    out.put_bytes(&lz4_flex::block::compress_prepend_size(&packed));
+    out.put_bytes(&compress(&packed));
 }
 
 pub fn decode_serde<T: Serialize + DeserializeOwned>(
@@ -33,20 +34,13 @@ pub fn decode_serde<T: Serialize + DeserializeOwned>(
     let unreadable = |why: String| {
         DecodeError::with_cure(format!("serde cannot read it as a `{}`: {why}", type_name::<T>()), CURE)
     };
-    let packed = decompress(reader.bytes()?)?;
+    let packed = decompress(reader.bytes()?)
+        .ok_or_else(|| DecodeError::new("the bytes that serde saved are damaged"))?;
     let value = rmp_serde::from_slice(&packed).map_err(|error| unreadable(error.to_string()))?;
     match lost_field(&packed, &value) {
         Some(name) => Err(unreadable(format!("it has no place for the stored `{name}`"))),
         None => Ok(value),
     }
-}
-
-fn decompress(bytes: &[u8]) -> Result<Vec<u8>, DecodeError> {
-    /// LZ4 cannot shrink anything by more, so a larger size is damage and is never allocated.
-    const MAX_RATIO: usize = 256;
-    let (size, block) = lz4_flex::block::uncompressed_size(bytes).unwrap_or((usize::MAX, &[]));
-    let unpacked = (size / MAX_RATIO <= block.len()).then(|| lz4_flex::block::decompress(block, size).ok());
-    unpacked.flatten().ok_or_else(|| DecodeError::new("the bytes that serde saved are damaged"))
 }
 
 /// The name of a stored field that the type of `value` passed over, as serde does without a word.

@@ -3,15 +3,13 @@
 //!
 //! ```text
 //! "TKWP"  version byte  the body's length  the body's CRC-32  CRC-32 of these 13 bytes       all little-endian
-//! body    a Label, and then, deflated, a Heading or a Content
+//! body    a Label, and then, in an LZ4 block, a Heading or a Content
 //! ```
 //!
 //! Values are in their saved form.
 
-use std::io::Read;
-
-use flate2::read::DeflateDecoder;
-use tickwire_protocol::{Data, Reader, TypeSpec};
+use tickwire_protocol::compression::{compress, decompress};
+use tickwire_protocol::{Data, Form, Reader, TypeSpec};
 
 use crate::calls::Blob;
 use crate::journal::{Origin, Span};
@@ -19,8 +17,6 @@ use crate::journal::{Origin, Span};
 pub(super) const MAGIC: [u8; 4] = *b"TKWP";
 const VERSION: u8 = 1;
 pub(super) const PREFIX: usize = 17;
-/// The most that one chunk may inflate to.
-const MAX_INFLATED: u64 = 1 << 30;
 
 #[derive(Data)]
 pub(super) struct Label {
@@ -61,14 +57,17 @@ pub(super) enum NoChunk {
     Damaged,
 }
 
-pub(super) fn write(body: &[u8], out: &mut Vec<u8>) {
-    let start = out.len();
+pub(super) fn write(label: &Label, value: &impl Data, out: &mut Vec<u8>) {
+    let (start, mut body, mut bytes) = (out.len(), Vec::new(), Vec::new());
+    label.encode(Form::Saved, &mut body);
+    value.encode(Form::Saved, &mut bytes);
+    body.extend(compress(&bytes));
     out.extend_from_slice(&MAGIC);
     out.push(VERSION);
     out.extend_from_slice(&(body.len() as u32).to_le_bytes());
-    out.extend_from_slice(&crc32fast::hash(body).to_le_bytes());
+    out.extend_from_slice(&crc32fast::hash(&body).to_le_bytes());
     out.extend_from_slice(&crc32fast::hash(&out[start..]).to_le_bytes());
-    out.extend_from_slice(body);
+    out.extend(body);
 }
 
 /// The length and the checksum of the body that follows a prefix.
@@ -92,14 +91,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<&[u8], NoChunk> {
     if crc32fast::hash(body) == checksum { Ok(body) } else { Err(NoChunk::Damaged) }
 }
 
-/// A body's label, and its deflated rest.
+/// A body's label, and its compressed rest.
 pub(super) fn split(body: &[u8]) -> Option<(Label, &[u8])> {
     let reader = &mut Reader::new(body);
     Some((Label::decode(&Label::ty(TypeSpec::SAVED), reader).ok()?, reader.rest()))
 }
 
-pub(super) fn inflate<T: Data>(deflated: &[u8]) -> Option<T> {
-    let mut bytes = Vec::new();
-    DeflateDecoder::new(deflated).take(MAX_INFLATED).read_to_end(&mut bytes).ok()?;
-    T::decode(&T::ty(TypeSpec::SAVED), &mut Reader::new(&bytes)).ok()
+pub(super) fn unpack<T: Data>(compressed: &[u8]) -> Option<T> {
+    T::decode(&T::ty(TypeSpec::SAVED), &mut Reader::new(&decompress(compressed)?)).ok()
 }

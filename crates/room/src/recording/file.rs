@@ -100,7 +100,7 @@ impl Summary {
         let mut bytes = vec![0; PREFIX];
         file.read_exact(&mut bytes).ok()?;
         file.take(chunk::read_prefix(&bytes).ok()?.0 as u64).read_to_end(&mut bytes).ok()?;
-        let Heading { game, room, .. } = chunk::inflate(chunk::split(chunk::read(&bytes).ok()?)?.1)?;
+        let Heading { game, room, .. } = chunk::unpack(chunk::split(chunk::read(&bytes).ok()?)?.1)?;
         Some(Self { game, room })
     }
 }
@@ -108,7 +108,7 @@ impl Summary {
 pub(super) struct RecordedSegment {
     pub span: Span,
     pub has_state: bool,
-    deflated: Range<usize>,
+    compressed: Range<usize>,
 }
 
 /// Segments that follow each other, from one that a replay can start with.
@@ -189,16 +189,16 @@ impl Chunks {
 
     /// `end` is where the body ends in the file.
     fn add(&mut self, body: &[u8], end: usize) -> Option<()> {
-        let (Label { run, segment }, deflated) = chunk::split(body)?;
+        let (Label { run, segment }, compressed) = chunk::split(body)?;
         let Some((span, has_state)) = segment else {
-            self.headings.insert(run, chunk::inflate(deflated)?);
+            self.headings.insert(run, chunk::unpack(compressed)?);
             return Some(());
         };
         span.to
             .0
             .checked_sub(span.from.0)
             .filter(|&ticks| ticks <= LONGEST_SEGMENT && span.to.0 < 1 << 53)?;
-        let segment = RecordedSegment { span, has_state, deflated: end - deflated.len()..end };
+        let segment = RecordedSegment { span, has_state, compressed: end - compressed.len()..end };
         self.segments.entry(run).or_default().insert(span.number, segment);
         Some(())
     }
@@ -311,7 +311,7 @@ impl Recording {
     }
 
     pub(super) fn content(&self, run: usize, segment: usize) -> Result<Content, RecordingError> {
-        chunk::inflate(&self.bytes[self.runs[run].segments[segment].deflated.clone()])
+        chunk::unpack(&self.bytes[self.runs[run].segments[segment].compressed.clone()])
             .ok_or(RecordingError::Damaged)
     }
 }

@@ -10,4 +10,4 @@ mod writer;
 pub use self::file::{Flaw, Recording, RecordingError, Summary};
 pub use self::replay::{Finding, Progress, Replay};
 pub use self::verdict::{Verdict, verify};
-pub use self::writer::RecordingWriter;
+pub use self::writer::write_segment;

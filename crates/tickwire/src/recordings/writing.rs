@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tickwire_room::host::{Recorder, RecordingWriter, Segment};
+use tickwire_room::host::{Recorder, Segment, write_segment};
 use tokio::sync::oneshot;
 
 use super::{Folder, Program};
@@ -50,7 +50,7 @@ impl DiskRecorder {
     pub fn start(folder: Arc<Folder>, records_all: bool) -> io::Result<Arc<Self>> {
         let ((jobs, queue), waiting) = (mpsc::channel(), Arc::<AtomicUsize>::default());
         let (program, taken) = (Program::open(), waiting.clone());
-        let writer = Writer { folder, program, encoder: None, unpruned: 0, panics: VecDeque::new() };
+        let writer = Writer { folder, program, build: None, unpruned: 0, panics: VecDeque::new() };
         thread::Builder::new().name("recorder".into()).spawn(move || writer.run(&queue, &taken))?;
         Ok(Arc::new(Self { jobs, waiting, records_all }))
     }
@@ -108,8 +108,8 @@ fn stop_recording(segment: &Segment, error: &dyn std::fmt::Display) {
 struct Writer {
     folder: Arc<Folder>,
     program: Program,
-    /// Made when it is first needed.
-    encoder: Option<RecordingWriter>,
+    /// The program's fingerprint, taken when it is first needed.
+    build: Option<u64>,
     /// The bytes written since old recordings were last deleted.
     unpruned: u64,
     /// When each of the last minute's panics was written.
@@ -179,11 +179,11 @@ impl Writer {
     /// One write to a file that is open for appending, so that another node's cannot fall in the middle of it.
     fn write(&mut self, name: &str, segments: &[Segment]) -> io::Result<PathBuf> {
         let (mut file, path) = self.folder.append_to(name)?;
-        let encoder = self.encoder.get_or_insert_with(|| RecordingWriter::new(self.program.fingerprint()));
+        let build = *self.build.get_or_insert_with(|| self.program.fingerprint());
         let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
         segments
             .iter()
-            .for_each(|segment| encoder.write(segment, length == 0 && bytes.is_empty(), &mut bytes));
+            .for_each(|segment| write_segment(segment, build, length == 0 && bytes.is_empty(), &mut bytes));
         self.unpruned += bytes.len() as u64;
         // Half a chunk would be taken for damage once a later run followed it.
         file.write_all(&bytes).inspect_err(|_| drop(file.set_len(length))).map(|()| path)

@@ -6,27 +6,25 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use tickwire_room::host::{
-    Blueprint, Recorder, Recording, RecordingError, RecordingWriter, Segment, Verdict, verify,
+    Blueprint, Recorder, Recording, RecordingError, Segment, Verdict, verify, write_segment,
 };
 
 pub(super) struct TestRecorder {
     last_name: AtomicU64,
-    /// With each recording, by name.
-    files: Mutex<(RecordingWriter, BTreeMap<String, Vec<u8>>)>,
+    /// Each recording, by name.
+    files: Mutex<BTreeMap<String, Vec<u8>>>,
     panics: Mutex<Vec<Vec<u8>>>,
 }
 
 impl TestRecorder {
     pub fn new() -> Arc<Self> {
-        let files = Mutex::new((RecordingWriter::new(0), BTreeMap::new()));
-        Arc::new(Self { last_name: AtomicU64::new(0), files, panics: Mutex::default() })
+        Arc::new(Self { last_name: AtomicU64::new(0), files: Mutex::default(), panics: Mutex::default() })
     }
 
     /// What has been written, followed by the `open` segments of the rooms that are running.
     pub fn recordings(&self, open: impl Iterator<Item = Segment>) -> Vec<Vec<u8>> {
-        let (writer, files) = &mut *self.files.lock();
-        let mut files = files.clone();
-        open.for_each(|segment| write(writer, &segment, files.entry(segment.name()).or_default()));
+        let mut files = self.files.lock().clone();
+        open.for_each(|segment| write(&segment, files.entry(segment.name()).or_default()));
         files.into_values().collect()
     }
 
@@ -35,8 +33,8 @@ impl TestRecorder {
     }
 }
 
-fn write(writer: &mut RecordingWriter, segment: &Segment, file: &mut Vec<u8>) {
-    writer.write(segment, file.is_empty(), file);
+fn write(segment: &Segment, file: &mut Vec<u8>) {
+    write_segment(segment, 0, file.is_empty(), file);
 }
 
 impl Recorder for TestRecorder {
@@ -49,13 +47,12 @@ impl Recorder for TestRecorder {
     }
 
     fn append(&self, segment: Segment) {
-        let (writer, files) = &mut *self.files.lock();
-        write(writer, &segment, files.entry(segment.name()).or_default());
+        write(&segment, self.files.lock().entry(segment.name()).or_default());
     }
 
     fn keep_tail(&self, tail: Vec<Segment>) {
         let mut file = Vec::new();
-        tail.iter().for_each(|segment| write(&mut self.files.lock().0, segment, &mut file));
+        tail.iter().for_each(|segment| write(segment, &mut file));
         self.panics.lock().push(file);
     }
 }

@@ -1,11 +1,8 @@
 //! What a recording's bytes hold, and what becomes of bad ones.
 
-use std::io::{Read, Write};
 use std::ops::Range;
 
-use flate2::Compression;
-use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
+use tickwire_protocol::compression::{compress, decompress};
 use tickwire_protocol::{Form, Reader, TypeSpec};
 
 use super::*;
@@ -34,18 +31,15 @@ fn chunks(file: &[u8]) -> Vec<Range<usize>> {
     std::iter::successors(at(0), |last| at(last.end)).collect()
 }
 
-/// A chunk's label, and the rest of it inflated.
+/// A chunk's label, and the rest of it decompressed.
 fn open(chunk: &[u8]) -> (Vec<u8>, Vec<u8>) {
-    let (reader, mut content) = (&mut Reader::new(&chunk[PREFIX..]), Vec::new());
+    let reader = &mut Reader::new(&chunk[PREFIX..]);
     let label = Label::ty(TypeSpec::SAVED).take(reader).unwrap().to_vec();
-    DeflateDecoder::new(reader.rest()).read_to_end(&mut content).unwrap();
-    (label, content)
+    (label, decompress(reader.rest()).unwrap())
 }
 
 fn seal(version: u8, label: Vec<u8>, content: &[u8]) -> Vec<u8> {
-    let mut deflater = DeflateEncoder::new(label, Compression::none());
-    deflater.write_all(content).unwrap();
-    let body = deflater.finish().unwrap();
+    let body = [label, compress(content)].concat();
     let (length, checksum) = ((body.len() as u32).to_le_bytes(), crc32fast::hash(&body).to_le_bytes());
     let prefix = [&b"TKWP"[..], &[version], &length, &checksum].concat();
     [&prefix[..], &crc32fast::hash(&prefix).to_le_bytes(), &body].concat()
