@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rcgen::{CertificateParams, KeyPair, date_time_ymd};
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256, date_time_ymd};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
@@ -11,7 +11,7 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
-/// Self-signed, with an ECDSA P-256 key.
+/// Self-signed, with an ECDSA P-256 key, which is the one kind that every browser must accept by its hash.
 pub struct Certificate {
     der: CertificateDer<'static>,
     key: PrivatePkcs8KeyDer<'static>,
@@ -24,7 +24,8 @@ impl Certificate {
 
     pub fn new(now: SystemTime) -> Result<Self, rcgen::Error> {
         let now = date_time_ymd(1970, 1, 1) + now.duration_since(UNIX_EPOCH).unwrap_or_default();
-        let (key, mut params) = (KeyPair::generate()?, CertificateParams::new(["tickwire".to_owned()])?);
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+        let mut params = CertificateParams::new(["tickwire".to_owned()])?;
         (params.not_before, params.not_after) = (now - DAY, now + Self::LIFE);
         Ok(Self { der: params.self_signed(&key)?.der().clone(), key: key.serialize_der().into() })
     }
@@ -83,5 +84,20 @@ impl ServerCertVerifier for Pinned {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.provider.signature_verification_algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ring::rand::SystemRandom;
+    use ring::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair};
+
+    use super::*;
+
+    #[test]
+    fn the_key_is_on_the_curve_that_every_browser_accepts() {
+        let certificate = Certificate::new(SystemTime::now()).unwrap();
+        let key = certificate.key.secret_pkcs8_der();
+        EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, key, &SystemRandom::new()).unwrap();
     }
 }

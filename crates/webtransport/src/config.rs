@@ -10,6 +10,7 @@ use quinn_proto::{
     AckFrequencyConfig, ClientConfig, ConnectionHandle, Endpoint, EndpointConfig,
     RandomConnectionIdGenerator, ServerConfig, TransportConfig, VarInt,
 };
+use rustls::NamedGroup;
 use rustls::crypto::CryptoProvider;
 use rustls::version::TLS13;
 use tickwire_protocol::repair::Offer;
@@ -28,9 +29,12 @@ const STREAM_BYTES: u32 = 32 << 10;
 
 type Failure = Box<dyn Error + Send + Sync>;
 
+/// A client's first group is the one used. The provider's own first is P-384, which is by far the slowest.
 #[allow(deprecated, reason = "the other provider needs cmake to build")]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+    Arc::new(provider)
 }
 
 fn transport() -> TransportConfig {

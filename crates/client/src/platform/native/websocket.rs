@@ -24,7 +24,10 @@ pub(super) static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     #[allow(deprecated, reason = "the other provider needs cmake to build")]
-    let versions = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The first group is the one used, and the provider's own first, P-384, is by far the slowest.
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    let versions = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions");
     Arc::new(versions.with_root_certificates(roots).with_no_client_auth())
