@@ -21,7 +21,7 @@ function bar({ loss_percent: loss, transport, frozen_percent: frozen }) {
   const height = Math.max(1, Math.round((TALL * frozen) / most));
   return [
     `<rect x="${x}" y="${BASE - height}" width="${BAR - 2}" height="${height}" fill="${TRANSPORTS[side].colour}"/>`,
-    centred(x + BAR / 2 - 1, BASE - height - 5, `${frozen.toFixed(frozen < 1 ? 2 : 1)}%`),
+    centred(x + BAR / 2 - 1, BASE - height - 5, `${frozen.toFixed(1)}%`),
     side ? centred(x, BASE + 18, `${loss}%`) : "",
   ].join("");
 }
