@@ -179,6 +179,18 @@ struct Leaderboards;
 struct BetweenRooms;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/matchmaking.md")]
+struct MatchmakingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rooms.md")]
+struct RoomsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/testing.md")]
+struct TestingPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/accounts.md")]
 struct AccountsPage;
 
