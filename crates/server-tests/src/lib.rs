@@ -225,3 +225,11 @@ struct Attachment;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/replay.md")]
 struct ReplayPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/netcode.md")]
+struct NetcodePage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust-client.md")]
+struct RustClientPage;
