@@ -233,3 +233,11 @@ struct NetcodePage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-client.md")]
 struct RustClientPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/serving.md")]
+struct ServingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/admin.md")]
+struct AdminPage;
