@@ -13,6 +13,7 @@ const root = fileURLToPath(new URL("../../..", import.meta.url));
 const GIVEN = `
 import type * as tickwire from "tickwire";
 import type { BrawlGame } from "repository/arcade/web/bindings/brawl.ts";
+import type { CoinsGame } from "repository/crates/cli/template/web/bindings/coins.ts";
 import type * as Maze from "repository/examples/maze/web/bindings/maze.ts";
 import type { RaidGame } from "repository/examples/raid/web/src/bindings/raid.ts";
 import type { TownGame } from "repository/examples/raid/web/src/bindings/town.ts";
@@ -44,11 +45,13 @@ declare global {
   const room: tickwire.Room<Sample>;
   const fighter: tickwire.Entity<Sample, "Fighter">;
   const brawl: tickwire.Game<BrawlGame>;
+  const coins: tickwire.Game<CoinsGame>;
   const maze: tickwire.Game<Maze.MazeGame>;
   const raid: tickwire.Game<RaidGame>;
   const town: tickwire.Game<TownGame>;
   const step: Step<Runner, Controls>;
   const scene: { remove(mesh: Mesh): void };
+  const user: { getIdToken(): Promise<string> };
   const SPEED: number;
   function addFigure(mine: boolean): Mesh;
   function buildMap(name: string): void;
@@ -71,7 +74,7 @@ test("the manual's examples fit the client's types", (t) => {
   t.after(() => rmSync(folder, { recursive: true }));
   const write = (name, text) => writeFileSync(join(folder, name), text);
 
-  for (const page of ["typescript", "predicted-spawns", "attachment", "webassembly"]) {
+  for (const page of ["typescript", "predicted-spawns", "attachment", "webassembly", "hosting"]) {
     const text = readFileSync(join(root, `docs/${page}.md`), "utf8");
     const examples = [...text.matchAll(/^```ts\n(?!\/\/ \S+\.ts\n)(.*?)^```$/gms)];
     assert.ok(examples.length > 0, `${page}.md has no examples`);
