@@ -85,9 +85,9 @@ fn crowd(players: u32) -> Result<Rig> {
 fn bytes_by_cause() -> Result<Value> {
     let (mut rig, seconds) = (crowd(500)?, 10);
     rig.steady()?;
-    let before = rig.machine.inspect_traffic();
+    let before = rig.machine.inspect().traffic();
     (0..seconds * 30).try_for_each(|_| rig.tick().map(drop))?;
-    let rows = rig.machine.inspect_traffic().into_iter().zip(before);
+    let rows = rig.machine.inspect().traffic().into_iter().zip(before);
     let rates = rows.map(|(after, before)| (after.field, (after.bytes - before.bytes) / (500 * seconds)));
     let rates: Value = rates.filter(|&(_, bytes)| bytes > 0).collect();
     println!("a player's bytes a second in `crowd`, without WebSocket's: {rates}");
@@ -111,7 +111,7 @@ fn scenery(entities: u32) -> Result<Rig> {
 
 fn join(entities: u32) -> Result<Cost> {
     let (mut rig, mut total) = (scenery(entities)?, Cost { time: Duration::ZERO, bytes: 0 });
-    let all_live = |rig: &Rig| rig.machine.inspect_players().iter().all(|player| player.live);
+    let all_live = |rig: &Rig| rig.machine.inspect().players().iter().all(|player| player.live);
     while !all_live(&rig) {
         rig.tick()?;
     }

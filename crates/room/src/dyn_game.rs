@@ -122,16 +122,16 @@ impl<G: Game> GameRoom<G> {
         let Self { game, room } = self;
         let (world, now) = (&room.core.world, room.now());
         let Some(entity) = world.entity(id) else { return Ok(()) };
-        let mut proposal = world.propose(entity, value, now)?;
+        let mut proposal = room.core.owner_writes.propose(world, entity, value, now)?;
         let write = Write {
             player,
             entity: id,
-            elapsed: (proposal.elapsed as f32 * room.delta()).min(1.0),
+            elapsed: (proposal.elapsed() as f32 * room.delta()).min(1.0),
             current: world.value(entity),
-            proposed: &mut *proposal.value,
+            proposed: proposal.value_mut(),
         };
         let accepted = game.check_write(room, write);
-        room.core.world.apply_proposal(id, proposal, accepted, now);
+        room.core.owner_writes.settle(&mut room.core.world, id, proposal, accepted, now);
         Ok(())
     }
 }
@@ -159,7 +159,7 @@ impl<G: Game> DynGame for GameRoom<G> {
                 room.core.world.spawn(0, G::State::blank());
                 game.create(room);
             }
-            Hook::Loaded => room.core.loaded.take().into_iter().for_each(|why| game.loaded(room, why)),
+            Hook::Loaded => room.core.replace_loaded(None).into_iter().for_each(|why| game.loaded(room, why)),
             Hook::Leave(player) => game.leave(room, player),
             Hook::Connection(player, connected) => game.connection(room, player, connected),
             Hook::Ready(player) => game.ready(room, player),

@@ -8,12 +8,13 @@ pub use crate::lasting::{
     Commit, Lease, Leases, Output, Parting, ProfileChange, Reservation, RoomOrder, UNWRITTEN,
 };
 pub use crate::machine::{
-    Admission, Blueprint, EntityReport, Listing, Machine, Newcomer, OpenSeat, PlayerReport, Recovery, Setup,
-    Status, Viewer, Viewing, bad_reservation,
+    Admission, Blueprint, EntityReport, Inspection, Listing, Machine, Newcomer, OpenSeat, PlayerReport,
+    Recovery, Setup, Status, Viewer, Viewing, bad_reservation,
 };
 pub use crate::matchmaking::{
     Candidate, Decision, Entrant, Matchmaker, Need, QueueTicket, ReadWanted, Settlement, groups,
 };
+pub use crate::rate::{Rate, RateCounter};
 pub use crate::recording::{
     Finding, Flaw, Progress, Recording, RecordingError, Replay, Summary, Verdict, verify, write_segment,
 };

@@ -14,11 +14,13 @@ use crate::journal::{Journal, Step};
 use crate::lasting::{Lasting, Output, Parting};
 use crate::loaded::Loaded;
 use crate::matchmaking::{Settlement, Tickets};
+use crate::owner_writes::OwnerWrites;
 use crate::replication::Pages;
+use crate::rewind::Trails;
 use crate::rng::Rng;
 use crate::seat::{
-    ConnectionId, EndedSeat, FrameContext, Outbox, PredictedSpawns, Seat, SeatConnection, Seats, Secret,
-    Token, keep_last_frames, seat_gone, send_frames,
+    ConnectionId, Contact, EndedSeat, FrameContext, Outbox, PredictedSpawns, Seat, SeatConnection, Seats,
+    Secret, Token, keep_last_frames, seat_gone, send_frames,
 };
 use crate::stats::Stats;
 use crate::topics::Topics;
@@ -61,27 +63,29 @@ pub(crate) struct RoomCore {
     pub record: RoomRecord,
     pub rng: Rng,
     pub world: World,
+    pub owner_writes: OwnerWrites,
+    pub trails: Trails,
     pub seats: Seats,
     pub predicted: PredictedSpawns,
     pub tasks: HostTasks,
     pub lasting: Lasting,
-    /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
-    pub settlements: Vec<(String, Settlement)>,
     pub stats: Stats,
     pub journal: Journal,
+    /// By ticket, for the next tick. They are not saved: a room that is loaded offers its tickets again.
+    settlements: Vec<(String, Settlement)>,
     /// When the room last had a seat, by the clock for timeouts.
-    pub occupied: Tick,
+    occupied: Tick,
     /// The game has no `tick` hook. That is known from the first tick.
-    pub can_sleep: bool,
+    can_sleep: bool,
     pages: Pages,
     epoch: u64,
     /// Why the room was loaded, until the game has been told.
-    pub loaded: Option<Loaded>,
+    loaded: Option<Loaded>,
     /// Ticks that the host has given up since the room was made or loaded.
     skipped: u64,
     /// Since the last frames.
     scene_changed: bool,
-    pub views_changed: bool,
+    views_changed: bool,
 }
 
 impl RoomCore {
@@ -92,6 +96,8 @@ impl RoomCore {
             definition,
             record: RoomRecord::default(),
             rng: Rng::new(0),
+            owner_writes: OwnerWrites::default(),
+            trails: Trails::default(),
             seats: Seats::default(),
             predicted: PredictedSpawns::default(),
             tasks: HostTasks::default(),
@@ -132,6 +138,75 @@ impl RoomCore {
     #[inline]
     pub fn frame(&self) -> Tick {
         Tick(self.record.now.0 / self.send_every())
+    }
+
+    /// The ticks since the room last had a seat or kept one, by the clock for timeouts.
+    #[inline]
+    pub fn empty_for(&self) -> u64 {
+        self.elapsed().since(self.occupied)
+    }
+
+    #[inline]
+    pub fn set_empty_for(&mut self, ticks: u64) {
+        self.occupied = self.elapsed() - ticks;
+    }
+
+    #[inline]
+    pub fn can_sleep(&self) -> bool {
+        self.can_sleep
+    }
+
+    /// Notes that the game has no `tick` hook.
+    pub fn allow_sleep(&mut self) {
+        self.can_sleep = true;
+    }
+
+    /// Why the room was loaded, if the game has yet to be told.
+    pub fn loaded(&self) -> Option<Loaded> {
+        self.loaded
+    }
+
+    /// Returns what the game was to be told until now.
+    pub fn replace_loaded(&mut self, why: Option<Loaded>) -> Option<Loaded> {
+        std::mem::replace(&mut self.loaded, why)
+    }
+
+    pub fn note_view_change(&mut self) {
+        self.views_changed = true;
+    }
+
+    /// Keeps how a ticket's wait has ended, for the next tick.
+    pub fn add_settlement(&mut self, ticket: String, settlement: Settlement) {
+        self.journal.note(|| Step::Settle { ticket: ticket.clone(), settlement: settlement.clone() });
+        self.settlements.push((ticket, settlement));
+    }
+
+    pub fn take_settlements(&mut self) -> Vec<(String, Settlement)> {
+        std::mem::take(&mut self.settlements)
+    }
+
+    /// Whether matchmaking has anything for the next tick to do or to watch.
+    #[inline]
+    pub fn has_matchmaking(&self) -> bool {
+        !self.settlements.is_empty() || self.record.tickets.has_promises()
+    }
+
+    /// Repeats the steps whose effects are in no checkpoint, for a replay that starts here.
+    pub fn repeat_unsaved_steps(&mut self) {
+        let Self { journal, seats, settlements, .. } = self;
+        for seat in seats.iter().filter(|seat| seat.contact() != Contact::Good) {
+            journal.note(|| Step::Contact { player: seat.record.player, contact: seat.contact() });
+        }
+        for (ticket, settlement) in settlements {
+            journal.note(|| Step::Settle { ticket: ticket.clone(), settlement: settlement.clone() });
+        }
+    }
+
+    /// Moves the clock over ticks in which nothing would happen.
+    pub fn pass_ticks(&mut self, ticks: u64) {
+        self.record.now = self.record.now + ticks;
+        self.journal.note_time(Step::Pass { ticks }, self.record.now);
+        self.set_empty_for(0);
     }
 
     /// The ticks for which a client that is well may say nothing.
@@ -322,10 +397,15 @@ impl RoomCore {
     pub fn update_contact(&mut self, player: PlayerId) {
         let (elapsed, lull) = (self.elapsed(), self.longest_lull());
         let Some(seat) = self.seats.get_mut(player).filter(|_| !self.journal.is_replay) else { return };
-        let contact = seat.present_contact(elapsed, lull);
-        if std::mem::replace(&mut seat.contact, contact) != contact {
+        if let Some(contact) = seat.update_contact(elapsed, lull) {
             self.journal.note(|| Step::Contact { player, contact });
         }
+    }
+
+    /// For a reason that is not the game's. One that the game has given comes first.
+    pub fn close_after_next_tick(&mut self, reason: String) {
+        self.journal.note(|| Step::Closing { reason: reason.clone() });
+        self.record.closing.get_or_insert(reason);
     }
 
     /// Notes that the room, and no player, is ending every connection.
@@ -421,7 +501,7 @@ impl RoomCore {
         if let Some(team) = seat.record.team {
             self.world.keep_dead_on_team(player, team);
         }
-        seat.sight.shown.retain(|_, _| false);
+        seat.shown_mut().retain(|_, _| false);
         seat.apply_shown(&mut self.pages, &self.world);
         // A transfer is remembered by its reservation.
         if !matches!(close.code, CloseCode::Left | CloseCode::SeatGone | CloseCode::Transferred) {
@@ -443,12 +523,13 @@ impl RoomCore {
         if self.world.is_indexed() {
             self.world.reindex();
         }
-        self.world.correct_owners(self.record.now);
-        self.world.record_trails(self.frame());
+        let frame = self.frame();
+        self.owner_writes.correct_all(&mut self.world, self.record.now);
+        self.trails.record(&mut self.world, frame);
         let mut must_choose = !self.world.ruled().is_empty() || !self.world.links().is_empty();
         for seat in self.seats.iter_mut() {
             seat.update_sight(&self.world);
-            must_choose |= seat.sight.needs_choosing();
+            must_choose |= seat.sight().needs_choosing();
         }
         must_choose
     }
@@ -519,6 +600,10 @@ impl RoomCore {
         }
         send_frames(seats, |_| true, &context, pages, stats, out);
         pages.finish_tick();
-        world.finish_tick();
+        for &id in self.world.despawned() {
+            self.owner_writes.forget(id);
+            self.trails.forget(id);
+        }
+        self.world.finish_tick();
     }
 }

@@ -209,10 +209,7 @@ impl<G: Contract> Room<G> {
             let seen = (core.record.now.0 * SEEN_PER_TICK).saturating_sub(lag) / core.send_every();
             let (tick, fraction) =
                 (Tick(seen / SEEN_PER_TICK), (seen % SEEN_PER_TICK) as f32 / SEEN_PER_TICK as f32);
-            if core.definition.kind(entity.kind).can_ride {
-                return Some(core.world.pose_seen_by(player, entity.id, tick, fraction)?.at);
-            }
-            core.world.position_at(entity.id, tick, fraction).filter(|_| entity.traits.owner != Some(player))
+            core.trails.seen_by(&core.world, player, entity, (tick, fraction))
         });
         Some(Point::from_space(past.unwrap_or(current)))
     }

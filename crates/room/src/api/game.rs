@@ -108,7 +108,7 @@ pub trait Game: Contract + Data {
 
     /// A game that leaves this out has rooms that sleep, at almost no cost, until a message or a timer is due.
     fn tick(&mut self, room: &mut Room<Self>) {
-        room.core.can_sleep = true;
+        room.core.allow_sleep();
     }
 
     /// Whether `viewer` may see an entity with [`Visibility::Ruled`](crate::Visibility::Ruled) that is in their view and

@@ -48,7 +48,7 @@ impl<G: Contract> Room<G> {
     pub fn is_resuming(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| {
             let had_scene = seat.record.ready_scene == Some(self.core.record.scene);
-            seat.contact == Contact::Lost || (had_scene && seat.contact == Contact::Loading)
+            seat.contact() == Contact::Lost || (had_scene && seat.contact() == Contact::Loading)
         })
     }
 
@@ -113,7 +113,7 @@ impl<G: Contract> Room<G> {
         view.follow(world);
         if let Some(seat) = self.core.seats.get_mut(player) {
             seat.record.view = Some(view);
-            self.core.views_changed = true;
+            self.core.note_view_change();
         }
     }
 }

@@ -167,7 +167,7 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Option<Restore
     if upgraded {
         header.adopt(&definition);
     }
-    game.core_mut().loaded = restore.map(|restore| Loaded::new(restore.crashed, upgraded));
+    game.core_mut().replace_loaded(restore.map(|restore| Loaded::new(restore.crashed, upgraded)));
     let retiming = retiming(&header, reader.rest(), &definition)?;
     let reader = &mut Reader::retimed(reader.rest(), retiming.as_ref());
     let Header { call, reply, room, .. } = &header;
@@ -223,7 +223,7 @@ pub(crate) fn load(game: &mut dyn DynGame, saved: &[u8], restore: Option<Restore
         core.seats.add(record, core.record.now, &definition.settings.limits);
     }
     observers.address(&mut core.record.outgoing);
-    core.occupied = core.record.now;
+    core.set_empty_for(0);
     let assume_sent =
         |core: &mut RoomCore| core.assume_sent(|seats, world| observers.restore_shown(seats, world));
     // It is counted in ticks, so is of no use if those have another length now.

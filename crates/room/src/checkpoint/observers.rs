@@ -23,7 +23,7 @@ pub(super) struct SavedObservers {
 impl SavedObservers {
     pub fn of(calls: &[Outgoing], world: &World, seats: &Seats) -> Self {
         let shown =
-            seats.iter().map(|seat| (seat.record.player, Vec::from_iter(seat.sight.shown.entities())));
+            seats.iter().map(|seat| (seat.record.player, Vec::from_iter(seat.sight().shown.entities())));
         let ruled = shown.filter(|(_, shown)| !shown.is_empty()).collect();
         let mut of_the_dead = BTreeMap::new();
         for id in calls.iter().filter_map(|call| call.observing) {
@@ -53,8 +53,7 @@ impl SavedObservers {
             shown.retain(|&id| world.entity(id).is_some());
             shown.sort_unstable();
             shown.dedup();
-            seat.sight
-                .shown
+            seat.shown_mut()
                 .replace(&Vec::from_iter(shown.into_iter().map(|id| (id, Part::Public))), &mut flags);
         }
     }

@@ -10,6 +10,7 @@ use super::envelope::{self, BODY};
 use super::observers::SavedObservers;
 use crate::delta::Delta;
 use crate::dyn_game::DynGame;
+use crate::room_core::RoomCore;
 use crate::stored_room::Checkpoint;
 use crate::world::saving::{self, Offsets};
 
@@ -78,7 +79,12 @@ fn write_whole(game: &dyn DynGame, offsets: &mut Offsets) -> (Vec<u8>, Range<usi
     envelope::open(&mut out);
     write_before_world(game, &mut out);
     let start = out.len();
-    saving::save(&core.world, &mut out, offsets);
+    saving::save(
+        &core.world,
+        &|world, entity| core.owner_writes.is_mistaken(world, entity),
+        &mut out,
+        offsets,
+    );
     let world = start..out.len();
     write_after_world(game, &mut out);
     (envelope::seal(out), world)
@@ -89,7 +95,13 @@ fn write_increment(game: &mut dyn DynGame, base: &Base, offsets: &Offsets) -> Ve
     let (mut delta, mut part) = (Delta::new(&base.bytes), Vec::new());
     write_before_world(game, &mut part);
     delta.replace(BODY..base.world.start, &part);
-    saving::save_changes(&mut game.core_mut().world, offsets, &mut delta);
+    let RoomCore { world, owner_writes, .. } = game.core_mut();
+    saving::save_changes(
+        world,
+        &|world, entity| owner_writes.is_mistaken(world, entity),
+        offsets,
+        &mut delta,
+    );
     part.clear();
     write_after_world(game, &mut part);
     delta.replace(base.world.end..base.bytes.len(), &part);

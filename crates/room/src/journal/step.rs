@@ -139,6 +139,12 @@ pub(crate) enum Step {
     Close {
         reason: String,
     },
+    /// The seats of those who have left stay until the next frame.
+    KeepLeft,
+    /// The next tick is the room's last.
+    Closing {
+        reason: String,
+    },
     /// Game code panicked in the step before this.
     Panicked,
 }

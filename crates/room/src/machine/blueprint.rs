@@ -243,9 +243,9 @@ impl Blueprint {
     ) -> Result<Machine, LoadError> {
         self.read_and(saved, epoch, None, |hooks| {
             let core = hooks.core();
-            core.loaded = why.or(self.has_unsaved_fields().then(|| Loaded::new(false, false)));
+            core.replace_loaded(why.or(self.has_unsaved_fields().then(|| Loaded::new(false, false))));
             core.journal.is_replay = true;
-            core.seats.iter_mut().for_each(|seat| seat.contact = Contact::Good);
+            core.seats.iter_mut().for_each(|seat| seat.set_contact(Contact::Good));
         })
     }
 
@@ -262,7 +262,7 @@ impl Blueprint {
     /// Loads a room, and runs no hook.
     pub fn read(&self, saved: &[u8], restore: Restore) -> Result<Machine, LoadError> {
         self.read_and(saved, restore.epoch, Some(restore), |hooks| {
-            if let Some((recorder, why)) = self.recorder.clone().zip(hooks.core().loaded) {
+            if let Some((recorder, why)) = self.recorder.clone().zip(hooks.core().loaded()) {
                 journaling::start_run(hooks, recorder, Origin::Loaded(why), 0);
             }
         })
@@ -287,9 +287,13 @@ impl Blueprint {
     /// The room that takes the place of `failed`, from its newest checkpoint. `None` if that cannot be loaded.
     pub fn recover(&self, failed: &mut Machine, checkpoint: &[u8], recovery: Recovery) -> Option<Machine> {
         let restore = Restore { epoch: failed.epoch(), crashed: true };
-        let note_panic =
-            |hooks: &mut Hooks| hooks.core().loaded = hooks.core().loaded.map(Loaded::after_panic);
-        failed.recover(recovery, || self.read_and(checkpoint, restore.epoch, Some(restore), note_panic).ok())
+        let note_panic = |hooks: &mut Hooks| {
+            let why = hooks.core().loaded().map(Loaded::after_panic);
+            hooks.core().replace_loaded(why);
+        };
+        super::recovery::recover(failed, recovery, || {
+            self.read_and(checkpoint, restore.epoch, Some(restore), note_panic).ok()
+        })
     }
 
     /// What describes the rest of each of its checkpoints.

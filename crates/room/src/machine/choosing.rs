@@ -23,12 +23,12 @@ pub(super) fn choose_shown(game: &mut dyn DynGame) {
             let observer = seats[position].observer();
             let rule = |entities: &mut _| game.keep_seen(observer.player, entities);
             chooser.choose(observer, world, &rule, |entity| seats.team_of(entity));
-            chooser.show(&mut game.core_mut().seats[position].sight.shown);
+            chooser.show(game.core_mut().seats[position].shown_mut());
         } else {
             // The rule is not asked about a player who has left. What only a cap chose is no secret, and may have last calls for them.
             let RoomCore { world, seats, .. } = game.core_mut();
             let is_open = |id| world.entity(id).is_some_and(|it| it.visibility() == Visibility::Everyone);
-            seats[position].sight.shown.retain(|id, part| part == Part::Public && is_open(id));
+            seats[position].shown_mut().retain(|id, part| part == Part::Public && is_open(id));
         }
     }
     CHOOSER.set(Some(chooser));

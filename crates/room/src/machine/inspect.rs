@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tickwire_protocol::{Capture, DecodeError, LaneType, Leaf, Part, PlayerId, Reader, Type, json};
 
-use crate::replication::Pages;
+use crate::replication::{FieldTraffic, Pages};
 use crate::room_core::RoomCore;
-use crate::seat::{Seat, Seats};
+use crate::seat::{Identity, Seat};
 use crate::world::{Entity, World};
 
 /// What matchmaking knows of a room.
@@ -61,6 +61,90 @@ pub struct EntityReport {
     pub fields: Map<String, Value>,
 }
 
+/// A look into a room.
+#[derive(Clone, Copy)]
+pub struct Inspection<'a> {
+    core: &'a RoomCore,
+    /// A panic may have left the world half changed.
+    has_failed: bool,
+}
+
+impl<'a> Inspection<'a> {
+    pub(super) fn new(core: &'a RoomCore, has_failed: bool) -> Self {
+        Self { core, has_failed }
+    }
+
+    /// By id.
+    pub fn players(self) -> Vec<PlayerReport> {
+        self.find_players(|_, _| true)
+    }
+
+    pub fn player(self, player: PlayerId) -> Option<PlayerReport> {
+        Some(report_seat(self.core.seats.get(player)?, self.core.pages()))
+    }
+
+    /// The players whose label and identity `wanted` accepts, by id.
+    pub fn find_players(self, wanted: impl Fn(&str, &Identity) -> bool) -> Vec<PlayerReport> {
+        let seats = self.core.seats.iter().filter(|seat| wanted(&seat.record.label, &seat.record.identity));
+        let mut players: Vec<_> = seats.map(|seat| report_seat(seat, self.core.pages())).collect();
+        players.sort_unstable_by_key(|player| player.id);
+        players
+    }
+
+    /// How many entities there are of each kind, the room's state first.
+    pub fn kinds(self) -> Vec<(String, usize)> {
+        let kinds = self.core.definition.schema.kinds.iter().zip(0..);
+        kinds.map(|(kind, number)| (kind.name.clone(), self.core.world.ids(number).len())).collect()
+    }
+
+    /// What the bytes of its welcomes and frames were spent on, since the room was made or loaded.
+    pub fn traffic(self) -> Vec<FieldTraffic> {
+        self.core.pages().traffic().rows(&self.core.definition.schema)
+    }
+
+    /// Up to `limit` entities of each kind, unrounded and with their server-only fields. Those that `favoured` owns come first.
+    pub fn entities(self, limit: usize, favoured: Option<PlayerId>) -> Vec<EntityReport> {
+        if self.has_failed {
+            return Vec::new();
+        }
+        let world = &self.core.world;
+        let owned = favoured.map_or(&[][..], |player| world.owned(player));
+        let mut reports = Vec::new();
+        for (kind, definition) in (0..).zip(&world.definition().kinds) {
+            let others = world.ids(kind).iter().filter(|id| owned.binary_search(id).is_err());
+            let all = owned.iter().chain(others).filter_map(|&id| world.entity(id));
+            for entity in all.filter(|entity| entity.kind == kind).take(limit) {
+                let mut bytes = Vec::new();
+                world.save_value(entity, &mut bytes);
+                let fields = match json::read(&definition.saved, &mut Reader::new(&bytes)) {
+                    Ok(Value::Object(fields)) => fields,
+                    _ => Map::new(),
+                };
+                reports.push(report(world, entity, fields));
+            }
+        }
+        reports
+    }
+
+    /// What a player's client should hold after the last tick's frame, by id, with fields as the wire rounds them. It is
+    /// worked out from the entities and the rules of visibility, and not from what replication did.
+    pub fn visible_to(self, player: PlayerId) -> Vec<EntityReport> {
+        let RoomCore { world, seats, .. } = self.core;
+        let Some(observer) = seats.even_if_left(player).map(Seat::observer) else { return Vec::new() };
+        let mut visible = Vec::new();
+        for entity in world.living() {
+            let holds = |part: &Part| observer.may_hold(entity, seats.team_of(entity), *part);
+            if holds(&Part::Public) {
+                let fields =
+                    Part::ALL.into_iter().filter(holds).flat_map(|part| wire_fields(world, entity, part));
+                visible.push(report(world, entity, fields.collect()));
+            }
+        }
+        visible.sort_unstable_by_key(|entity| entity.id);
+        visible
+    }
+}
+
 pub(super) fn listing(core: &RoomCore) -> Listing {
     Listing {
         id: core.record.id.clone(),
@@ -76,7 +160,7 @@ pub(super) fn listing(core: &RoomCore) -> Listing {
     }
 }
 
-pub(super) fn player(seat: &Seat, pages: &Pages) -> PlayerReport {
+fn report_seat(seat: &Seat, pages: &Pages) -> PlayerReport {
     let record = &seat.record;
     let (high, low) = record.secret;
     PlayerReport {
@@ -92,40 +176,6 @@ pub(super) fn player(seat: &Seat, pages: &Pages) -> PlayerReport {
         team: record.team,
         view: record.view.map(|view| [view.centre().into(), view.size().into()]),
     }
-}
-
-pub(super) fn entities(world: &World, limit: usize, favoured: Option<PlayerId>) -> Vec<EntityReport> {
-    let owned = favoured.map_or(&[][..], |player| world.owned(player));
-    let mut reports = Vec::new();
-    for (kind, definition) in (0..).zip(&world.definition().kinds) {
-        let others = world.ids(kind).iter().filter(|id| owned.binary_search(id).is_err());
-        let all = owned.iter().chain(others).filter_map(|&id| world.entity(id));
-        for entity in all.filter(|entity| entity.kind == kind).take(limit) {
-            let mut bytes = Vec::new();
-            world.save_value(entity, &mut bytes);
-            let fields = match json::read(&definition.saved, &mut Reader::new(&bytes)) {
-                Ok(Value::Object(fields)) => fields,
-                _ => Map::new(),
-            };
-            reports.push(report(world, entity, fields));
-        }
-    }
-    reports
-}
-
-pub(super) fn visible_to(player: PlayerId, world: &World, seats: &Seats) -> Vec<EntityReport> {
-    let Some(observer) = seats.even_if_left(player).map(Seat::observer) else { return Vec::new() };
-    let mut visible = Vec::new();
-    for entity in world.living() {
-        let holds = |part: &Part| observer.may_hold(entity, seats.team_of(entity), *part);
-        if holds(&Part::Public) {
-            let fields =
-                Part::ALL.into_iter().filter(holds).flat_map(|part| wire_fields(world, entity, part));
-            visible.push(report(world, entity, fields.collect()));
-        }
-    }
-    visible.sort_unstable_by_key(|entity| entity.id);
-    visible
 }
 
 fn report(world: &World, entity: &Entity, fields: Map<String, Value>) -> EntityReport {

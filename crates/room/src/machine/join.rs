@@ -301,7 +301,7 @@ fn reconnect(hooks: &mut Hooks, player: PlayerId, close: &Close, out: &mut dyn O
     let core = hooks.core();
     let Some(seat) = core.seats.get_mut(player) else { return };
     // The client sends again whatever the welcome says was not applied.
-    seat.inbox.clear();
+    seat.clear_inbox();
     core.close_connection(player, close, out);
     core.stats.resumes += 1;
     tell_back(hooks, player);

@@ -9,9 +9,9 @@ use rustc_hash::FxHasher;
 use super::hooks::Hooks;
 use crate::buffers::kept_shared;
 use crate::checkpoint;
-use crate::journal::{Journal, Origin, Recorder, Run, State, Step};
+use crate::journal::{Journal, Origin, Recorder, Run, State};
 use crate::room_core::RoomCore;
-use crate::seat::{Contact, Seat};
+use crate::seat::Seat;
 use crate::stored_room::Checkpoint;
 
 /// A game's own struct is in each digest until it is found to take more than this.
@@ -55,7 +55,7 @@ pub(super) fn start_run(hooks: &mut Hooks, recorder: Arc<dyn Recorder>, origin: 
     if core.record.is_recorded {
         core.journal.record();
     }
-    note_unsaved(core);
+    core.repeat_unsaved_steps();
 }
 
 /// Starts a segment at a checkpoint that has just been committed, if one is due.
@@ -63,18 +63,8 @@ pub(super) fn note_checkpoint(core: &mut RoomCore, checkpoint: &Checkpoint) {
     // A checkpoint lacks the seats that are only owed a frame, and their removal decides the order of the others.
     if core.journal.wants_state() && core.seats.iter().all(Seat::is_seated) {
         let state = State { checkpoint: checkpoint.clone(), profiles: core.lasting.profiles.all_saved() };
-        core.journal.start_segment(Some(state), core.can_sleep);
-        note_unsaved(core);
-    }
-}
-
-/// Repeats the steps whose effects are in no checkpoint, for a replay that starts here.
-fn note_unsaved(RoomCore { journal, seats, settlements, .. }: &mut RoomCore) {
-    for seat in seats.iter().filter(|seat| seat.contact != Contact::Good) {
-        journal.note(|| Step::Contact { player: seat.record.player, contact: seat.contact });
-    }
-    for (ticket, settlement) in settlements {
-        journal.note(|| Step::Settle { ticket: ticket.clone(), settlement: settlement.clone() });
+        core.journal.start_segment(Some(state), core.can_sleep());
+        core.repeat_unsaved_steps();
     }
 }
 

@@ -22,19 +22,18 @@ use tickwire_protocol::{Close, CloseCode, Hello, PlayerId, Tick, cache};
 
 pub use self::blueprint::{Blueprint, Setup};
 use self::hooks::{Hooks, contain, failed, log_panic};
-pub use self::inspect::{EntityReport, Listing, PlayerReport};
+pub use self::inspect::{EntityReport, Inspection, Listing, PlayerReport};
 pub use self::join::{Admission, Newcomer, bad_reservation};
-use self::recovery::Attempts;
 pub use self::recovery::Recovery;
-pub(crate) use self::replaying::Played;
 pub use self::replaying::{OpenSeat, Viewer, Viewing};
+pub(crate) use self::replaying::{Played, ReplayedRoom};
 use crate::api::{Game, Room};
 use crate::checkpoint::{self, LoadError, Saver};
 use crate::dyn_game::GameRoom;
 use crate::host_tasks::{HostTask, Mark, Work, WorkOutput};
 use crate::journal::{Origin, Segment, Step};
 use crate::lasting::{Commit, Leases};
-use crate::replication::FieldTraffic;
+use crate::matchmaking::{QueueTicket, Settlement};
 use crate::room_core::RoomCore;
 use crate::seat::{ConnectionId, Identity, Outbox};
 use crate::stats::Stats;
@@ -147,54 +146,6 @@ impl Machine {
         self.close_as_failed(self.core().seats.players(), &failed(), out);
     }
 
-    /// The room that takes this failed one's place. Each try starts from a fresh `load` of the checkpoint.
-    fn recover(&mut self, recovery: Recovery, load: impl Fn() -> Option<Self>) -> Option<Self> {
-        let (mut attempts, mut journal) = (Attempts::default(), self.core().journal.recorder());
-        loop {
-            let mut next = load()?;
-            next.hooks.game.keep_work_of(&*self.hooks.game);
-            let (core, before) = (next.hooks.core(), self.core());
-            core.record.timeline = before.record.timeline.max(before.epoch()) + 1;
-            core.stats = before.stats.clone();
-            core.tasks.continue_marks(&before.tasks);
-            core.lasting.profiles.inherit_barred(&before.lasting.profiles);
-            core.lasting.last_transfer = before.lasting.last_transfer.min(before.tasks.next_mark());
-            // The checkpoint may not be stored yet, and so nor may its profiles and transfers.
-            core.seats
-                .iter_mut()
-                .filter(|seat| !seat.record.lease.is_empty())
-                .for_each(|it| it.await_store(&core.tasks));
-            core.tasks.hurry();
-            let (is_persistent, why) = (core.definition.settings.persistent, core.loaded);
-            if let Some(((recorder, number), why)) = journal.as_mut().zip(why) {
-                *number += 1;
-                let start =
-                    || journaling::start_run(&mut next.hooks, recorder.clone(), Origin::Loaded(why), *number);
-                contain(&before.record.id, start).ok()?;
-            }
-            let ended = if is_persistent { Status::Dormant } else { Status::Closed };
-            let recovered = next.guard(&mut NoConnections, |next, _| {
-                profiles::restore(&mut next.hooks, |stamp| before.lasting.profiles.saved(stamp).cloned());
-                match recovery {
-                    Recovery::PlayOn => {
-                        attempts.remove_players(&mut next.hooks, self.hooks.acting.as_slice())
-                    }
-                    Recovery::End => {
-                        attempts.end_room(&mut next.hooks);
-                        next.status = ended;
-                    }
-                }
-            });
-            if recovered.is_some() {
-                next.hooks.core().tasks.inherit_held(&mut self.hooks.core().tasks);
-                return Some(next);
-            }
-            if !attempts.skip_culprit(next.hooks.acting) {
-                return None;
-            }
-        }
-    }
-
     pub fn admission(&self, hello: &Hello, identity: &Identity) -> Admission {
         join::admission(self.core(), hello, identity)
     }
@@ -282,10 +233,10 @@ impl Machine {
     fn close_if_done(&mut self) {
         let core = self.hooks.core();
         if !core.seats.is_empty() || !core.record.expected.is_empty() {
-            core.occupied = core.elapsed();
+            core.set_empty_for(0);
         }
         let core = self.hooks.game.core();
-        let (empty_for, intervals) = (core.elapsed().since(core.occupied), &core.definition.intervals);
+        let (empty_for, intervals) = (core.empty_for(), &core.definition.intervals);
         let deserted =
             empty_for >= intervals.empty && (empty_for >= intervals.results || !self.hooks.game.has_work());
         if core.record.closing.is_some() || (deserted && !core.definition.settings.persistent) {
@@ -294,6 +245,21 @@ impl Machine {
         } else if deserted {
             self.status = Status::Dormant;
         }
+    }
+
+    #[inline]
+    pub fn can_sleep(&self) -> bool {
+        self.core().can_sleep()
+    }
+
+    /// How many of the coming ticks will do nothing but move the clock, unless the room is given something meanwhile.
+    pub fn quiet_ticks(&self) -> u64 {
+        if self.status == Status::Running { sleep::quiet_ticks(&*self.hooks.game) } else { 0 }
+    }
+
+    /// Moves the clock over some of the [`quiet_ticks`](Self::quiet_ticks).
+    pub fn pass_ticks(&mut self, ticks: u64) {
+        self.hooks.core().pass_ticks(ticks);
     }
 
     /// Notes that the host has given up this many ticks. Room time slows by as much, but timeouts do not.
@@ -385,6 +351,25 @@ impl Machine {
         self.hooks.core().expect(users);
     }
 
+    /// Its places in queues, each with how long it has waited. [`HostTask::TicketsChanged`] says when to look again.
+    pub fn tickets(&self) -> impl Iterator<Item = (&QueueTicket, Duration)> {
+        let core = self.core();
+        let waited = |ticket: &QueueTicket| {
+            core.definition.settings.tick.mul_f64(core.record.now.since(ticket.since) as f64)
+        };
+        core.record.tickets.waiting().iter().map(move |ticket| (ticket, waited(ticket)))
+    }
+
+    /// Hands over how a ticket's wait has ended. The game hears in the next tick, if the room still has the ticket then.
+    pub fn settle(&mut self, ticket: String, settlement: Settlement) {
+        self.hooks.core().add_settlement(ticket, settlement);
+    }
+
+    /// Keeps seats for users who were found for a backfill. Returns `false` if the room no longer wants that many.
+    pub fn keep_seats(&mut self, ticket: &str, users: Vec<String>) -> bool {
+        self.status == Status::Running && queueing::keep_seats(self.hooks.core(), ticket, users)
+    }
+
     /// For a room that is stopping here: what the host is to start once it has stored the room's end or last checkpoint.
     pub fn take_waiting_work(&mut self) -> Vec<Work> {
         self.hooks.core().tasks.take_held()
@@ -458,22 +443,33 @@ impl Machine {
         });
     }
 
-    /// Returns whether the player had a seat.
-    pub fn kick(&mut self, player: PlayerId, reason: impl Into<String>, out: &mut dyn Outbox) -> bool {
-        self.end_seat(player, Close::new(CloseCode::Kicked, reason), out)
-    }
-
-    /// As [`kick`](Self::kick), with any code.
+    /// Ends a seat now. If calls are waiting for the next frame, its connection stays until that. Returns whether the player had
+    /// a seat.
     pub fn end_seat(&mut self, player: PlayerId, close: Close, out: &mut dyn Outbox) -> bool {
         let had_seat = self.core().seats.get(player).is_some();
-        self.guard(out, |machine, _| machine.hooks.end_seat(player, &close)).is_some() && had_seat
+        let is_owed_a_frame = self.connection_of(player).is_some() && !self.core().record.outgoing.is_empty();
+        let ended = self.guard(out, |Self { hooks, .. }, _| {
+            hooks.end_seat(player, &close);
+            if is_owed_a_frame {
+                hooks.core().journal.note(|| Step::KeepLeft);
+                tick::keep_left(hooks);
+            }
+        });
+        ended.is_some() && had_seat
     }
 
-    /// Ends the room now, running `event` for work that has come back, `leave` for everyone and then `close`.
+    /// Ends the room now, running `event` for work that has come back, `leave` for everyone and then `close`. If calls are
+    /// waiting for the next frame, one last tick sends them first.
     pub fn close(&mut self, reason: impl Into<String>, out: &mut dyn Outbox) {
-        self.guard(out, |machine, _| {
+        let reason = reason.into();
+        self.guard(out, |machine, out| {
             machine.hooks.run_last_outside_events();
-            machine.hooks.close(reason.into());
+            let core = machine.hooks.core();
+            if core.seats.connected() > 0 && !core.record.outgoing.is_empty() {
+                core.close_after_next_tick(reason.clone());
+                tick::run(&mut machine.hooks, Duration::ZERO, out);
+            }
+            machine.hooks.close(reason);
             machine.status = Status::Closed;
         });
     }
@@ -512,46 +508,9 @@ impl Machine {
         inspect::listing(self.core())
     }
 
-    pub fn inspect_players(&self) -> Vec<PlayerReport> {
-        self.find_players(|_, _| true)
-    }
-
-    pub fn inspect_player(&self, player: PlayerId) -> Option<PlayerReport> {
-        Some(inspect::player(self.core().seats.get(player)?, self.core().pages()))
-    }
-
-    /// The players whose label and identity `wanted` accepts, by id.
-    pub fn find_players(&self, wanted: impl Fn(&str, &Identity) -> bool) -> Vec<PlayerReport> {
-        let core = self.core();
-        let seats = core.seats.iter().filter(|seat| wanted(&seat.record.label, &seat.record.identity));
-        let mut players: Vec<_> = seats.map(|seat| inspect::player(seat, core.pages())).collect();
-        players.sort_unstable_by_key(|player| player.id);
-        players
-    }
-
-    /// How many entities there are of each kind, the room's state first.
-    pub fn inspect_kinds(&self) -> Vec<(String, usize)> {
-        let kinds = self.core().definition.schema.kinds.iter().zip(0..);
-        kinds.map(|(kind, number)| (kind.name.clone(), self.core().world.ids(number).len())).collect()
-    }
-
-    /// Up to `limit` entities of each kind, unrounded and with their server-only fields. Those that `favoured` owns come first.
-    pub fn inspect_entities(&self, limit: usize, favoured: Option<PlayerId>) -> Vec<EntityReport> {
-        match self.status {
-            Status::Failed => Vec::new(),
-            _ => inspect::entities(&self.core().world, limit, favoured),
-        }
-    }
-
-    /// What the bytes of its welcomes and frames were spent on, since the room was made or loaded.
-    pub fn inspect_traffic(&self) -> Vec<FieldTraffic> {
-        self.core().pages().traffic().rows(&self.core().definition.schema)
-    }
-
-    /// What a player's client should hold after the last tick's frame, by id, with fields as the wire rounds them. It is
-    /// worked out from the entities and the rules of visibility, and not from what replication did.
-    pub fn visible_to(&self, player: PlayerId) -> Vec<EntityReport> {
-        inspect::visible_to(player, &self.core().world, &self.core().seats)
+    /// Its players, entities and traffic, for dashboards and tests.
+    pub fn inspect(&self) -> Inspection<'_> {
+        Inspection::new(self.core(), self.status == Status::Failed)
     }
 
     /// The game and its room, if it is a `G`.

@@ -53,9 +53,21 @@ pub struct OpenSeat {
     pub token: String,
 }
 
-impl Machine {
+/// A machine that only steps and a viewer may reach.
+pub(crate) struct ReplayedRoom(Machine);
+
+impl ReplayedRoom {
+    /// The machine is one that a blueprint has made or read for a replay.
+    pub fn new(machine: Machine) -> Self {
+        Self(machine)
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.0
+    }
+
     /// Readies a room that was read from a recorded state. `profiles` are by stamp.
-    pub(crate) fn rebuild(&mut self, profiles: Vec<(String, String)>) -> Played {
+    pub fn rebuild(&mut self, profiles: Vec<(String, String)>) -> Played {
         match self.play(Step::Profiles(profiles), Duration::ZERO, &mut NoConnections) {
             Played::AsRecorded => self.play(Step::Loaded, Duration::ZERO, &mut NoConnections),
             failure => failure,
@@ -63,12 +75,12 @@ impl Machine {
     }
 
     /// `clock` serves only to answer a viewer's pings.
-    pub(crate) fn play(&mut self, step: Step, clock: Duration, out: &mut dyn Outbox) -> Played {
-        if self.status == Status::Failed {
+    pub fn play(&mut self, step: Step, clock: Duration, out: &mut dyn Outbox) -> Played {
+        if self.0.status == Status::Failed {
             return Played::AsRecorded;
         }
         catch_unwind(AssertUnwindSafe(|| self.apply(step, clock, out))).unwrap_or_else(|panic| {
-            self.status = Status::Failed;
+            self.0.status = Status::Failed;
             if panic.is::<Close>() {
                 Played::Overflowed
             } else {
@@ -78,7 +90,7 @@ impl Machine {
     }
 
     fn apply(&mut self, step: Step, clock: Duration, out: &mut dyn Outbox) -> Played {
-        let hooks = &mut self.hooks;
+        let hooks = &mut self.0.hooks;
         match step {
             Step::Begin => tick::begin(hooks),
             Step::Simulate => tick::simulate(hooks),
@@ -89,9 +101,9 @@ impl Machine {
                 return if is_same { Played::AsRecorded } else { Played::OtherDigest };
             }
             Step::Pass { ticks } => {
-                self.pass_ticks(ticks);
+                self.0.pass_ticks(ticks);
                 // A viewer who has just come needs frames, which the players of the time did not.
-                let core = self.hooks.core();
+                let core = self.0.hooks.core();
                 if core.seats.connected() > 0 && core.record.now.0.is_multiple_of(core.send_every()) {
                     core.broadcast(clock, out);
                 }
@@ -105,7 +117,7 @@ impl Machine {
                 tick::replay_write(hooks, player, &write);
             }
             Step::Contact { player, contact } => {
-                hooks.core().seats.get_mut(player).into_iter().for_each(|seat| seat.contact = contact);
+                hooks.core().seats.get_mut(player).into_iter().for_each(|seat| seat.set_contact(contact));
             }
             Step::Ready { player } => tick::tell_ready(hooks, player),
             Step::Away { player, since } => tick::tell_away(hooks, player, since),
@@ -119,7 +131,7 @@ impl Machine {
             }
             Step::Vacate { player } => drop(hooks.core().vacate(player)),
             Step::FollowUps => hooks.run_follow_ups(),
-            Step::Sweep => self.sweep(out),
+            Step::Sweep => self.0.sweep(out),
             Step::Create => hooks.run(Hook::Create),
             Step::Profiles(stored) => {
                 let find = |wanted: &str| stored.iter().find(|(stamp, _)| stamp == wanted);
@@ -134,14 +146,16 @@ impl Machine {
             Step::Announcement { topic, payload } => hooks.game.deliver(&topic, &payload),
             Step::Event { json } => drop(hooks.run_event(&json)),
             Step::OutsideEvents => hooks.run_outside_events(),
-            Step::Expect { users } => self.expect(users),
-            Step::Settle { ticket, settlement } => self.settle(ticket, settlement),
-            Step::KeepSeats { ticket, users } => _ = self.keep_seats(&ticket, users),
+            Step::Expect { users } => self.0.expect(users),
+            Step::Settle { ticket, settlement } => self.0.settle(ticket, settlement),
+            Step::KeepSeats { ticket, users } => _ = self.0.keep_seats(&ticket, users),
             Step::Release => hooks.core().release_seats(),
             Step::Close { reason } => {
                 hooks.close(reason);
-                self.status = Status::Closed;
+                self.0.status = Status::Closed;
             }
+            Step::KeepLeft => tick::keep_left(hooks),
+            Step::Closing { reason } => hooks.core().close_after_next_tick(reason),
             Step::Panicked => {}
         }
         Played::AsRecorded
@@ -149,11 +163,11 @@ impl Machine {
 
     /// Drops the work, the announcements and the outputs that a host would act on, and the calls that no client awaits.
     fn suppress_effects(&mut self) {
-        let core = self.hooks.core();
+        let core = self.0.hooks.core();
         let (mark, _) = core.tasks.take_mark();
-        self.stored(mark);
-        while self.poll_task().is_some() {}
-        let core = self.hooks.core();
+        self.0.stored(mark);
+        while self.0.poll_task().is_some() {}
+        let core = self.0.hooks.core();
         core.lasting.outputs.clear();
         core.lasting.partings.clear();
         let unwatched = core.seats.iter_mut().filter(|seat| seat.connection().is_none());
@@ -163,15 +177,15 @@ impl Machine {
     }
 
     /// The room's value as a recording would hold it. A room that has closed has one too.
-    pub(crate) fn recorded_value(&self) -> Option<Vec<u8>> {
-        let saved = (self.status != Status::Failed).then(|| checkpoint::save(&*self.hooks.game))?;
-        checkpoint::without_secrets(&saved, &self.core().definition.checkpoint_header)
+    pub fn recorded_value(&self) -> Option<Vec<u8>> {
+        let saved = (self.0.status != Status::Failed).then(|| checkpoint::save(&*self.0.hooks.game))?;
+        checkpoint::without_secrets(&saved, &self.0.core().definition.checkpoint_header)
     }
 
     /// Sends the viewer, from now on, what this player was sent. Returns whether the player has a seat.
-    pub(crate) fn show(&mut self, player: PlayerId, viewer: &Viewer<'_>, out: &mut dyn Outbox) -> bool {
+    pub fn show(&mut self, player: PlayerId, viewer: &Viewer<'_>, out: &mut dyn Outbox) -> bool {
         self.hide();
-        let core = self.hooks.core();
+        let core = self.0.hooks.core();
         let Some(seat) = core.seats.get_mut(player) else { return false };
         seat.record.calls = Default::default();
         let Ok(mut welcome) = core.attach(VIEWER, player, 0) else { return false };
@@ -184,12 +198,12 @@ impl Machine {
     }
 
     /// Sends the viewer nothing more.
-    pub(crate) fn hide(&mut self) {
-        self.disconnect(VIEWER);
+    pub fn hide(&mut self) {
+        self.0.disconnect(VIEWER);
     }
 
-    pub(crate) fn viewing(&self) -> Viewing {
-        let core = self.core();
+    pub fn viewing(&self) -> Viewing {
+        let core = self.0.core();
         match core.seats.iter().find_map(Seat::connection) {
             None => Viewing::Nowhere,
             Some(connection) if connection.is_loading() => Viewing::Loading,
@@ -201,8 +215,8 @@ impl Machine {
     }
 
     /// Takes a viewer's packet, of which no game code hears. An error ends the viewing.
-    pub(crate) fn hear_viewer(&mut self, packet: &[u8], clock: Duration) -> Result<(), Close> {
-        let core = self.hooks.core();
+    pub fn hear_viewer(&mut self, packet: &[u8], clock: Duration) -> Result<(), Close> {
+        let core = self.0.hooks.core();
         core.receive(VIEWER, packet, clock).map_or(Ok(()), |(_, close)| Err(close))?;
         let commands = core.seats.on_connection(VIEWER).map(Seat::drain_viewer).unwrap_or_default();
         if commands.iter().any(|item| matches!(Item::read(&mut Reader::new(item)), Ok((Item::Leave, _)))) {
@@ -211,22 +225,23 @@ impl Machine {
         Ok(())
     }
 
-    /// Makes it an ordinary room, whose work is interrupted. Returns the seats of those who had a connection.
-    pub(crate) fn go_live(&mut self) -> Vec<OpenSeat> {
+    /// Makes it an ordinary room, whose work is interrupted. With it come the seats of those who had a connection.
+    pub fn into_live(mut self) -> (Machine, Vec<OpenSeat>) {
         self.suppress_effects();
-        self.hooks.game.interrupt_work();
-        let core = self.hooks.core();
-        (core.journal.is_replay, core.occupied) = (false, core.elapsed());
+        self.0.hooks.game.interrupt_work();
+        let core = self.0.hooks.core();
+        core.journal.is_replay = false;
+        core.set_empty_for(0);
         core.release_seats();
         let mut open = Vec::new();
         for seat in core.seats.iter_mut().filter(|seat| seat.is_seated()) {
-            seat.contact = Contact::Lost;
+            seat.set_contact(Contact::Lost);
             if !seat.record.is_away() {
                 let token = Token { player: seat.record.player, secret: seat.record.secret, epoch: 0 };
                 open.push(OpenSeat { identity: seat.record.identity.clone(), token: token.to_string() });
             }
         }
-        open
+        (self.0, open)
     }
 }
 

@@ -3,39 +3,20 @@
 
 use tickwire_protocol::Tick;
 
-use super::{Machine, Status};
-use crate::journal::Step;
+use crate::dyn_game::DynGame;
 use crate::room_core::RoomCore;
 use crate::seat::{Presence, Seat};
 
-impl Machine {
-    #[inline]
-    pub fn can_sleep(&self) -> bool {
-        self.core().can_sleep
+/// How many of a running room's coming ticks will do nothing but move the clock.
+pub(super) fn quiet_ticks(game: &dyn DynGame) -> u64 {
+    let core = game.core();
+    let awaits_players = || !core.record.expected.is_empty() || core.has_matchmaking();
+    let is_busy = || core.has_news() || core.record.closing.is_some() || awaits_players();
+    if !core.can_sleep() || core.seats.is_empty() || is_busy() {
+        return 0;
     }
-
-    /// How many of the coming ticks will do nothing but move the clock, unless the room is given something meanwhile.
-    pub fn quiet_ticks(&self) -> u64 {
-        let core = self.core();
-        let is_busy = || core.has_news() || core.record.closing.is_some() || awaits_players(core);
-        if !core.can_sleep || self.status != Status::Running || core.seats.is_empty() || is_busy() {
-            return 0;
-        }
-        let wakes = core.seats.iter().map(|seat| next_need(core, seat)).chain(self.hooks.game.next_event());
-        wakes.min().map_or(0, |wake| wake.since(core.record.now).saturating_sub(1))
-    }
-
-    /// Moves the clock over some of the [`quiet_ticks`](Self::quiet_ticks).
-    pub fn pass_ticks(&mut self, ticks: u64) {
-        let core = self.hooks.core();
-        core.record.now = core.record.now + ticks;
-        core.journal.note_time(Step::Pass { ticks }, core.record.now);
-        core.occupied = core.elapsed();
-    }
-}
-
-fn awaits_players(core: &RoomCore) -> bool {
-    !core.record.expected.is_empty() || !core.settlements.is_empty() || core.record.tickets.has_promises()
+    let wakes = core.seats.iter().map(|seat| next_need(core, seat)).chain(game.next_event());
+    wakes.min().map_or(0, |wake| wake.since(core.record.now).saturating_sub(1))
 }
 
 /// The first tick in which a seat needs something done for it.
@@ -44,7 +25,7 @@ fn next_need(core: &RoomCore, seat: &Seat) -> Tick {
     let heartbeat_after =
         |frame: Tick| Tick((frame.0 + intervals.frames.sleeping_heartbeat) * core.send_every());
     match (seat.connection(), seat.record.presence) {
-        _ if !seat.is_seated() || !seat.inbox.is_empty() => now,
+        _ if !seat.is_seated() || !seat.inbox().is_empty() => now,
         (Some(connection), _) if seat.is_live(core.pages()) && !seat.record.calls.has_unsent() => {
             connection.settled_since(&seat.record, &intervals.frames).map_or(now, heartbeat_after)
         }

@@ -72,16 +72,20 @@ pub(super) fn simulate(hooks: &mut Hooks) {
 #[inline]
 pub(super) fn send(hooks: &mut Hooks, clock: Duration, out: &mut dyn Outbox) {
     if !hooks.core().finish_hooks() {
-        // Those who have left are owed this tick's calls. Their profiles go now, with the checkpoint that first lacks them.
-        for player in hooks.core().seats.keep_left() {
-            profiles::release(hooks, player);
-        }
-        return;
+        return keep_left(hooks);
     }
     if hooks.core().update_interest() {
         choose_shown(&mut *hooks.game);
     }
     hooks.core().broadcast(clock, out);
+}
+
+/// Those who have left are owed the calls that wait for the next frame. Their profiles go now, with the checkpoint that first
+/// lacks them.
+pub(super) fn keep_left(hooks: &mut Hooks) {
+    for player in hooks.core().seats.keep_left() {
+        profiles::release(hooks, player);
+    }
 }
 
 pub(super) fn tell_ready(hooks: &mut Hooks, player: PlayerId) {
@@ -180,7 +184,8 @@ impl SeatTurn<'_> {
             Presence::Following { .. } => return,
             Presence::Away { since } => {
                 // Commands that had arrived are applied first, so none is lost to a short timeout.
-                if core.waited(seat, since) >= intervals.seat && core.seats[self.position].inbox.is_empty() {
+                if core.waited(seat, since) >= intervals.seat && core.seats[self.position].inbox().is_empty()
+                {
                     let close = Close::new(CloseCode::SeatGone, "the player did not come back in time");
                     self.hooks.end_seat(player, &close);
                 }
@@ -201,12 +206,12 @@ impl SeatTurn<'_> {
         if is_ready {
             tell_ready(self.hooks, self.player);
         }
-        while let Some(write) = self.seated().and_then(|seat| seat.inbox.pop_write()) {
+        while let Some(write) = self.seated().and_then(|seat| seat.pop_write()) {
             self.apply_write(&write)?;
         }
         for applied in 0.. {
             let Some(seat) = self.seated() else { break };
-            let Some(input) = seat.inbox.pop_input(now, catch_up, applied) else { break };
+            let Some(input) = seat.pop_input(now, catch_up, applied) else { break };
             if input.number <= seat.record.last_input || input.number >= 1 << 53 {
                 self.hooks.core().stats.dropped_stale_inputs += 1;
                 continue;
@@ -259,9 +264,9 @@ impl SeatTurn<'_> {
             value: write.value[..].into(),
         });
         let is_current = self.accept_scene(write.scene);
-        let RoomCore { world, record, stats, .. } = self.hooks.core();
+        let RoomCore { world, owner_writes, record, stats, .. } = self.hooks.core();
         // A hook may have changed these fields since the last frame, and then the game's values win.
-        world.correct_owner(write.claim.entity.index(), record.now);
+        owner_writes.correct(world, write.claim.entity.index(), record.now);
         if !is_current || !may_act(world, self.player, write.claim, true, stats) {
             return Ok(());
         }

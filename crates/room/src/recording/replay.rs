@@ -11,7 +11,9 @@ use super::file::{RecordedRun, Recording, RecordingError};
 use crate::calls::Blob;
 use crate::checkpoint::{self, LoadError};
 use crate::journal::{Origin, Step};
-use crate::machine::{Blueprint, Machine, NoConnections, OpenSeat, Played, Status, Viewer, Viewing};
+use crate::machine::{
+    Blueprint, Machine, NoConnections, OpenSeat, Played, ReplayedRoom, Status, Viewer, Viewing,
+};
 use crate::seat::Outbox;
 
 /// What [`Replay::advance`] did.
@@ -45,11 +47,11 @@ pub struct Replay {
     step_type: Type,
     compares: bool,
     findings: Vec<Finding>,
-    place: Place,
+    cursor: Cursor,
 }
 
-struct Place {
-    machine: Machine,
+struct Cursor {
+    room: ReplayedRoom,
     run: usize,
     segment: usize,
     steps: Blob,
@@ -74,25 +76,25 @@ impl Replay {
             return Err(RecordingError::OtherBuild(what));
         }
         blueprint.introduce_recorded(&recording.runs[0].heading.neighbours);
-        let (place, step_type) = (Place::at(blueprint, &recording, 0, 0)?, Step::ty(TypeSpec::SAVED));
+        let (cursor, step_type) = (Cursor::at(blueprint, &recording, 0, 0)?, Step::ty(TypeSpec::SAVED));
         let mut replay = Self {
             blueprint: blueprint.clone(),
             recording,
             step_type,
             compares,
             findings: Vec::new(),
-            place,
+            cursor,
         };
         replay.play_until_tick(Duration::ZERO, &mut NoConnections)?;
         Ok(replay)
     }
 
     pub fn machine(&self) -> &Machine {
-        &self.place.machine
+        self.cursor.room.machine()
     }
 
     pub fn position(&self) -> u64 {
-        self.recording.runs[self.place.run].position_of(self.machine().now())
+        self.recording.runs[self.cursor.run].position_of(self.machine().now())
     }
 
     pub fn tick_length(&self) -> Duration {
@@ -100,11 +102,15 @@ impl Replay {
     }
 
     pub(super) fn run(&self) -> usize {
-        self.place.run
+        self.cursor.run
+    }
+
+    pub(super) fn recorded_value(&self) -> Option<Vec<u8>> {
+        self.cursor.room.recorded_value()
     }
 
     pub(super) fn has_more_of_run(&self) -> bool {
-        self.place.next.is_some()
+        self.cursor.next.is_some()
     }
 
     /// Takes those since the last call.
@@ -114,15 +120,15 @@ impl Replay {
 
     /// Plays a tick, and what was applied between it and the next. `clock` serves only to answer a viewer's pings.
     pub fn advance(&mut self, clock: Duration, out: &mut dyn Outbox) -> Result<Progress, RecordingError> {
-        let Place { run, segment, .. } = self.place;
-        let step = match self.place.next.take() {
+        let Cursor { run, segment, .. } = self.cursor;
+        let step = match self.cursor.next.take() {
             None if run + 1 == self.recording.runs.len() => return Ok(Progress::Ended),
             None => return self.start(run + 1, 0).map(|()| Progress::Reloaded),
             Some(_) if self.machine().now() >= self.recording.runs[run].segments[segment].span.to => {
                 return Err(RecordingError::Damaged);
             }
             Some(Step::Pass { ticks: ticks @ 2.. }) => {
-                self.place.next = Some(Step::Pass { ticks: ticks - 1 });
+                self.cursor.next = Some(Step::Pass { ticks: ticks - 1 });
                 return self.play(Step::Pass { ticks: 1 }, clock, out).map(|()| Progress::Ticked);
             }
             Some(step) => step,
@@ -147,15 +153,15 @@ impl Replay {
         let nearest =
             (1..run.segments.len()).rfind(is_usable).filter(|_| !self.blueprint.has_unsaved_fields());
         let start = (index, nearest.unwrap_or(0));
-        self.place.machine.hide();
-        if self.place.run != index || self.place.segment < start.1 || self.position() > position {
+        self.cursor.room.hide();
+        if self.cursor.run != index || self.cursor.segment < start.1 || self.position() > position {
             self.start(index, start.1)?;
         }
         Ok(())
     }
 
     pub(super) fn start(&mut self, run: usize, segment: usize) -> Result<(), RecordingError> {
-        self.place = Place::at(&self.blueprint, &self.recording, run, segment)?;
+        self.cursor = Cursor::at(&self.blueprint, &self.recording, run, segment)?;
         self.play_until_tick(Duration::ZERO, &mut NoConnections)
     }
 
@@ -164,7 +170,7 @@ impl Replay {
             && let Some(step) = self.read_step()?
         {
             if matches!(step, Step::Begin | Step::Pass { .. }) {
-                self.place.next = Some(step);
+                self.cursor.next = Some(step);
                 break;
             }
             self.play(step, clock, out)?;
@@ -173,31 +179,35 @@ impl Replay {
     }
 
     fn play(&mut self, mut step: Step, clock: Duration, out: &mut dyn Outbox) -> Result<(), RecordingError> {
-        let place = &mut self.place;
+        let cursor = &mut self.cursor;
         match &mut step {
-            Step::Begin => place.unfinished = 2,
-            Step::Simulate => place.unfinished = 1,
+            Step::Begin => cursor.unfinished = 2,
+            Step::Simulate => cursor.unfinished = 1,
             Step::Send { digest } => {
-                if place.is_fresh || !self.compares {
+                if cursor.is_fresh || !self.compares {
                     *digest = 0;
                 }
-                place.unfinished = 0;
-                place.is_fresh &=
-                    !place.machine.now().0.is_multiple_of(self.blueprint.settings().send_every.into());
+                cursor.unfinished = 0;
+                cursor.is_fresh &= !cursor
+                    .room
+                    .machine()
+                    .now()
+                    .0
+                    .is_multiple_of(self.blueprint.settings().send_every.into());
             }
             // The game has been mended, so the tick that was cut off runs to its end.
             Step::Panicked => {
                 self.findings.push(Finding::NoPanic);
                 let rest = [Step::Simulate, Step::Send { digest: 0 }]
                     .into_iter()
-                    .skip(2 - usize::from(place.unfinished));
+                    .skip(2 - usize::from(cursor.unfinished));
                 return rest
                     .chain([Step::FollowUps, Step::Sweep])
                     .try_for_each(|step| self.play(step, clock, out));
             }
             _ => {}
         }
-        match place.machine.play(step, clock, out) {
+        match cursor.room.play(step, clock, out) {
             Played::AsRecorded | Played::Overflowed => {}
             Played::OtherDigest => self.findings.push(Finding::OtherDigest),
             Played::Panicked(message) => {
@@ -221,49 +231,48 @@ impl Replay {
 
     /// The run's next step, if it has one.
     fn read_step(&mut self) -> Result<Option<Step>, RecordingError> {
-        let place = &mut self.place;
-        while place.read == place.steps.len() {
-            if place.segment + 1 == self.recording.runs[place.run].segments.len() {
+        let cursor = &mut self.cursor;
+        while cursor.read == cursor.steps.len() {
+            if cursor.segment + 1 == self.recording.runs[cursor.run].segments.len() {
                 return Ok(None);
             }
-            let Content { state, steps } = self.recording.content(place.run, place.segment + 1)?;
-            (place.segment, place.steps, place.read) = (place.segment + 1, steps, 0);
+            let Content { state, steps } = self.recording.content(cursor.run, cursor.segment + 1)?;
+            (cursor.segment, cursor.steps, cursor.read) = (cursor.segment + 1, steps, 0);
             if let Some((recorded, _)) = state.filter(|_| self.compares)
-                && let Some(own) = place.machine.recorded_value()
+                && let Some(own) = cursor.room.recorded_value()
             {
                 let found = differences(self.blueprint.saved_type(), &own, &recorded)
                     .ok_or(RecordingError::Damaged)?;
                 self.findings.extend((!found.is_empty()).then_some(Finding::OtherState(found)));
             }
         }
-        let reader = &mut Reader::new(&place.steps[place.read..]);
+        let reader = &mut Reader::new(&cursor.steps[cursor.read..]);
         let step = Step::decode(&self.step_type, reader).map_err(|_| RecordingError::Damaged)?;
-        place.read = place.steps.len() - reader.rest().len();
+        cursor.read = cursor.steps.len() - reader.rest().len();
         Ok(Some(step))
     }
 
     /// Welcomes a viewer, who from now on is sent what this player was. Returns whether the player has a seat.
     pub fn show(&mut self, player: PlayerId, viewer: &Viewer<'_>, out: &mut dyn Outbox) -> bool {
-        self.machine().status() == Status::Running && self.place.machine.show(player, viewer, out)
+        self.machine().status() == Status::Running && self.cursor.room.show(player, viewer, out)
     }
 
     pub fn viewing(&self) -> Viewing {
-        self.machine().viewing()
+        self.cursor.room.viewing()
     }
 
     /// Takes a viewer's packet, which changes nothing in the room. An error ends the viewing.
     pub fn hear_viewer(&mut self, packet: &[u8], clock: Duration) -> Result<(), Close> {
-        self.place.machine.hear_viewer(packet, clock)
+        self.cursor.room.hear_viewer(packet, clock)
     }
 
     /// The room, to be driven by a host from here on, and the seats of those who were connected.
-    pub fn into_live(mut self) -> (Machine, Vec<OpenSeat>) {
-        let seats = self.place.machine.go_live();
-        (self.place.machine, seats)
+    pub fn into_live(self) -> (Machine, Vec<OpenSeat>) {
+        self.cursor.room.into_live()
     }
 }
 
-impl Place {
+impl Cursor {
     fn at(
         blueprint: &Blueprint,
         recording: &Recording,
@@ -272,33 +281,25 @@ impl Place {
     ) -> Result<Self, RecordingError> {
         let RecordedRun { heading, epoch, segments, .. } = &recording.runs[run];
         let (Content { state, steps }, span) = (recording.content(run, segment)?, segments[segment].span);
-        let machine = match (&state, &heading.origin) {
+        let room = match (&state, &heading.origin) {
             (Some((value, profiles)), origin) => {
                 let why =
                     if let (Origin::Loaded(why), 0) = (origin, span.number) { Some(*why) } else { None };
                 let saved = checkpoint::assemble(&heading.checkpoint_header, value);
-                let mut machine = blueprint.read_recorded(&saved, *epoch, why)?;
-                if why.is_none() && !matches!(machine.rebuild(profiles.clone()), Played::AsRecorded) {
+                let mut room = ReplayedRoom::new(blueprint.read_recorded(&saved, *epoch, why)?);
+                if why.is_none() && !matches!(room.rebuild(profiles.clone()), Played::AsRecorded) {
                     return Err(LoadError::Panicked.into());
                 }
-                machine
+                room
             }
             (None, origin) => blueprint
                 .make_recorded(&heading.room, (*epoch, heading.recording), origin)
+                .map(ReplayedRoom::new)
                 .ok_or(RecordingError::Damaged)?,
         };
-        if machine.now() != span.from {
+        if room.machine().now() != span.from {
             return Err(RecordingError::Damaged);
         }
-        Ok(Self {
-            machine,
-            run,
-            segment,
-            steps,
-            read: 0,
-            next: None,
-            unfinished: 0,
-            is_fresh: state.is_some(),
-        })
+        Ok(Self { room, run, segment, steps, read: 0, next: None, unfinished: 0, is_fresh: state.is_some() })
     }
 }

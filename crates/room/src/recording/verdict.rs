@@ -107,13 +107,13 @@ fn explain(
     replay: &mut Replay,
     findings: &[Finding],
 ) -> Result<String, RecordingError> {
-    let (run, tick, first) = (replay.run(), replay.machine().now(), replay.machine().recorded_value());
+    let (run, tick, first) = (replay.run(), replay.machine().now(), replay.recorded_value());
     let mut again = Replay::open(blueprint, recording.clone(), false)?;
     again.start(run, 0)?;
     while again.machine().now() + 1 < tick && again.advance_unseen()? == Progress::Ticked {}
-    let before = again.machine().recorded_value();
+    let before = again.recorded_value();
     again.advance_unseen()?;
-    let second = again.machine().recorded_value();
+    let second = again.recorded_value();
     let between = |one: &Option<Vec<u8>>, other: &Option<Vec<u8>>| {
         let both = one.as_ref().zip(other.as_ref());
         both.and_then(|(one, other)| differences(blueprint.saved_type(), one, other)).unwrap_or_default()

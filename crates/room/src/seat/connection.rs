@@ -9,6 +9,7 @@ use super::record::SeatRecord;
 use crate::calls::CallLog;
 use crate::definition::{FrameIntervals, Intervals};
 use crate::interest::Observer;
+use crate::rate::{Rate, RateCounter};
 use crate::replication::{Frame, Overhead};
 
 /// Bytes of snapshots that may be unacknowledged. A link of 1 Mbit/s carries them in about a second, well inside the time
@@ -60,26 +61,16 @@ enum Phase {
     Live,
 }
 
-/// A client's count of messages.
-#[derive(Default)]
-struct Allowance {
-    /// The start of the current second.
-    since: Tick,
-    /// What earlier seconds left unspent.
-    saved: u64,
-    spent: u64,
-}
-
 #[derive(Default)]
 pub(crate) struct SeatConnection {
-    pub(super) id: ConnectionId,
+    id: ConnectionId,
     /// It watches a replay, and so is not told of the player's inputs and commands.
-    pub(super) is_viewer: bool,
+    is_viewer: bool,
     phase: Phase,
     scene: u64,
     sent: Tick,
     acknowledged: Tick,
-    /// By the clock for timeouts, as is the allowance.
+    /// By the clock for timeouts, as is the count of messages.
     heard: Tick,
     /// Whether the last frame had motion, and so must be followed by one.
     moving: bool,
@@ -93,7 +84,7 @@ pub(crate) struct SeatConnection {
     /// They go with the next receipt for an input.
     spawns: Vec<Spawn>,
     ping: Option<(u32, Duration)>,
-    allowance: Allowance,
+    messages: RateCounter,
 }
 
 impl SeatConnection {
@@ -106,7 +97,7 @@ impl SeatConnection {
             heard: elapsed,
             paging_limit: PAGING_BYTES,
             reported_commands: commands_applied,
-            allowance: Allowance { since: elapsed, ..Allowance::default() },
+            messages: RateCounter::starting_at(elapsed.0),
             ..Self::default()
         }
     }
@@ -139,15 +130,9 @@ impl SeatConnection {
     /// Counts messages. Returns whether they are within `per_second`, with what earlier seconds left unspent.
     #[inline]
     pub fn spend(&mut self, messages: u32, per_second: u32, intervals: &Intervals) -> bool {
-        let now = self.heard;
-        let (Allowance { since, saved, spent }, per_second) = (&mut self.allowance, u64::from(per_second));
-        if now.since(*since) >= intervals.second {
-            let seconds = now.since(*since) / intervals.second;
-            *saved = (*saved + seconds * per_second).saturating_sub(*spent).min(SAVED_SECONDS * per_second);
-            (*since, *spent) = (*since + seconds * intervals.second, 0);
-        }
-        *spent += u64::from(messages);
-        *spent <= *saved + per_second
+        let rate =
+            Rate { per_second: per_second.into(), saved_seconds: SAVED_SECONDS, second: intervals.second };
+        self.messages.spend(messages.into(), self.heard.0, rate)
     }
 
     /// Takes the client's word that it has loaded `scene`. Returns whether that is the one that it was waiting for.
@@ -159,6 +144,11 @@ impl SeatConnection {
         awaited
     }
 
+    pub fn mark_as_viewer(&mut self) {
+        self.is_viewer = true;
+    }
+
+    #[inline]
     pub fn id(&self) -> ConnectionId {
         self.id
     }

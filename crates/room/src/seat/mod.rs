@@ -11,6 +11,7 @@ mod token;
 
 use std::time::Duration;
 
+use glam::IVec2;
 use smallvec::SmallVec;
 use tickwire_protocol::packet::{Acknowledgement, Claim, Item, MAX_BYTES, WINDOW_COMMANDS};
 use tickwire_protocol::{Close, CloseCode, DecodeError, PlayerId, Reader, Record, Tick};
@@ -29,7 +30,7 @@ pub(crate) use self::token::{EndedSeat, Secret, Token, reservation_of_secret, se
 use crate::calls::Message;
 use crate::definition::Limits;
 use crate::host_tasks::{HostTasks, Mark};
-use crate::interest::{Observer, Sight};
+use crate::interest::{Observer, Shown, Sight};
 use crate::replication::{self, Frame, FrameBuffers, Pages, Watchlist};
 use crate::stats::Stats;
 use crate::world::World;
@@ -39,11 +40,12 @@ const BYTES_PER_MESSAGE: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Seat {
+    /// Plain data, which the game sets through its room.
     pub record: SeatRecord,
-    pub inbox: Inbox,
-    pub sight: Sight,
+    inbox: Inbox,
+    sight: Sight,
     /// As of the seat's turn in the last tick, or a later change of connection.
-    pub contact: Contact,
+    contact: Contact,
     /// Why the seat is ending, once it is.
     ending: Option<Close>,
     /// The `leave` hook has run. The client is still owed this tick's frame, and then the reason.
@@ -76,6 +78,53 @@ impl Seat {
     }
 
     #[inline]
+    pub fn inbox(&self) -> &Inbox {
+        &self.inbox
+    }
+
+    pub fn clear_inbox(&mut self) {
+        self.inbox.clear();
+    }
+
+    /// See [`Inbox::pace`].
+    pub fn restore_pace(&mut self, now: Tick, credit: u64, held_for: Option<f64>) {
+        self.inbox.restore_pace(now, credit, held_for);
+    }
+
+    #[inline]
+    pub fn sight(&self) -> &Sight {
+        &self.sight
+    }
+
+    /// Gives its view, if it has one, the cells that it held on each level when the room was saved.
+    pub fn restore_sight(&mut self, cells: impl Iterator<Item = (u8, (IVec2, IVec2))>, is_crowded: bool) {
+        if self.record.view.is_some() {
+            self.sight.restore(cells, is_crowded);
+        }
+    }
+
+    /// What the player is shown one by one. [`apply_shown`](Self::apply_shown) must follow a change.
+    #[inline]
+    pub fn shown_mut(&mut self) -> &mut Shown {
+        &mut self.sight.shown
+    }
+
+    pub fn contact(&self) -> Contact {
+        self.contact
+    }
+
+    /// For a replay, whose seats have no connections to go by.
+    pub fn set_contact(&mut self, contact: Contact) {
+        self.contact = contact;
+    }
+
+    /// Goes by its connection. Returns the new contact if that has changed.
+    pub fn update_contact(&mut self, elapsed: Tick, lull: u64) -> Option<Contact> {
+        let contact = self.present_contact(elapsed, lull);
+        (std::mem::replace(&mut self.contact, contact) != contact).then_some(contact)
+    }
+
+    #[inline]
     pub fn is_seated(&self) -> bool {
         self.ending.is_none()
     }
@@ -97,7 +146,7 @@ impl Seat {
 
     /// An idle client answers every heartbeat, and the longest `lull` is several of those.
     #[inline]
-    pub fn present_contact(&self, elapsed: Tick, lull: u64) -> Contact {
+    fn present_contact(&self, elapsed: Tick, lull: u64) -> Contact {
         match self.connection().filter(|connection| connection.silence(elapsed) <= lull) {
             None => Contact::Lost,
             Some(connection) if connection.is_loading() => Contact::Loading,
@@ -115,7 +164,7 @@ impl Seat {
 
     /// Notes that its connection is that of a replay's viewer, whose inputs and commands are not the player's.
     pub fn attach_as_viewer(&mut self) {
-        self.connection.iter_mut().for_each(|connection| connection.is_viewer = true);
+        self.connection.iter_mut().for_each(SeatConnection::mark_as_viewer);
     }
 
     /// Empties the inbox of what a viewer has sent, taking only their word that they are ready. Returns their commands.
@@ -228,6 +277,17 @@ impl Seat {
         connection.make_ready(loaded) && loaded == scene && self.record.ready_scene != Some(scene)
     }
 
+    #[inline]
+    pub fn pop_write(&mut self) -> Option<OwnerWrite> {
+        self.inbox.pop_write()
+    }
+
+    /// The next input for this tick, given how many it has had.
+    #[inline]
+    pub fn pop_input(&mut self, now: Tick, catch_up: u32, applied: usize) -> Option<Input> {
+        self.inbox.pop_input(now, catch_up, applied)
+    }
+
     /// The next command that is due, and its number. From here on it counts as applied.
     #[inline]
     pub fn pop_command(&mut self, now: Tick) -> Option<(Command, u64)> {
@@ -272,7 +332,7 @@ impl Seat {
         connection.write_pages(context, self.record.observer(&self.sight), &mut frame);
         connection.write_calls(&mut self.record.calls, &mut frame);
         connection.write_receipts(context, &self.record, &mut frame);
-        connection.finish_frame(context, frame, out).then_some(connection.id)
+        connection.finish_frame(context, frame, out).then_some(connection.id())
     }
 }
 

@@ -129,21 +129,21 @@ impl Seats {
         }
         if let Some(moved) = self.seats.get(position as usize) {
             self.by_player.insert(moved.record.player, position);
-            self.by_connection.extend(moved.connection().map(|connection| (connection.id, position)));
+            self.by_connection.extend(moved.connection().map(|connection| (connection.id(), position)));
         }
         Some(seat)
     }
 
     pub fn attach(&mut self, player: PlayerId, connection: SeatConnection) {
         if let Some(&position) = self.by_player.get(&player) {
-            self.by_connection.insert(connection.id, position);
+            self.by_connection.insert(connection.id(), position);
             self.seats[position as usize].connection = Some(connection);
         }
     }
 
     /// From here on, nothing that the connection sends finds a seat.
     pub fn detach(&mut self, player: PlayerId) -> Option<ConnectionId> {
-        let connection = self.get_mut(player)?.connection.take()?.id;
+        let connection = self.get_mut(player)?.connection.take()?.id();
         self.by_connection.remove(&connection);
         Some(connection)
     }

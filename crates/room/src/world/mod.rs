@@ -6,19 +6,20 @@ mod column;
 mod entity;
 mod grid;
 mod links;
-mod past;
-mod rewind;
 pub(crate) mod saving;
 
 use std::any::Any;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3};
+use glam::Vec2;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tickwire_protocol::{Bounds, Capture, Contract, DecodeError, EntityId, Kind, Part, PlayerId, Tick};
+use tickwire_protocol::attachment::MAX_ANCESTORS;
+use tickwire_protocol::{Bounds, Capture, Contract, DecodeError, EntityId, Kind, Part, PlayerId, Transform3};
 
+use self::attachment::AttachError;
+pub(crate) use self::attachment::Placement;
 use self::changes::Changes;
 use self::column::{AnyColumn, Column, NewColumns, Row};
 pub use self::entity::Visibility;
@@ -26,23 +27,7 @@ pub(crate) use self::entity::{Entity, Traits};
 pub(crate) use self::grid::{Cell, CellBox};
 use self::grid::{Grid, Member};
 use self::links::Links;
-pub(crate) use self::past::Past;
-use self::rewind::{Placement, Trail};
 use crate::definition::Definition;
-
-/// What an owner believes the fields that it writes to be.
-struct Written {
-    fields: Vec<u8>,
-    at: Tick,
-}
-
-/// An owner's write, applied to a copy of the entity.
-pub(crate) struct Proposal {
-    pub value: Box<dyn Any>,
-    /// Ticks since the last accepted write or correction.
-    pub elapsed: u64,
-    as_written: Vec<u8>,
-}
 
 pub(crate) struct World {
     definition: Arc<Definition>,
@@ -64,15 +49,11 @@ pub(crate) struct World {
     ruled: BTreeSet<EntityId>,
     /// The ruled entities that the grid does not know.
     ruled_without_position: BTreeSet<EntityId>,
-    trails: FxHashMap<u32, Trail>,
     has_rider_kinds: bool,
     /// As of the last reindexing.
     links: Links,
-    /// The trails of riders and their parents.
-    placements: FxHashMap<u32, Trail<Placement>>,
     /// In this tick.
     spawned: Vec<EntityId>,
-    written: FxHashMap<u32, Written>,
 }
 
 impl World {
@@ -93,11 +74,8 @@ impl World {
             placed: FxHashMap::default(),
             ruled: BTreeSet::new(),
             ruled_without_position: BTreeSet::new(),
-            trails: FxHashMap::default(),
             links: Links::default(),
-            placements: FxHashMap::default(),
             spawned: Vec::new(),
-            written: FxHashMap::default(),
         }
     }
 
@@ -346,9 +324,6 @@ impl World {
     }
 
     pub fn set_owner(&mut self, id: EntityId, owner: Option<PlayerId>, avatar: bool) {
-        if self.entity(id).is_some_and(|entity| entity.traits.owner != owner) {
-            self.written.remove(&id.index());
-        }
         self.edit(id, |traits| {
             if std::mem::replace(&mut traits.owner, owner) != owner {
                 traits.raise_authority();
@@ -413,10 +388,50 @@ impl World {
         }
     }
 
+    pub fn placement(&self, entity: &Entity) -> Option<Placement> {
+        let column = self.column_of(entity);
+        Some(Placement { parent: column.parent(entity.row), pose: column.local_pose(entity.row)? })
+    }
+
+    /// Where an entity is in the world. It is read from the values, and so current even between reindexings.
+    pub fn pose(&self, entity: &Entity) -> Option<Transform3> {
+        let parent = |rider: &Placement| self.placement(self.entity(rider.parent?)?);
+        // The game may have just written a cycle, which the next reindexing will undo.
+        let chain = std::iter::successors(self.placement(entity), parent).take(1 + MAX_ANCESTORS);
+        chain.map(|placement| placement.pose).reduce(|local, parent| parent.compose(local))
+    }
+
+    /// In id order.
+    pub fn riders(&mut self, id: EntityId) -> Vec<EntityId> {
+        if !self.has_rider_kinds {
+            return Vec::new();
+        }
+        self.reindex();
+        self.links.riders(id).to_vec()
+    }
+
+    pub fn attach(&mut self, rider: EntityId, parent: EntityId) -> Result<(), AttachError> {
+        self.reindex();
+        attachment::check_parent(self, rider, parent)?;
+        self.change_parent(rider, Some(parent));
+        Ok(())
+    }
+
+    /// Leaves the rider where it is in the world. The parent must have been checked.
+    pub fn change_parent(&mut self, rider: EntityId, parent: Option<EntityId>) {
+        let Some(entity) = self.entity(rider).filter(|it| self.column_of(it).parent(it.row) != parent) else {
+            return;
+        };
+        let base = parent.and_then(|parent| self.pose(self.entity(parent)?)).unwrap_or_default();
+        let (kind, row, pose) = (entity.kind, entity.row, self.pose(entity).map(|it| it.relative_to(base)));
+        self.columns[usize::from(kind)].set_parent(row, parent, pose);
+        self.changes.touch(rider.index());
+    }
+
     /// Reads the position of each entity that the game may have moved since the last call.
     pub fn reindex(&mut self) {
         if self.has_rider_kinds {
-            return self.reindex_with_riders();
+            return attachment::reindex(self);
         }
         let Self { changes, entities, columns, grid, .. } = self;
         changes.drain_unindexed(|index| {
@@ -471,88 +486,49 @@ impl World {
         spawned
     }
 
-    /// The earliest frame that lag compensation looks back on.
-    fn oldest_rewound(&self, frame: Tick) -> Tick {
-        frame - self.definition.intervals.rewind.div_ceil(self.definition.settings.send_every.into())
+    /// See [`Grid::restore_reaches`].
+    pub fn restore_reaches(&mut self, reaches: &[(u8, f32)]) -> Vec<u8> {
+        self.grid.as_mut().map(|grid| grid.restore_reaches(reaches)).unwrap_or_default()
     }
 
-    /// Notes where each touched entity ends the tick, for the kinds that lag compensation looks back on.
-    pub fn record_trails(&mut self, frame: Tick) {
-        if !self.definition.kinds.iter().any(|kind| kind.rewinds) {
-            return;
-        }
-        self.reindex();
-        let oldest = self.oldest_rewound(frame);
-        for &index in self.changes.touched() {
-            if let Some(Entity { kind, bounds: Some(bounds), traits, .. }) = &self.entities[index as usize]
-                && self.definition.kind(*kind).rewinds
-                && !self.definition.kind(*kind).can_ride
-            {
-                self.trails.entry(index).or_default().push(frame, bounds.at, traits.teleports, oldest);
-            }
-        }
-        self.record_placements(frame, oldest);
+    /// The owner-writes fields of `value`, which is of the entity's kind.
+    pub fn encode_writes(&self, entity: &Entity, value: &dyn Any) -> Vec<u8> {
+        self.column_of(entity).encode_writes(value)
     }
 
-    /// Where a client interpolating `fraction` of the way from the frame `tick` to the next drew an entity, unless it has teleported
-    /// since.
-    pub fn position_at(&self, id: EntityId, tick: Tick, fraction: f32) -> Option<Vec3> {
-        let (from, to) = self.trails.get(&id.index())?.ends(tick, self.entity(id)?.traits.teleports)?;
-        Some(from.lerp(to, fraction))
+    /// A copy of an entity's value, with an owner's write applied.
+    pub fn copy_with_write(&self, entity: &Entity, write: &[u8]) -> Result<Box<dyn Any>, DecodeError> {
+        let schema = &self.definition.schema.kinds[usize::from(entity.kind)];
+        let copy = self.column_of(entity).propose(
+            entity.row,
+            &self.definition.kind(entity.kind).saved,
+            schema,
+            write,
+        );
+        copy.map_err(|error| error.within(&schema.name))
     }
 
-    /// The fields that an entity's owner writes, if they are not what it believes, and whether it had any belief to correct.
-    fn unknown_to_owner(&self, entity: &Entity) -> Option<(Vec<u8>, bool)> {
-        if entity.traits.owner.is_none() || !self.definition.kind(entity.kind).owner_writes {
-            return None;
-        }
-        let fields = self.column_of(entity).encode_writes(self.value(entity));
-        match self.written.get(&entity.id.index()) {
-            Some(written) if written.fields == fields => None,
-            written => Some((fields, written.is_some())),
-        }
-    }
-
-    /// Corrects the owner of each entity whose owner-writes fields the game has changed.
-    pub fn correct_owners(&mut self, now: Tick) {
-        if self.definition.kinds.iter().any(|kind| kind.owner_writes) {
-            for position in 0..self.changes.touched().len() {
-                self.correct_owner(self.changes.touched()[position], now);
-            }
-        }
-    }
-
-    /// Raises the entity's authority epoch if its fields are not what the owner believes.
-    pub fn correct_owner(&mut self, index: u32, now: Tick) {
-        let Some((fields, mistaken)) = self.at(index).and_then(|entity| self.unknown_to_owner(entity)) else {
-            return;
-        };
-        self.changes.touch(index);
-        self.written.insert(index, Written { fields, at: now });
-        if mistaken && let Some(entity) = &mut self.entities[index as usize] {
-            entity.traits.raise_authority();
-        }
-    }
-
-    pub fn propose(&self, entity: &Entity, write: &[u8], now: Tick) -> Result<Proposal, DecodeError> {
-        let kind = usize::from(entity.kind);
-        let (column, schema) = (&self.columns[kind], &self.definition.schema.kinds[kind]);
-        let saved = &self.definition.kinds[kind].saved;
-        let value =
-            column.propose(entity.row, saved, schema, write).map_err(|error| error.within(&schema.name))?;
-        let as_written = column.encode_writes(&*value);
-        let elapsed = self.written.get(&entity.id.index()).map_or(1, |written| now.since(written.at).max(1));
-        Ok(Proposal { value, elapsed, as_written })
-    }
-
-    /// Records what the owner wrote, and applies the proposal, as the game left it, if it was accepted.
-    pub fn apply_proposal(&mut self, id: EntityId, proposal: Proposal, accepted: bool, now: Tick) {
+    /// `value` is of the entity's kind.
+    pub fn replace_value(&mut self, id: EntityId, value: Box<dyn Any>) {
         let Some(&Entity { kind, row, .. }) = self.entity(id) else { return };
-        if accepted {
-            self.columns[usize::from(kind)].replace(row, proposal.value);
-        }
+        self.columns[usize::from(kind)].replace(row, value);
         self.changes.touch(id.index());
-        self.written.insert(id.index(), Written { fields: proposal.as_written, at: now });
+    }
+
+    /// Has the entity compared with what was last sent, as a mutable borrow does.
+    pub fn touch(&mut self, index: u32) {
+        self.changes.touch(index);
+    }
+
+    /// Makes the entity's owner take the server's values. The entity must have been touched.
+    pub fn raise_authority(&mut self, index: u32) {
+        self.entities[index as usize].iter_mut().for_each(|entity| entity.traits.raise_authority());
+    }
+
+    /// In this tick.
+    #[inline]
+    pub fn despawned(&self) -> &[EntityId] {
+        &self.despawned
     }
 
     /// Forgets this tick's changes and its dead, once they have been sent.
@@ -564,9 +540,6 @@ impl World {
         self.columns.iter_mut().for_each(|column| column.drop_dead());
         for id in self.despawned.drain(..) {
             self.entities[id.index() as usize] = None;
-            self.trails.remove(&id.index());
-            self.placements.remove(&id.index());
-            self.written.remove(&id.index());
             // Ids stay below 2^53, which every client's numbers hold.
             let generation = id.generation() as u32 % (i32::MAX as u32) + 1;
             self.free.push_back(EntityId::new(id.index(), generation));

@@ -47,10 +47,13 @@ pub(crate) struct Offsets {
     free: Vec<usize>,
 }
 
-pub(crate) fn save(world: &World, out: &mut Vec<u8>, offsets: &mut Offsets) {
+/// Whether an entity's owner believes something of its fields that is not so.
+pub(crate) type IsMistaken<'a> = &'a dyn Fn(&World, &Entity) -> bool;
+
+pub(crate) fn save(world: &World, is_mistaken: IsMistaken<'_>, out: &mut Vec<u8>, offsets: &mut Offsets) {
     offsets.rows.resize_with(world.columns.len(), Vec::new);
     for (column, rows) in world.columns.iter().zip(&mut offsets.rows) {
-        save_list(column.ids().iter(), out, rows, |id, out| save_row(world, id.index(), out));
+        save_list(column.ids().iter(), out, rows, |id, out| save_row(world, is_mistaken, id.index(), out));
     }
     save_list(world.free.iter(), out, &mut offsets.free, |id, out| id.encode(Form::Saved, out));
     world.despawned.encode(Form::Saved, out);
@@ -72,11 +75,11 @@ fn save_list<T>(
     offsets.push(out.len());
 }
 
-fn save_row(world: &World, index: u32, out: &mut Vec<u8>) {
+fn save_row(world: &World, is_mistaken: IsMistaken<'_>, index: u32, out: &mut Vec<u8>) {
     let entity = world.at(index).expect("every row has its entity");
     entity.id.encode(Form::Saved, out);
     let mut traits = Cow::Borrowed(&entity.traits);
-    if let Some((_, true)) = world.unknown_to_owner(entity) {
+    if is_mistaken(world, entity) {
         // What the owner believes is not saved, so the loaded room could not tell that it is mistaken.
         traits.to_mut().raise_authority();
     }
@@ -92,7 +95,12 @@ pub(crate) fn mark_saved(world: &mut World) {
 
 /// Gives `delta` what [`save`] would write. Its base is the checkpoint of `offsets`, taken when the world was last
 /// [marked](mark_saved), and only the entities that were touched or moved since then are read.
-pub(crate) fn save_changes(world: &mut World, offsets: &Offsets, delta: &mut Delta<'_>) {
+pub(crate) fn save_changes(
+    world: &mut World,
+    is_mistaken: IsMistaken<'_>,
+    offsets: &Offsets,
+    delta: &mut Delta<'_>,
+) {
     let place = |index| match *world.at(index)? {
         Entity { kind, row: Row::Living(row), .. } => Some((usize::from(kind), row as usize, index)),
         _ => None,
@@ -112,7 +120,7 @@ pub(crate) fn save_changes(world: &mut World, offsets: &Offsets, delta: &mut Del
             delta.copy(start(next)..start(row));
             next = row + 1;
             bytes.clear();
-            save_row(world, index, &mut bytes);
+            save_row(world, is_mistaken, index, &mut bytes);
             if !delta.replace(start(row)..start(next), &bytes) {
                 world.changes.mark_saved(index);
             }

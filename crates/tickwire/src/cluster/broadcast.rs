@@ -182,7 +182,7 @@ impl Broadcast {
                 let (room, player) = (self.rooms.find(&seat.key()), seat.player);
                 let send = move |room: &mut HostedRoom| {
                     let is_theirs =
-                        room.machine().inspect_player(player).is_some_and(|seat| seat.user == user);
+                        room.machine().inspect().player(player).is_some_and(|seat| seat.user == user);
                     (is_theirs && room.run_event(&event).is_ok()).into()
                 };
                 json!(self.sum_over(room, send).await > 0)
@@ -194,8 +194,10 @@ impl Broadcast {
     async fn locations(&self, user: String) -> Vec<Location> {
         let node = self.members.own().address.clone();
         let find = move |room: &mut HostedRoom| {
-            let (key, seats) =
-                (room.handle().key(), room.machine().find_players(|_, identity| identity.user == user));
+            let (key, seats) = (
+                room.handle().key(),
+                room.machine().inspect().find_players(|_, identity| identity.user == user),
+            );
             let place = |PlayerReport { id, label, connected, spectator, .. }| {
                 let (game, room, node) = (key.game.clone(), key.id.clone(), node.clone());
                 Location { game, room, player: PlayerId(id), label, connected, spectator, node }

@@ -55,7 +55,7 @@ pub struct Options {
     /// Record every room, in this directory [default: only panics and the rooms that a game asks for, under --data]
     #[arg(long, value_name = "DIR", value_parser = parse_path, help_heading = "Recordings")]
     pub record: Option<PathBuf>,
-    /// Delete a recording this long after it was last written to
+    /// Delete a recording this long after it was started
     #[arg(long, value_name = "TIME", default_value = "7days", value_parser = parse_age, help_heading = "Recordings")]
     pub recordings_age: Duration,
     /// Delete the oldest recordings past this many megabytes in all; with 0, nothing is recorded, even of a panic

@@ -254,7 +254,7 @@ impl<'a> Showing<'a> {
 
     /// Returns whether there is a seat to look from. The wanted one is preferred, then the last, and then any player's.
     fn look(&mut self) -> bool {
-        let seats = self.replay.machine().inspect_players();
+        let seats = self.replay.machine().inspect().players();
         let rank = |id: Option<PlayerId>, spectator: bool| (id != self.wanted, id != self.player, spectator);
         let best = seats.iter().min_by_key(|seat| rank(Some(PlayerId(seat.id)), seat.spectator));
         let Some(player) = best.map(|seat| PlayerId(seat.id)) else { return false };
@@ -272,7 +272,7 @@ impl<'a> Showing<'a> {
             return;
         }
         self.reported = (rate, Instant::now());
-        let seats = self.replay.machine().inspect_players().into_iter().take(LISTED_PLAYERS);
+        let seats = self.replay.machine().inspect().players().into_iter().take(LISTED_PLAYERS);
         let report = json!({
             "position": self.replay.position(),
             "length": self.end,

@@ -1,6 +1,5 @@
 //! A running room: its state machine, its connections, and what passes between them and the node.
 
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,6 +14,7 @@ use tokio::sync::oneshot;
 use super::connections::Connections;
 use super::pacing::{Checkpoints, ORIGIN};
 use super::recovery::Fallback;
+use super::seat_charges::SeatCharges;
 use super::shard::ShardLink;
 use super::sockets::WorkerSlot;
 use super::tickets::TicketPlaces;
@@ -66,8 +66,7 @@ pub(crate) struct HostedRoom {
     is_new: bool,
     quiet_until: Instant,
     stop: Option<Stop>,
-    /// What seats count as against their addresses, if those are limited.
-    seats: HashMap<PlayerId, Charge>,
+    charges: SeatCharges,
 }
 
 impl HostedRoom {
@@ -81,19 +80,17 @@ impl HostedRoom {
             machine,
             connections: Connections::default(),
             counters: Counters::default(),
-
             checkpoints: Checkpoints::new(now),
             transaction: RoomTransaction::default(),
             fallback: Fallback::new(checkpoint),
             arrivals: 0,
-
             listing_is_stale: true,
             bans_seen: 0,
             tickets: TicketPlaces::default(),
             is_new: true,
             quiet_until: now,
             stop: None,
-            seats: HashMap::new(),
+            charges: SeatCharges::default(),
         }
     }
 
@@ -178,12 +175,12 @@ impl HostedRoom {
 
     /// Returns whether the player had a seat.
     pub fn kick(&mut self, player: PlayerId, reason: &str) -> bool {
-        self.machine.kick(player, reason, &mut self.connections)
+        self.machine.end_seat(player, Close::new(CloseCode::Kicked, reason), &mut self.connections)
     }
 
     /// Ends the seats of the users for whom `judge` gives a reason, and returns how many there were.
     pub fn end_seats(&mut self, judge: impl Fn(&str) -> Option<Close>) -> usize {
-        let seats = self.machine.find_players(|_, identity| judge(&identity.user).is_some());
+        let seats = self.machine.inspect().find_players(|_, identity| judge(&identity.user).is_some());
         let end = |seat: &&PlayerReport| {
             judge(&seat.user)
                 .is_some_and(|close| self.machine.end_seat(PlayerId(seat.id), close, &mut self.connections))
@@ -218,8 +215,12 @@ impl HostedRoom {
 
     /// What must be done before `admit`. It frees a seat for a newcomer if it can.
     pub fn admission(&mut self, hello: &Hello, identity: &Identity) -> Admission {
-        if hello.resume.is_none() && !self.machine.has_seat_for(identity, hello.spectate) {
-            self.make_way(hello.spectate);
+        if hello.resume.is_none()
+            && !self.machine.has_seat_for(identity, hello.spectate)
+            && let Some(player) = self.charges.giving_way(hello.spectate, &self.machine)
+        {
+            let close = Close::new(CloseCode::SeatGone, "too many seats were waiting for your address");
+            self.machine.end_seat(player, close, &mut self.connections);
         }
         self.machine.admission(hello, identity)
     }
@@ -240,21 +241,7 @@ impl HostedRoom {
         let Some(id) = self.connections.insert(connection) else { return };
         let newcomer = Newcomer { hello, identity, secret: u128::from_le_bytes(random()) };
         if let Some(player) = self.machine.connect(id, newcomer, leases, &mut self.connections) {
-            self.seats.remove(&player);
-            self.seats.extend(charge.map(|charge| (player, charge)));
-        }
-    }
-
-    /// In a full room, a waiting seat that is past its address's allowance gives way to a newcomer.
-    fn make_way(&mut self, spectator: bool) {
-        let gives_way = |&(&player, charge): &(&PlayerId, &Charge)| {
-            self.machine.is_spectator(player) == spectator && charge.is_excess_waiting_seat()
-        };
-        if !self.machine.has_free_seat(spectator)
-            && let Some((&player, _)) = self.seats.iter().find(gives_way)
-        {
-            let close = Close::new(CloseCode::SeatGone, "too many seats were waiting for your address");
-            self.machine.end_seat(player, close, &mut self.connections);
+            self.charges.set(player, charge);
         }
     }
 
@@ -431,7 +418,7 @@ impl HostedRoom {
                     rooms.announce(&self.handle.key().game, &topic, &payload)
                 }
                 HostTask::Work(work) => rooms.start_work(&self.handle, work),
-                HostTask::SeatChanged(player) => self.recharge(player),
+                HostTask::SeatChanged(player) => self.charges.update(player, &self.machine),
             }
         }
         let running = self.stop.is_none()
@@ -480,14 +467,6 @@ impl HostedRoom {
         }
     }
 
-    /// Brings what a seat counts as up to date.
-    fn recharge(&mut self, player: PlayerId) {
-        match (self.machine.is_connected(player), self.seats.get_mut(&player)) {
-            (Some(is_connected), Some(charge)) => charge.set_waiting(!is_connected),
-            _ => drop(self.seats.remove(&player)),
-        }
-    }
-
     /// A panic is a crash of this room alone: it goes back to its checkpoint, and its players resume.
     #[cold]
     fn recover(&mut self, rooms: &Arc<Rooms>) {
@@ -503,7 +482,7 @@ impl HostedRoom {
             tracing::warn!(room = %self.handle.key(), "the room has gone back to its last checkpoint");
             self.connections
                 .close_all(&Close::new(CloseCode::Moving, "the room is going back to its checkpoint"));
-            self.seats.clear();
+            self.charges = SeatCharges::default();
             self.bans_seen = 0;
             self.listing_is_stale = true;
             // So that another panic does not bring back the player who has just been removed.

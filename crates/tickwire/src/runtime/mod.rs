@@ -16,6 +16,7 @@ mod recovery;
 mod room_handle;
 mod rooms;
 mod schedule;
+mod seat_charges;
 mod shard;
 mod sockets;
 mod tickets;

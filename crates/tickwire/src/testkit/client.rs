@@ -27,13 +27,13 @@ pub(super) trait Peer: Any {
 }
 
 pub(super) struct TestClient<C: Contract> {
-    pub client: Client<C>,
+    client: Client<C>,
     /// The seat that it has or last had.
-    pub player: Option<PlayerId>,
-    pub identity: Identity,
-    pub received: Vec<Vec<u8>>,
-    pub frozen_until: Duration,
-    pub bot: Option<Driver<C>>,
+    player: Option<PlayerId>,
+    identity: Identity,
+    received: Vec<Vec<u8>>,
+    frozen_until: Duration,
+    bot: Option<Driver<C>>,
     join: Join,
     greeted: bool,
 }
@@ -52,6 +52,32 @@ impl<C: Contract> TestClient<C> {
             join,
             greeted: false,
         }
+    }
+
+    pub fn client(&self) -> &Client<C> {
+        &self.client
+    }
+
+    pub fn client_mut(&mut self) -> &mut Client<C> {
+        &mut self.client
+    }
+
+    pub fn player(&self) -> Option<PlayerId> {
+        self.player
+    }
+
+    pub fn received(&self) -> &[Vec<u8>] {
+        &self.received
+    }
+
+    /// It gets messages, and draws no frames until then.
+    pub fn freeze_until(&mut self, until: Duration) {
+        self.frozen_until = until;
+    }
+
+    /// Has `driver` run in each frame that it draws.
+    pub fn drive_with(&mut self, driver: Driver<C>) {
+        self.bot = Some(driver);
     }
 
     /// Starts again with nothing but the seat.
@@ -96,8 +122,8 @@ impl<C: Contract> Peer for TestClient<C> {
     fn transmit(&mut self, wire: usize, network: &mut Network) {
         while let Some(action) = self.client.poll_action() {
             match action {
-                Action::Connect(_) if network.wires[wire].offline_until > network.now => {
-                    self.client.disconnected("the network is down", network.now);
+                Action::Connect(_) if network.is_offline(wire) => {
+                    self.client.disconnected("the network is down", network.now());
                 }
                 Action::Connect(_) => {
                     network.connect(wire);
@@ -108,10 +134,7 @@ impl<C: Contract> Peer for TestClient<C> {
                     network.post(wire, Direction::ToServer, parcel(message.to_vec()));
                     self.greeted = true;
                 }
-                Action::Disconnect => {
-                    network.post(wire, Direction::ToServer, Parcel::HangUp);
-                    network.wires[wire].connection = None;
-                }
+                Action::Disconnect => network.hang_up(wire),
             }
         }
     }

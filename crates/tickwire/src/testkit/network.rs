@@ -29,11 +29,11 @@ pub(super) enum Direction {
 
 /// One client's network.
 #[derive(Default)]
-pub(super) struct Wire {
-    pub link: Link,
-    pub connection: Option<ConnectionId>,
-    pub stalled_until: Duration,
-    pub offline_until: Duration,
+struct Wire {
+    link: Link,
+    connection: Option<ConnectionId>,
+    stalled_until: Duration,
+    offline_until: Duration,
     queues: [VecDeque<(Duration, ConnectionId, Parcel)>; 2],
     /// From the first message that the connection sends on a link with faults.
     datagrams: Option<Box<Datagrams>>,
@@ -54,13 +54,13 @@ impl Parcel {
 
 impl Wire {
     /// Loses whatever is in flight, and returns the connections that the server may still have.
-    pub fn cut(&mut self) -> Vec<ConnectionId> {
+    fn cut(&mut self) -> Vec<ConnectionId> {
         (self.datagrams, self.in_repair) = Default::default();
         let in_flight = self.queues.iter_mut().flat_map(|queue| queue.drain(..));
         in_flight.map(|(_, connection, _)| connection).chain(self.connection.take()).collect()
     }
 
-    pub fn awaits_check(&self) -> bool {
+    fn awaits_check(&self) -> bool {
         let side = Direction::ToClient as usize;
         let mut parcels = self.queues[side].iter().map(|(.., parcel)| parcel).chain(&self.in_repair[side]);
         parcels.any(|parcel| matches!(parcel, Parcel::Check(_)))
@@ -90,15 +90,73 @@ impl Wire {
 }
 
 pub(super) struct Network {
-    pub wires: Vec<Wire>,
-    pub now: Duration,
-    pub rng: Rng,
+    wires: Vec<Wire>,
+    now: Duration,
+    rng: Rng,
     last_connection: u64,
 }
 
 impl Network {
     pub fn new(seed: u64) -> Self {
         Self { wires: Vec::new(), now: Duration::ZERO, rng: Rng::new(seed), last_connection: 0 }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// All that is due by then must have been [taken](Self::next).
+    pub fn set_now(&mut self, now: Duration) {
+        self.now = now;
+    }
+
+    pub fn random(&mut self) -> u64 {
+        self.rng.range(0..u64::MAX)
+    }
+
+    pub fn add_wire(&mut self, link: Link) {
+        self.wires.push(Wire { link, ..Wire::default() });
+    }
+
+    pub fn set_link(&mut self, wire: usize, link: Link) {
+        self.wires[wire].link = link;
+    }
+
+    /// From now, nothing passes either way for this long.
+    pub fn stall(&mut self, wire: usize, duration: Duration) {
+        self.wires[wire].stalled_until = self.now + duration;
+    }
+
+    pub fn is_stalled(&self, wire: usize) -> bool {
+        self.wires[wire].stalled_until > self.now
+    }
+
+    /// From now, no new connection can be made for this long.
+    pub fn take_offline(&mut self, wire: usize, duration: Duration) {
+        self.wires[wire].offline_until = self.now + duration;
+    }
+
+    pub fn is_offline(&self, wire: usize) -> bool {
+        self.wires[wire].offline_until > self.now
+    }
+
+    pub fn connection(&self, wire: usize) -> Option<ConnectionId> {
+        self.wires[wire].connection
+    }
+
+    /// Ends the connection from the client's side.
+    pub fn hang_up(&mut self, wire: usize) {
+        self.post(wire, Direction::ToServer, Parcel::HangUp);
+        self.wires[wire].connection = None;
+    }
+
+    /// See [`Wire::cut`].
+    pub fn cut(&mut self, wire: usize) -> Vec<ConnectionId> {
+        self.wires[wire].cut()
+    }
+
+    pub fn awaits_checks(&self) -> bool {
+        self.wires.iter().any(Wire::awaits_check)
     }
 
     pub fn longest_round_trip(&self) -> Duration {

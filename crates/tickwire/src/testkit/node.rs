@@ -107,7 +107,7 @@ impl TestNode {
         self.restore_profiles(&blueprint, &mut machine);
         let key = RoomKey { game: blueprint.name().to_owned(), id: machine.listing().id };
         self.rooms =
-            [(key.clone(), RunningRoom::new(blueprint, machine, Vec::new(), self.store.now.get()))].into();
+            [(key.clone(), RunningRoom::new(blueprint, machine, Vec::new(), self.store.now()))].into();
         (self.only, self.tasks, self.connections) = (Some(key), Vec::new(), BTreeMap::new());
     }
 
@@ -284,7 +284,7 @@ impl TestNode {
 
     fn start(&mut self, key: &RoomKey, setup: Option<Setup>) -> Result<RunningRoom, Close> {
         let not_found = || Close::new(CloseCode::NotFound, "there is no such room");
-        let (game, now) = (self.store.game(&key.game).ok_or_else(not_found)?.clone(), self.store.now.get());
+        let (game, now) = (self.store.game(&key.game).ok_or_else(not_found)?.clone(), self.store.now());
         if !self.store.is_up() || self.writes.iter().any(|write| write.room == *key) {
             return Err(unavailable());
         }
@@ -298,7 +298,7 @@ impl TestNode {
             return Ok(RunningRoom::new(game, machine, bytes, now));
         }
         let setup = match made_rooms::key_of_room(key) {
-            Some(order_key) => made_rooms::order_for(key, self.store.records.borrow().get(&order_key))
+            Some(order_key) => made_rooms::order_for(key, self.store.records().get(&order_key))
                 .map(|order| Setup { order: Some(order), ..Setup::default() }),
             None => setup,
         };
@@ -319,7 +319,7 @@ impl TestNode {
 
     fn restore_profiles(&self, game: &Blueprint, machine: &mut Machine) {
         let (keys, records) =
-            (leases::keys_held(game.profile_name(), &machine.leases()), self.store.records.borrow());
+            (leases::keys_held(game.profile_name(), &machine.leases()), self.store.records());
         let profiles = leases::by_stamp(keys.iter().map(|key| records.get(key)).collect());
         machine.restore_profiles(|stamp| profiles.get(stamp).cloned()).expect("a stored room does not load");
     }
@@ -352,7 +352,7 @@ impl TestNode {
 
     /// Runs the ticks that are due, and all that follows from them.
     pub fn run(&mut self, now: Duration, out: &mut dyn Outbox) {
-        self.store.now.set(now);
+        self.store.set_now(now);
         for key in Vec::from_iter(self.rooms.keys().cloned()) {
             let Some(room) = self.rooms.get_mut(&key) else { continue };
             let is_due = room.tick_if_due(now, out) && room.checkpoint_is_due(now);
@@ -397,7 +397,7 @@ impl TestNode {
             return;
         };
         transaction.partings.iter().for_each(|parting| drop(self.connections.remove(&parting.connection)));
-        let due = self.store.now.get() + self.store.delay.get();
+        let due = self.store.now() + self.store.delay();
         self.writes.push_back(Write { due, room: key.clone(), transaction, is_last });
         if is_last && let Some(mut room) = self.rooms.remove(key) {
             self.connections.retain(|_, room| room != key);
@@ -410,7 +410,7 @@ impl TestNode {
 
     /// For a `TestRoom`, whose store is never behind its room.
     pub fn store_only_room(&mut self, now: Duration, out: &mut dyn Outbox) {
-        self.store.now.set(now);
+        self.store.set_now(now);
         if let Some((key, room)) = self.rooms.first_key_value()
             && (room.is_awaited()
                 || (self.recorder.is_some() && room.checkpoint_is_due(now))
@@ -423,7 +423,7 @@ impl TestNode {
     }
 
     fn follow_up(&mut self, out: &mut dyn Outbox) {
-        let now = self.store.now.get();
+        let now = self.store.now();
         while let Some(write) = self.writes.pop_front_if(|write| write.due <= now && self.store.is_up()) {
             self.finish_write(write, out);
         }
@@ -437,7 +437,7 @@ impl TestNode {
 
     fn finish_write(&mut self, Write { room, transaction, is_last, .. }: Write, out: &mut dyn Outbox) {
         let Transaction { checkpoint, ops, mark, partings, waiters } = transaction;
-        let is_stored = self.store.records.borrow_mut().apply(ops, self.store.now.get());
+        let is_stored = self.store.apply_now(ops);
         assert!(is_stored, "{room} wrote to a record that it did not hold");
         match checkpoint {
             Some(checkpoint) => self.checkpoints.insert(room.clone(), (checkpoint.to_vec(), is_last)),
@@ -453,7 +453,7 @@ impl TestNode {
 
     fn finish_transfers(&mut self, out: &mut dyn Outbox) {
         let store = self.store.clone();
-        let take_due = |name| store.records.borrow_mut().take_due(name, store.now.get(), reservations::RETRY);
+        let take_due = |name| store.take_due_now(name, reservations::RETRY);
         for order in
             take_due(made_rooms::COLLECTION).iter().filter_map(|record| made_rooms::parse(&record.value))
         {
@@ -510,12 +510,12 @@ impl TestNode {
     /// Loses all that is not stored.
     pub fn crash(&mut self) {
         (self.rooms, self.connections, self.tasks, self.writes, self.queues) = Default::default();
-        self.revival = Some(self.store.now.get() + EXPIRY);
+        self.revival = Some(self.store.now() + EXPIRY);
     }
 
     /// Stores every room, and tells its players to follow.
     pub fn drain(&mut self, out: &mut dyn Outbox) {
-        self.revival = Some(self.store.now.get() + EXPIRY);
+        self.revival = Some(self.store.now() + EXPIRY);
         for key in Vec::from_iter(self.rooms.keys().cloned()) {
             self.rooms.get_mut(&key).into_iter().for_each(|room| room.machine.release(out));
             self.checkpoint(&key, true, out);

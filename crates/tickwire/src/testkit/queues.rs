@@ -41,11 +41,11 @@ impl TestQueues {
         fault: &mut Option<String>,
     ) -> Vec<Task> {
         let mut tasks = Vec::new();
-        if store.now.get() < self.next_round {
+        if store.now() < self.next_round {
             return tasks;
         }
-        self.next_round = store.now.get() + ROUND_PAUSE;
-        let now = store.now.get().as_millis() as u64;
+        self.next_round = store.now() + ROUND_PAUSE;
+        let now = store.now().as_millis() as u64;
         for game in store.blueprints() {
             let queue = self.queues.entry(game.name().to_owned()).or_insert_with(|| TestQueue::new(game));
             queue.take_tickets(game.name(), rooms, now);

@@ -61,7 +61,7 @@ impl RunningRoom {
     pub fn commit(&mut self, key: &RoomKey, store: &TestStore, out: &mut dyn Outbox) -> Option<Transaction> {
         let commit = self.machine.commit(out).ok()?;
         self.fallback = commit.checkpoint.as_ref().map(Checkpoint::to_vec).unwrap_or_default();
-        self.next_checkpoint = store.now.get() + CHECKPOINT_INTERVAL;
+        self.next_checkpoint = store.now() + CHECKPOINT_INTERVAL;
         Some(self.transaction.complete(commit, key, &self.blueprint, store))
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tickwire_room::host::ConnectionId;
 
 use super::client::Peer;
-use super::network::{Direction, Link, Network, Parcel, Wire};
+use super::network::{Direction, Link, Network, Parcel};
 use super::node::{TestJoin, TestNode};
 
 /// The virtual time after which a condition is taken never to hold.
@@ -24,8 +24,7 @@ impl<P: Peer + ?Sized> Simulation<P> {
     }
 
     pub fn add(&mut self, peer: Box<P>, link: Link) -> usize {
-        self.network.wires.push(Wire::default());
-        self.network.wires[self.peers.len()].link = link;
+        self.network.add_wire(link);
         self.peers.push(peer);
         self.peers.len() - 1
     }
@@ -33,14 +32,14 @@ impl<P: Peer + ?Sized> Simulation<P> {
     /// Sends what the clients have, and moves the clock on.
     pub fn advance(&mut self, duration: Duration) {
         (0..self.peers.len()).for_each(|peer| self.peers[peer].transmit(peer, &mut self.network));
-        let now = self.network.now + duration;
+        let now = self.network.now() + duration;
         self.deliver(now);
-        self.network.now = now;
+        self.network.set_now(now);
     }
 
     pub fn draw(&mut self) {
         for (index, peer) in self.peers.iter_mut().enumerate() {
-            peer.draw(self.network.now);
+            peer.draw(self.network.now());
             peer.transmit(index, &mut self.network);
         }
     }
@@ -49,8 +48,8 @@ impl<P: Peer + ?Sized> Simulation<P> {
         while let Some((peer, direction, connection, parcel)) = self.network.next(until) {
             if direction == Direction::ToServer {
                 self.reach_server(peer, connection, parcel);
-            } else if self.network.wires[peer].connection == Some(connection) {
-                self.peers[peer].receive(parcel, self.network.now);
+            } else if self.network.connection(peer) == Some(connection) {
+                self.peers[peer].receive(parcel, self.network.now());
                 self.peers[peer].transmit(peer, &mut self.network);
             }
         }
@@ -60,12 +59,11 @@ impl<P: Peer + ?Sized> Simulation<P> {
         match parcel {
             Parcel::Hello(hello) => {
                 let hello = serde_json::from_slice(&hello).expect("a client's hello is well formed");
-                let (secret, identity) =
-                    (self.network.rng.range(0..u64::MAX).into(), self.peers[peer].identity().clone());
+                let (secret, identity) = (self.network.random().into(), self.peers[peer].identity().clone());
                 self.node.hello(TestJoin { connection, hello, identity, secret }, &mut self.network);
             }
             Parcel::Message(packet) => {
-                self.node.receive(connection, &packet, self.network.now, &mut self.network)
+                self.node.receive(connection, &packet, self.network.now(), &mut self.network)
             }
             Parcel::HangUp | Parcel::Check(_) => self.node.disconnect(connection),
         }
@@ -73,8 +71,8 @@ impl<P: Peer + ?Sized> Simulation<P> {
 
     /// Drops a client's connection with whatever is in flight.
     pub fn sever(&mut self, peer: usize) {
-        self.network.wires[peer].cut().into_iter().for_each(|connection| self.node.disconnect(connection));
-        self.peers[peer].disconnected(self.network.now);
+        self.network.cut(peer).into_iter().for_each(|connection| self.node.disconnect(connection));
+        self.peers[peer].disconnected(self.network.now());
     }
 
     pub fn sever_all(&mut self) {

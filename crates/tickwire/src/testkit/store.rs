@@ -1,108 +1,35 @@
 //! A store on the virtual clock, and the way to it and to the rooms for the rules in `lasting`.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use tickwire_protocol::{Data, json};
 use tickwire_room::Rng;
 use tickwire_room::boards::{Query, Rank};
-use tickwire_room::host::{Blueprint, UNWRITTEN};
+use tickwire_room::host::{Blueprint, UNWRITTEN, read_profile};
 use tokio::sync::oneshot;
 
+use super::records::Records;
 use super::scores::{Scores, date_after};
-use crate::lasting::leases::unchanged;
-use crate::lasting::{Access, Catalog, Order, Outcome};
-use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey, Score};
+use crate::lasting::{Access, Catalog, Order, Outcome, Stamp, effect_collection, profiles};
+use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey};
 
 const PAUSE: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Default)]
-pub(super) struct Records {
-    records: BTreeMap<RecordKey, Record>,
-    due: BTreeMap<RecordKey, Duration>,
-    pub scores: Scores,
-}
-
-impl Records {
-    pub fn get(&self, key: &RecordKey) -> Option<Record> {
-        self.records.get(key).cloned()
-    }
-
-    pub fn collection<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Record> {
-        let from_first = self.records.range(RecordKey::new(name, "")..);
-        from_first.take_while(move |(key, _)| key.collection == name).map(|(_, record)| record)
-    }
-
-    /// What would put the same records into another store.
-    pub fn as_ops(&self) -> Vec<Op> {
-        let put = |(key, record): (&RecordKey, &Record)| Op::Put {
-            key: key.clone(),
-            expect: Expect::Anything,
-            stamp: record.stamp.clone(),
-            value: Some(record.value.clone()),
-            due: None,
-        };
-        self.records.iter().map(put).collect()
-    }
-
-    /// Applies all of the ops, or none if one expects what is not so.
-    pub fn apply(&mut self, ops: Vec<Op>, now: Duration) -> bool {
-        let holds = |op: &Op| match op {
-            Op::Put { key, expect, .. } | Op::Delete { key, expect } => {
-                *expect == Expect::Anything || *expect == unchanged(self.records.get(key))
-            }
-            _ => true,
-        };
-        if !ops.iter().all(holds) {
-            return false;
-        }
-        for op in ops {
-            match op {
-                Op::Put { key, stamp, value, due, .. } => {
-                    let value =
-                        value.or(self.get(&key).map(|record| record.value)).unwrap_or(UNWRITTEN.into());
-                    self.due.remove(&key);
-                    self.due.extend(due.map(|due| (key.clone(), now + due)));
-                    self.records.insert(key.clone(), Record { id: key.id, stamp, value });
-                }
-                Op::Delete { key, .. } => {
-                    self.due.remove(&key);
-                    self.records.remove(&key);
-                }
-                Op::Score { board, user, name, value, rule } => {
-                    self.scores.count(board, Score { user, name, value }, rule)
-                }
-                op => unreachable!("no room asks for {op:?}"),
-            }
-        }
-        true
-    }
-
-    pub fn take_due(&mut self, collection: &str, now: Duration, again: Duration) -> Vec<Record> {
-        let from_first = self.due.range_mut(RecordKey::new(collection, "")..);
-        let due =
-            from_first.take_while(|(key, _)| key.collection == collection).filter(|(_, due)| **due <= now);
-        let take = |(key, due): (&RecordKey, &mut Duration)| {
-            *due = now + again;
-            self.records[key].clone()
-        };
-        due.map(take).collect()
-    }
-}
 
 pub(super) type PendingOrder = (RoomKey, Order, oneshot::Sender<Outcome>);
 
 pub(super) struct TestStore {
     games: Vec<Blueprint>,
-    pub records: RefCell<Records>,
-    pub now: Cell<Duration>,
+    records: RefCell<Records>,
+    now: Cell<Duration>,
     /// How long each operation takes.
-    pub delay: Cell<Duration>,
-    pub down_until: Cell<Duration>,
+    delay: Cell<Duration>,
+    down_until: Cell<Duration>,
     /// How far the date is ahead of the clock.
     skipped: Cell<Duration>,
     /// The scores and the date as rooms read them, unless the store is down. Their work must be `Send`, and this is not.
@@ -147,15 +74,89 @@ impl TestStore {
         self
     }
 
+    pub fn now(&self) -> Duration {
+        self.now.get()
+    }
+
+    pub fn set_now(&self, now: Duration) {
+        self.now.set(now);
+    }
+
+    pub fn delay(&self) -> Duration {
+        self.delay.get()
+    }
+
+    pub fn set_delay(&self, delay: Duration) {
+        self.delay.set(delay);
+    }
+
+    pub fn stop_until(&self, until: Duration) {
+        self.down_until.set(until);
+    }
+
+    pub fn records(&self) -> Ref<'_, Records> {
+        self.records.borrow()
+    }
+
+    pub fn restore(&self, records: Records) {
+        self.records.replace(records);
+    }
+
+    /// As [`Records::apply`], with no delay.
+    pub fn apply_now(&self, ops: Vec<Op>) -> bool {
+        self.records.borrow_mut().apply(ops, self.now())
+    }
+
+    /// As [`Records::take_due`], with no delay.
+    pub fn take_due_now(&self, collection: &str, again: Duration) -> Vec<Record> {
+        self.records.borrow_mut().take_due(collection, self.now(), again)
+    }
+
+    #[track_caller]
+    pub fn profile<P: Data>(&self, user: &str) -> Option<P> {
+        let record = self.records.borrow().get(&profiles::key(&json::stored_name::<P>(), user));
+        let record = record.filter(|record| *record.value != *UNWRITTEN)?;
+        Some(read_profile(&record.value).expect("the stored profile cannot be read"))
+    }
+
+    pub fn set_profile<P: Data>(&self, user: &str, profile: &P) {
+        let key = profiles::key(&json::stored_name::<P>(), user);
+        let mut records = self.records.borrow_mut();
+        let is_free = records.get(&key).is_none_or(|it| Stamp::parse(&it.stamp).into_holder().is_none());
+        assert!(is_free, "a room holds the profile of {user:?}; change it there");
+        let put = profiles::put(self, key, Expect::Anything, &json::to_stored(profile));
+        records.apply(vec![put], self.now.get());
+    }
+
+    /// Stores a profile as held by a seat that has this stamp.
+    pub fn set_held_profile(&self, (name, user): (&str, &str), stamp: String, json: String) {
+        let (key, value) = (profiles::key(name, user), Some(json.into()));
+        let put = Op::Put { key, expect: Expect::Anything, stamp, value, due: None };
+        self.records.borrow_mut().apply(vec![put], self.now.get());
+    }
+
+    #[track_caller]
+    pub fn effects<E: Data>(&self) -> Vec<E> {
+        let (records, name) = (self.records.borrow(), effect_collection(&json::stored_name::<E>()));
+        let read = |text: &str| {
+            let value: serde_json::Value = serde_json::from_str(text).ok()?;
+            json::from_stored(&value["effect"].to_string()).ok()
+        };
+        records
+            .collection(&name)
+            .map(|record| read(&record.value).expect("an effect cannot be read"))
+            .collect()
+    }
+
     /// Runs `poll`, in which rooms' work reads the scores as they are now.
     pub fn showing_scores(&self, poll: impl FnOnce()) {
-        *self.shown.lock() = self.is_up().then(|| (self.records.borrow().scores.clone(), self.date()));
+        *self.shown.lock() = self.is_up().then(|| (self.records.borrow().scores().clone(), self.date()));
         poll();
         *self.shown.lock() = None;
     }
 
     pub fn ranks(&self, query: &Query) -> Vec<Rank> {
-        self.records.borrow().scores.ranks(query, self.date())
+        self.records.borrow().scores().ranks(query, self.date())
     }
 
     pub fn skip_days(&self, days: u32) {

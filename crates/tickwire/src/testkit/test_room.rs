@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tickwire_client::internals::ClientInternals;
 use tickwire_client::{Client, Join, RequestError, Seat, Status};
-use tickwire_protocol::{Close, Contract, PlayerId, Resume};
+use tickwire_protocol::{Close, CloseCode, Contract, PlayerId, Resume};
 use tickwire_room::boards::{Query, Rank};
 use tickwire_room::host::{
     Blueprint, Checkpoint, FieldTraffic, Listing, LoadError, Machine, OpenSeat, Restore, Setup, Stats,
@@ -18,9 +18,10 @@ use super::client::{Peer, TestClient};
 use super::network::{Direction, Link, Network, Parcel};
 use super::node::TestNode;
 use super::recorder::{assert_exact, judge};
+use super::records::Records;
 use super::running_room::RunningRoom;
 use super::simulation::{PATIENCE, Simulation};
-use super::store::{Records, TestStore};
+use super::store::TestStore;
 use super::{Builder, RoomStatus, millis};
 use crate::bots::{ACT_EVERY, Bot};
 
@@ -189,7 +190,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         let peer =
             self.simulation.add(Box::new(TestClient::new(join, identity, self.now())), self.rules.link);
         self.run_until(|test| test.simulation.peers[peer].has_arrived());
-        match (self.simulation.peers[peer].client.status(), self.simulation.peers[peer].player) {
+        match (self.simulation.peers[peer].client().status(), self.simulation.peers[peer].player()) {
             (Status::Closed(close), _) => Err(close.clone()),
             (_, player) => Ok(player.expect("a client that has arrived has a seat")),
         }
@@ -200,7 +201,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub fn add_bot<B: Bot<Game = C>>(&mut self) -> PlayerId {
         let (mut bot, options) = B::new(self.simulation.peers.len());
         let player = self.join(options);
-        let (mut rng, mut next) = (Rng::new(self.simulation.network.rng.range(0..u64::MAX)), self.now());
+        let (mut rng, mut next) = (Rng::new(self.simulation.network.random()), self.now());
         let drive = move |client: &mut Client<C>, now| {
             while let Some(event) = client.poll_event() {
                 bot.event(client, event);
@@ -211,15 +212,16 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
             }
         };
         let peer = self.peer(player);
-        self.simulation.peers[peer].bot = Some(Box::new(drive));
+        self.simulation.peers[peer].drive_with(Box::new(drive));
         player
     }
 
     /// The newest client that has or last had this seat, preferring one that is still running.
     #[track_caller]
     fn peer(&self, player: PlayerId) -> usize {
-        let running = |peer: &TestClient<C>| !matches!(peer.client.status(), Status::Closed(_));
-        let seated = self.simulation.peers.iter().enumerate().filter(|(_, peer)| peer.player == Some(player));
+        let running = |peer: &TestClient<C>| !matches!(peer.client().status(), Status::Closed(_));
+        let seated =
+            self.simulation.peers.iter().enumerate().filter(|(_, peer)| peer.player() == Some(player));
         let Some((index, _)) = seated.max_by_key(|(_, peer)| running(peer)) else {
             panic!("no client has player {player}'s seat");
         };
@@ -228,7 +230,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// Every client that has tried to join, oldest first. One that lost its seat has joined again as another player.
     pub fn clients(&self) -> impl Iterator<Item = &Client<C>> {
-        self.simulation.peers.iter().map(|peer| &peer.client)
+        self.simulation.peers.iter().map(|peer| peer.client())
     }
 
     /// The game's value on the server. Use [`edit`](Self::edit) to change it.
@@ -246,6 +248,20 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         let output = self.machine_mut().0.edit(change).expect("the room is of this game");
         self.store_profiles();
         output
+    }
+
+    /// Ends a player's seat between ticks, as the dashboard or a `Handle` does.
+    pub fn kick(&mut self, player: PlayerId, reason: &str) {
+        let (machine, network) = self.machine_mut();
+        machine.end_seat(player, Close::new(CloseCode::Kicked, reason), network);
+        self.store_profiles();
+    }
+
+    /// Ends the room between ticks, as the dashboard does.
+    pub fn close(&mut self, reason: &str) {
+        let (machine, network) = self.machine_mut();
+        machine.close(reason, network);
+        self.store_profiles();
     }
 
     /// Keeps the store level with a room that has profiles, so that it can be saved at any moment.
@@ -267,7 +283,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// What the bytes sent to clients were spent on, as the dashboard shows it.
     pub fn traffic(&self) -> Vec<FieldTraffic> {
-        self.machine().inspect_traffic()
+        self.machine().inspect().traffic()
     }
 
     /// What matchmaking would know of the room.
@@ -293,7 +309,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     /// Every message that the player's client has received.
     #[track_caller]
     pub fn received(&self, player: PlayerId) -> &[Vec<u8>] {
-        &self.simulation.peers[self.peer(player)].received
+        self.simulation.peers[self.peer(player)].received()
     }
 
     /// Sends bytes on the player's connection as one packet.
@@ -308,7 +324,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// Virtual time since the start.
     pub fn now(&self) -> Duration {
-        self.simulation.network.now
+        self.simulation.network.now()
     }
 
     fn send_every(&self) -> u64 {
@@ -352,12 +368,13 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub fn settle(&mut self) {
         for _ in 0..2 {
             self.run_until(|test| {
-                test.simulation.peers.iter().zip(&test.simulation.network.wires).all(|(peer, wire)| {
+                let Simulation { peers, network, .. } = &test.simulation;
+                peers.iter().zip(0..).all(|(peer, wire)| {
                     // The server confirms a few commands only with its heartbeat, so they are not waited for.
-                    let sent =
-                        peer.client.unapplied_commands() < 16 || *peer.client.status() != Status::Connected;
+                    let sent = peer.client().unapplied_commands() < 16
+                        || *peer.client().status() != Status::Connected;
                     let settled = peer.has_arrived() && sent;
-                    wire.stalled_until <= test.now() && (settled || wire.offline_until > test.now())
+                    !network.is_stalled(wire) && (settled || network.is_offline(wire))
                 })
             });
             self.run(self.simulation.network.longest_round_trip());
@@ -390,7 +407,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     fn tick(&mut self) {
         let (machine, network) = self.machine_mut();
-        machine.tick(network.now, network);
+        machine.tick(network.now(), network);
         if self.rules.check_every_tick && self.has_just_sent() {
             self.post_checks();
         }
@@ -401,16 +418,16 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
 
     /// Sends after each client's frames what it should then hold. Returns the number of clients that are not keeping up.
     fn post_checks(&mut self) -> usize {
-        let (reports, mut behind) = (self.machine().inspect_players(), 0);
+        let (reports, mut behind) = (self.machine().inspect().players(), 0);
         for (index, peer) in self.simulation.peers.iter().enumerate() {
-            let Some(player) = peer.player.filter(|_| *peer.client.status() == Status::Connected) else {
+            let Some(player) = peer.player().filter(|_| *peer.client().status() == Status::Connected) else {
                 continue;
             };
             if reports.iter().any(|report| report.id == player.0 && report.live) {
-                let check = Parcel::Check(self.machine().visible_to(player));
+                let check = Parcel::Check(self.machine().inspect().visible_to(player));
                 self.simulation.network.post(index, Direction::ToClient, check);
             } else {
-                behind += usize::from(peer.client.is_ready());
+                behind += usize::from(peer.client().is_ready());
             }
         }
         behind
@@ -430,30 +447,29 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
             assert!(self.now() < deadline, "a client never caught up");
         }
         let arrived = self.now() + self.simulation.network.longest_round_trip();
-        self.run_until(|test| {
-            test.now() > arrived || !test.simulation.network.wires.iter().any(|wire| wire.awaits_check())
-        });
+        self.run_until(|test| test.now() > arrived || !test.simulation.network.awaits_checks());
     }
 
     /// Changes one player's link from now on. It panics if no client has had that player's seat.
     #[track_caller]
     pub fn set_link(&mut self, player: PlayerId, link: Link) {
         let peer = self.peer(player);
-        self.simulation.network.wires[peer].link = link;
+        self.simulation.network.set_link(peer, link);
     }
 
     /// From now, nothing passes either way for this long, and then all of it does.
     #[track_caller]
     pub fn stall(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.simulation.network.wires[peer].stalled_until = self.now() + duration;
+        self.simulation.network.stall(peer, duration);
     }
 
     /// From now, the client gets messages but draws no frames for this long, as in a hidden tab.
     #[track_caller]
     pub fn freeze(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.simulation.peers[peer].frozen_until = self.now() + duration;
+        let until = self.now() + duration;
+        self.simulation.peers[peer].freeze_until(until);
     }
 
     /// Drops the connection with whatever is in flight. The client resumes by itself.
@@ -466,7 +482,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn cut_for(&mut self, player: PlayerId, duration: Duration) {
         let peer = self.peer(player);
-        self.simulation.network.wires[peer].offline_until = self.now() + duration;
+        self.simulation.network.take_offline(peer, duration);
         self.simulation.sever(peer);
     }
 
@@ -475,7 +491,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     pub fn reload(&mut self, player: PlayerId) {
         let peer = self.peer(player);
         self.simulation.sever(peer);
-        self.simulation.peers[peer].reload(self.simulation.network.now);
+        self.simulation.peers[peer].reload(self.simulation.network.now());
         self.run_until(|test| test.simulation.peers[peer].has_arrived());
     }
 
@@ -483,7 +499,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
     #[track_caller]
     pub fn save(&self) -> Vec<u8> {
         let saved = self.machine().save().expect("the room has ended");
-        let records = self.simulation.node.store().records.borrow().clone();
+        let records = self.simulation.node.store().records().clone();
         self.saves.borrow_mut().push((saved.clone(), records));
         saved
     }
@@ -500,7 +516,7 @@ impl<G: Game, C: Contract> TestRoom<G, C> {
         let machine =
             self.load_into(&blueprint, &blueprint.claim(saved)?, !self.simulation.peers.is_empty())?;
         if let Some((_, records)) = self.saves.borrow().iter().rfind(|(bytes, _)| bytes == saved) {
-            self.simulation.node.store().records.replace(records.clone());
+            self.simulation.node.store().restore(records.clone());
         }
         self.simulation.node.run_only(blueprint, machine);
         self.simulation.sever_all();
@@ -551,7 +567,7 @@ impl<G: Game, C: Contract> Index<PlayerId> for TestRoom<G, C> {
 
     #[track_caller]
     fn index(&self, player: PlayerId) -> &Client<C> {
-        &self.simulation.peers[self.peer(player)].client
+        self.simulation.peers[self.peer(player)].client()
     }
 }
 
@@ -559,6 +575,6 @@ impl<G: Game, C: Contract> IndexMut<PlayerId> for TestRoom<G, C> {
     #[track_caller]
     fn index_mut(&mut self, player: PlayerId) -> &mut Client<C> {
         let peer = self.peer(player);
-        &mut self.simulation.peers[peer].client
+        self.simulation.peers[peer].client_mut()
     }
 }

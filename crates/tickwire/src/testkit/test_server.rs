@@ -181,7 +181,7 @@ impl TestServer {
         self.run_until(|test| matches!(test[player].status(), Status::Closed(_)));
         let Err(close) = self.arrive(player) else { unreachable!("the client has stopped") };
         let transfer = Transfer::from_close(&close).ok_or(close)?;
-        let next = self.connect_as(self.client(player).identity.clone(), self[player].join_for(transfer));
+        let next = self.connect_as(self.client(player).identity().clone(), self[player].join_for(transfer));
         self.arrive(next)
     }
 
@@ -299,12 +299,12 @@ impl TestServer {
 
     /// From now, each read and write of the store takes this long.
     pub fn set_store_delay(&mut self, delay: Duration) {
-        self.store().delay.set(delay);
+        self.store().set_delay(delay);
     }
 
     /// From now, the store does nothing for this long. Rooms play on.
     pub fn stop_store_for(&mut self, duration: Duration) {
-        self.store().down_until.set(self.now() + duration);
+        self.store().stop_until(self.now() + duration);
     }
 
     /// Loses every connection, and all that is not stored. Rooms come back from the store when their players resume.
@@ -340,7 +340,7 @@ impl TestServer {
     pub fn try_upgrade(&mut self, server: Server) -> Result<(), ServerError> {
         self.restart();
         let (build, games) = games_of(server)?;
-        let stored = (self.simulation.node.stored_rooms(), self.store().records.borrow().as_ops());
+        let stored = (self.simulation.node.stored_rooms(), self.store().records().as_ops());
         super::admission::judge(&self.builds, stored, &build)?;
         self.builds.push(build);
         self.simulation.node.replace_games(games);
@@ -349,12 +349,12 @@ impl TestServer {
 
     /// From now, nothing passes either way for this long, and then all of it does.
     pub fn stall(&mut self, player: TestPlayer<impl Contract>, duration: Duration) {
-        self.simulation.network.wires[player.index].stalled_until = self.now() + duration;
+        self.simulation.network.stall(player.index, duration);
     }
 
     /// Drops a client's connection with whatever is in flight, and keeps it from connecting for this long.
     pub fn cut_for(&mut self, player: TestPlayer<impl Contract>, duration: Duration) {
-        self.simulation.network.wires[player.index].offline_until = self.now() + duration;
+        self.simulation.network.take_offline(player.index, duration);
         self.simulation.sever(player.index);
     }
 
@@ -367,7 +367,7 @@ impl TestServer {
 
     /// Virtual time since the start.
     pub fn now(&self) -> Duration {
-        self.simulation.network.now
+        self.simulation.network.now()
     }
 
     /// Runs for half of the shortest tick, to the clients' next drawing.
@@ -427,11 +427,10 @@ impl TestServer {
         for _ in 0..3 {
             self.run_until(|test| {
                 let Simulation { node, network, peers } = &test.simulation;
-                let mut peers = peers.iter().zip(&network.wires);
-                node.is_idle()
-                    && peers.all(|(peer, wire)| peer.has_arrived() || wire.offline_until > network.now)
+                let mut peers = peers.iter().zip(0..);
+                node.is_idle() && peers.all(|(peer, wire)| peer.has_arrived() || network.is_offline(wire))
             });
-            self.run(self.simulation.network.longest_round_trip() + self.store().delay.get() + 2 * tick);
+            self.run(self.simulation.network.longest_round_trip() + self.store().delay() + 2 * tick);
         }
     }
 }
@@ -440,12 +439,12 @@ impl<G: Contract> Index<TestPlayer<G>> for TestServer {
     type Output = Client<G>;
 
     fn index(&self, player: TestPlayer<G>) -> &Client<G> {
-        &self.client(player).client
+        self.client(player).client()
     }
 }
 
 impl<G: Contract> IndexMut<TestPlayer<G>> for TestServer {
     fn index_mut(&mut self, player: TestPlayer<G>) -> &mut Client<G> {
-        &mut self.client_mut(player).client
+        self.client_mut(player).client_mut()
     }
 }

@@ -33,7 +33,7 @@ fn what_a_picked_player_owns_is_listed_past_the_limit_on_a_kind() {
     let restore = Restore { epoch: 9, crashed: false };
     let machine = Blueprint::new("test", Sandbox::default).load(&test.save(), restore).unwrap();
     let owners = |picked| {
-        let units = machine.inspect_entities(2, picked).into_iter().filter(|entity| entity.kind == "Unit");
+        let units = machine.inspect().entities(2, picked).into_iter().filter(|entity| entity.kind == "Unit");
         units.map(|unit| unit.owner).collect::<Vec<_>>()
     };
     assert_eq!([owners(None), owners(Some(player))], [[None, None], [Some(player.0), None]]);

@@ -100,6 +100,28 @@ fn a_seat_or_a_room_that_ends_between_frames_still_gets_its_last_calls() {
 }
 
 #[test]
+fn a_seat_or_a_room_that_is_ended_from_outside_still_gets_the_calls_that_were_waiting() {
+    fn check<const SEND_EVERY: u32>(phase: u64) {
+        let mut test = TestRoom::builder(|| Table::<SEND_EVERY>).record().build();
+        let (ann, bob) = (test.join(Vec2::ZERO), test.join(Vec2::ZERO));
+        let mut end_after_call = |player, call, end: &dyn Fn(&mut TestRoom<_>), code| {
+            test.run_ticks(phase);
+            test.edit(|_, room| room.call(To::All, call));
+            end(&mut test);
+            assert!(!test.room().players().contains(&player));
+            test.settle();
+            assert!(matches!(test[player].status(), Status::Closed(close) if close.code == code));
+            assert_eq!(test.calls(player).last(), Some(&call));
+        };
+        end_after_call(ann, 7, &|test| test.kick(ann, "out"), CloseCode::Kicked);
+        end_after_call(bob, 8, &|test| test.close("over"), CloseCode::RoomClosed);
+        test.assert_replays();
+    }
+    check::<1>(0);
+    (0..4).for_each(check::<4>);
+}
+
+#[test]
 fn a_player_in_a_capped_crowd_who_is_kicked_gets_the_last_calls_on_what_they_held() {
     at_each_phase(|test, near, _| {
         let sparks = test.edit(|_, room| {

@@ -100,7 +100,7 @@ impl Inspector {
             }
             Query::Kick(KickPlayer { room, player, seat, reason }) => {
                 let kick = move |room: &mut HostedRoom| {
-                    let found = room.machine().inspect_player(PlayerId(player));
+                    let found = room.machine().inspect().player(PlayerId(player));
                     if found.zip(seat).is_some_and(|(found, seat)| found.seat != seat) {
                         return Outcome::OtherPlayer;
                     }
@@ -194,8 +194,8 @@ impl Inspector {
                 "timeline": machine.timeline(),
                 "scene": machine.scene(),
                 "stats": machine.stats(),
-                "kinds": machine.inspect_kinds(),
-                "traffic": machine.inspect_traffic(),
+                "kinds": machine.inspect().kinds(),
+                "traffic": machine.inspect().traffic(),
             });
             let with_transport = |player: PlayerReport| PlayerRow {
                 transport: room.transport_of(PlayerId(player.id)),
@@ -204,8 +204,8 @@ impl Inspector {
             (
                 facts,
                 summary,
-                machine.inspect_players().into_iter().map(with_transport).collect::<Vec<_>>(),
-                machine.inspect_entities(MAX_ENTITIES_OF_A_KIND, player),
+                machine.inspect().players().into_iter().map(with_transport).collect::<Vec<_>>(),
+                machine.inspect().entities(MAX_ENTITIES_OF_A_KIND, player),
             )
         };
         // The large parts become JSON here, and not on the room's thread.

@@ -55,7 +55,7 @@ pub(super) async fn find_players(rooms: &Rooms, search: Search) -> Value {
     let wanted = search.clone();
     let find = move |room: &mut HostedRoom| {
         let fits = |label: &str, who: &Identity| wanted.fit_player(label, &who.user, who.guest).is_some();
-        (room.handle().clone(), room.machine().find_players(fits))
+        (room.handle().clone(), room.machine().inspect().find_players(fits))
     };
     let mut found = Vec::new();
     for (room, players) in rooms.workers().each_room(find).await {

@@ -75,8 +75,13 @@ fn play_tick(machine: &mut Machine, rng: &mut Rng) {
         let (target, drone) = (*rng.pick(&room.ids::<Unit>()).unwrap(), room.owned::<Drone>(player)[0]);
         let mut moved = room[drone].clone();
         moved.place.at.x += rng.range(0.0..4.0f32);
-        let authority =
-            machine.visible_to(player).iter().find(|it| it.id == drone.entity().0).unwrap().authority;
+        let authority = machine
+            .inspect()
+            .visible_to(player)
+            .iter()
+            .find(|it| it.id == drone.entity().0)
+            .unwrap()
+            .authority;
         let stamp =
             Stamp { scene: 0, seen: (now.0 * SEEN_PER_TICK).saturating_sub(rng.range(0..5 * SEEN_PER_TICK)) };
         let (stick, shot) =
@@ -117,7 +122,7 @@ fn a_loaded_room_plays_on_exactly_as_one_that_was_never_saved_with_its_players_c
             [&mut kept, &mut moved].into_iter().for_each(|(machine, rng)| play_tick(machine, rng));
             let [one, other] = [&kept.0, &moved.0].map(|machine| {
                 let game = machine.game::<Sandbox>().unwrap().0;
-                (&game.log, &game.misses, PLAYERS.map(|player| machine.visible_to(player)))
+                (&game.log, &game.misses, PLAYERS.map(|player| machine.inspect().visible_to(player)))
             });
             assert_eq!(one, other, "seed {seed}, tick {tick}");
         }
