@@ -267,10 +267,10 @@ pub mod prelude {
     pub use std::time::Duration;
 
     pub use crate::{
-        Animator, Applicant, Audience, Data, Destination, EntityId, Game, Grouping, Id, Identity, Limits,
-        Loaded, Match, Matched, Notice, PlayerId, Quat, Replicate, Rng, Room, Settings, Shape, Tick, Ticket,
-        Timer, To, Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility, Waiting, What, Write, game,
-        step,
+        Animator, Applicant, Audience, CloseCode, Data, Destination, EntityId, Game, Grouping, Id, Identity,
+        Limits, Loaded, Match, Matched, Notice, PlayerId, Quat, Replicate, Rng, Room, Settings, Shape, Tick,
+        Ticket, Timer, To, Transform2, Transform3, Trigger, Vec2, Vec3, View, Visibility, Waiting, What,
+        Write, game, step,
     };
     #[cfg(not(target_family = "wasm"))]
     pub use crate::{Login, Server, Site};

@@ -43,13 +43,19 @@ impl<G: Contract> Room<G> {
     }
 
     /// Whether the player has lost the controls and may yet get them back: they have no connection, or one that has been silent
-    /// for two seconds (three frames, if that is longer, and 4.5 in a room that can sleep), or are loading the scene again after a reload. Unlike
-    /// `is_connected`, this counts the moments in which they follow a room that moved.
+    /// for two seconds (three frames if that is longer, and 4.5 seconds in a room that can sleep), or are loading the scene again
+    /// after a reload. Unlike `is_connected`, this counts the moments in which they follow a room that moved.
     pub fn is_resuming(&self, player: PlayerId) -> bool {
         self.core.seats.get(player).is_some_and(|seat| {
             let had_scene = seat.record.ready_scene == Some(self.core.record.scene);
             seat.contact() == Contact::Lost || (had_scene && seat.contact() == Contact::Loading)
         })
+    }
+
+    /// Why the player's seat is ending, which `leave` may ask: `Left`, `SeatGone` if they did not come back in time, `Transferred`,
+    /// `RoomClosed`, `Kicked` and so on. It is `None` for a player who stays.
+    pub fn leave_reason(&self, player: PlayerId) -> Option<CloseCode> {
+        Some(self.core.seats.get(player)?.ending()?.code)
     }
 
     /// Who the player is, for as long as they have a seat.

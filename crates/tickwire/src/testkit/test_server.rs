@@ -162,7 +162,7 @@ impl TestServer {
     }
 
     /// Where the player's client has been told to go, if it has.
-    pub fn transfer<G: Contract>(&self, player: TestPlayer<G>) -> Option<Transfer> {
+    pub fn sent_to<G: Contract>(&self, player: TestPlayer<G>) -> Option<Transfer> {
         if let Status::Closed(close) = self[player].status() { Transfer::from_close(close) } else { None }
     }
 

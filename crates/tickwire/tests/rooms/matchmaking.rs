@@ -155,7 +155,7 @@ fn follow(test: &mut TestServer, parties: &[Party]) -> Vec<TestPlayer<Arena>> {
 #[track_caller]
 fn stay(test: &mut TestServer, parties: &[Party], duration: Duration) {
     test.run(duration);
-    assert!(parties.concat().into_iter().all(|player| test.transfer(player).is_none()));
+    assert!(parties.concat().into_iter().all(|player| test.sent_to(player).is_none()));
 }
 
 /// The users of each team of the only arena.
@@ -313,7 +313,7 @@ fn a_backfilled_seat_is_kept_and_is_asked_for_again_if_its_player_never_comes() 
     let players = full_arena(&mut test);
     test[players[0]].leave();
     let absentee = queue::<Arena>(&mut test, &["ed"], map("ice"));
-    test.run_until(|test| test.transfer(absentee[0]).is_some());
+    test.run_until(|test| test.sent_to(absentee[0]).is_some());
     assert_eq!(test.rooms::<Arena>().next().unwrap().1.expected(), ["ed"]);
     let next = [queue::<Arena>(&mut test, &["flo"], map("ice"))];
     stay(&mut test, &next, seconds(6.0));
@@ -409,7 +409,7 @@ fn whenever_the_server_crashes_each_party_ends_up_whole_in_one_match_or_still_qu
         test.run(Duration::from_millis(90 + milliseconds));
         test.crash();
         test.run(seconds(4.0));
-        let sent = |player| test.transfer(player).map(|to| to.room);
+        let sent = |player| test.sent_to(player).map(|to| to.room);
         let rooms = parties.each_ref().map(|party| [sent(party[0]), sent(party[1])]);
         for (town, [room, partners]) in ["ann", "cy"].into_iter().zip(&rooms) {
             let is_queued = test.rooms::<Town>().any(|(_, it)| it.id() == town && it.is_queued(PlayerId(1)));
@@ -421,7 +421,7 @@ fn whenever_the_server_crashes_each_party_ends_up_whole_in_one_match_or_still_qu
             _ => parted += 1,
         }
         let leaving =
-            parties.into_iter().filter(|party| test.transfer(party[0]).is_some()).collect::<Vec<_>>();
+            parties.into_iter().filter(|party| test.sent_to(party[0]).is_some()).collect::<Vec<_>>();
         assert!(!follow(&mut test, &leaving).is_empty());
     }
     assert!(parted <= 3, "{parted}");

@@ -232,3 +232,30 @@ fn a_panic_while_joining_fails_that_join() {
 fn a_panic_in_a_hook_fails_a_test_that_did_not_expect_it() {
     sandbox().join("panic".into());
 }
+
+#[test]
+fn the_leave_hook_can_tell_why_each_seat_ended() {
+    #[derive(Data, Default)]
+    struct Duel {
+        reasons: Vec<String>,
+    }
+
+    #[game]
+    impl Game for Duel {
+        fn leave(&mut self, room: &mut Room<Self>, player: PlayerId) {
+            assert!(room.players().into_iter().all(|other| room.leave_reason(other).is_none()));
+            self.reasons.push(room.leave_reason(player).unwrap().name().into());
+        }
+    }
+
+    let mut test = TestRoom::builder(Duel::default).record().build();
+    let [quitter, cheat, absent, _] = [(); 4].map(|()| test.join(()));
+    test[quitter].leave();
+    test.settle();
+    test.kick(cheat, "out");
+    test.cut_for(absent, seconds(600.0));
+    test.run_until(|test| test.room().players().len() == 1);
+    test.close("over");
+    assert_eq!(test.game().reasons, ["left", "kicked", "seat_gone", "room_closed"]);
+    test.assert_replays();
+}

@@ -12,10 +12,10 @@ enum Playing {
 impl Playing {
     fn take_turn(&mut self, test: &mut TestServer, rng: &mut Rng) {
         match self {
-            Self::InTown(_, player) if test.transfer(*player).is_some() => {
+            Self::InTown(_, player) if test.sent_to(*player).is_some() => {
                 *self = Self::InRaid(Looter::new(0).0, test.follow(*player));
             }
-            Self::InRaid(_, player) if test.transfer(*player).is_some() => {
+            Self::InRaid(_, player) if test.sent_to(*player).is_some() => {
                 *self = Self::InTown(Shopper::new(0).0, test.follow(*player));
             }
             Self::InTown(bot, player) => bot.act(&mut test[*player], rng),

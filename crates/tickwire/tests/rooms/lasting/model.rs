@@ -61,7 +61,7 @@ impl Run {
                     self.confirmed.push((window.user, number));
                 }
             }
-            match self.test.transfer(window.player) {
+            match self.test.sent_to(window.player) {
                 Some(transfer) if self.rng.chance(0.85) => {
                     let join = self.test[window.player].join_for(transfer).options(&self.rng.chance(0.1));
                     self.transfers += 1;

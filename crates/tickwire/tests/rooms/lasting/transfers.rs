@@ -8,7 +8,7 @@ fn departed() -> (TestServer, TestPlayer<Town>, Transfer) {
     let ann = test.join("ann", town("main"));
     assert_eq!(test.ask(ann, (1, Ask::Travel { to: "far".into(), carrying: 30 })), Ok(30));
     test.settle();
-    let transfer = test.transfer(ann).unwrap();
+    let transfer = test.sent_to(ann).unwrap();
     (test, ann, transfer)
 }
 
@@ -115,7 +115,7 @@ fn a_hook_makes_a_room_that_has_its_parameters_and_waits_for_its_players_alone()
     let [ann, bob] = ["ann", "bob"].map(|user| test.join::<Town>(user, town("main")));
     test[ann].request((1, Ask::Dig { depth: 3, carrying: 10 })).unwrap();
     test.run(seconds(7.0));
-    let id = test.transfer(ann).unwrap().room;
+    let id = test.sent_to(ann).unwrap().room;
     let (_, mine) = test.room::<Mine>(&id);
     assert_eq!((mine.params().0, mine.expected()), (3, vec!["ann".to_owned(), "bob".to_owned()]));
     assert_eq!(
