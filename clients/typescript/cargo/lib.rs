@@ -17,13 +17,15 @@
 //!   Code that several pages import is split off, so a page downloads only what it uses;
 //! - `import ... from "tickwire"` is the browser client of the same version as this crate;
 //! - a file that a style sheet names in `url()`, or that a script imports and that is not code, is given by its URL;
-//! - every other file is served as it is, except hidden files, TypeScript, and npm's and TypeScript's settings.
+//! - every other file is served as it is, except hidden files, TypeScript, and npm's and TypeScript's settings;
+//! - a server's database, recordings, private keys and passwords are left out, should they lie there.
 //!
 //! The folder's `package.json` lists `esbuild`, `terser` and whatever the pages import. Everything is installed
 //! and written in Cargo's `OUT_DIR`; a build writes nothing beside the source.
 
 mod compile;
 mod live;
+mod secrets;
 mod steps;
 mod vite;
 
@@ -124,9 +126,16 @@ fn listing<'a>(web: &'a Path, bundles: Option<&'a Path>) -> io::Result<BTreeMap<
     Ok(site)
 }
 
+/// Adds a file to those that the binary embeds, unless it holds a secret.
 fn list(site: &mut String, root: &Path, file: &Path) -> io::Result<()> {
     let name = file.to_string_lossy().replace('\\', "/");
     let path = std::path::absolute(root.join(file))?;
+    if secrets::holds_secret(&path)? {
+        println!(
+            "cargo::warning={name} holds a key or a password, so it is left out; move it away from the pages"
+        );
+        return Ok(());
+    }
     writeln!(site, "    ({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)
 }
 
@@ -182,8 +191,8 @@ fn run(command: &mut Command) -> io::Result<()> {
     }
 }
 
-/// The files under `root`, relative to it and sorted, without installed packages, and without hidden ones other
-/// than `.well-known`.
+/// The files under `root`, relative to it and sorted, without installed packages, a server's stored data, or hidden ones
+/// other than `.well-known`.
 fn files(root: &Path) -> io::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     let mut folders = vec![PathBuf::new()];
@@ -192,7 +201,7 @@ fn files(root: &Path) -> io::Result<Vec<PathBuf>> {
             let entry = entry?;
             let name = entry.file_name();
             let is_hidden = name.as_encoded_bytes().starts_with(b".") && name != ".well-known";
-            if name != "node_modules" && !is_hidden {
+            if name != "node_modules" && !is_hidden && !secrets::is_stored_data(name.as_ref()) {
                 if entry.path().is_dir() { &mut folders } else { &mut found }.push(folder.join(name));
             }
         }
@@ -204,6 +213,31 @@ fn files(root: &Path) -> io::Result<Vec<PathBuf>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_servers_secrets_that_were_left_among_the_pages_are_not_embedded() {
+        let (web, key) = (tempfile::tempdir().unwrap(), "-----BEGIN PRIVATE KEY-----");
+        let public = [
+            ("jose.js", "pem.startsWith('-----BEGIN PRIVATE KEY-----')"),
+            ("levels.toml", "floors = 5"),
+            ("public.pem", "-----BEGIN PUBLIC KEY-----"),
+        ];
+        let secret = [
+            ("localhost-key.pem", key),
+            ("id_ed25519", key),
+            ("account.json", "{ \"private_key\": \"-----BEGIN PRIVATE KEY-----\" }"),
+            ("server.toml", "max-rooms = 5\nadmin_token = 'secret'"),
+            ("rooms.sqlite-wal", ""),
+            ("town-0123456789abcdef.replay", ""),
+        ];
+        for (name, content) in public.iter().chain(&secret) {
+            fs::write(web.path().join(name), content).unwrap();
+        }
+        let mut site = String::new();
+        files(web.path()).unwrap().iter().for_each(|file| list(&mut site, web.path(), file).unwrap());
+        let listed = site.lines().filter_map(|line| line.split('"').nth(1));
+        assert_eq!(Vec::from_iter(listed), public.map(|(name, _)| name));
+    }
 
     #[test]
     fn every_file_that_is_not_for_the_tools_is_served_and_a_bundle_replaces_its_source() {

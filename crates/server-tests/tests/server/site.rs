@@ -22,6 +22,9 @@ const FILES: &[(&str, &[u8])] = &[
     ("localhost-key.pem", b"-----BEGIN PRIVATE KEY-----"),
     ("tls/server.key~", b"-----BEGIN CERTIFICATE-----\n-----BEGIN EC PRIVATE KEY-----"),
     ("public.pem", b"-----BEGIN PUBLIC KEY-----"),
+    ("account.json", br#"{ "private_key": "-----BEGIN PRIVATE KEY-----" }"#),
+    ("staging.toml", b"max-rooms = 5\njwt_secret = 'secret'"),
+    ("levels.toml", b"floors = 5"),
     ("game/index.html", b"the game"),
     ("game/main.js", SCRIPT),
     ("game/Build/game.framework.js.gz", b"gzip"),
@@ -147,12 +150,13 @@ fn a_server_that_runs_among_its_pages_serves_neither_its_checkpoints_nor_its_con
 }
 
 #[test]
-fn no_site_serves_checkpoints_or_a_private_key_that_were_left_among_its_pages() {
+fn no_site_serves_checkpoints_keys_or_passwords_that_were_left_among_its_pages() {
     on_every_site(|address| {
         let status = |name: &str| ask(address, &format!("GET /{name}"), &[]).status();
         let database = ["tickwire-data/rooms.sqlite", "tickwire-data/rooms.sqlite-wal"];
         assert_eq!(database.map(status), [404, 404]);
         assert_eq!(["localhost-key.pem", "tls/server.key~", "public.pem"].map(status), [404, 404, 200]);
+        assert_eq!(["account.json", "staging.toml", "levels.toml"].map(status), [404, 404, 200]);
     });
 }
 

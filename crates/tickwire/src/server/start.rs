@@ -20,7 +20,6 @@ use crate::limits::PendingSockets;
 
 use crate::options::Options;
 use crate::recordings::{DiskRecorder, Folder, Passes, Watchers};
-use crate::store::SqliteStore;
 use crate::transport::{DatagramServer, Lag};
 
 /// Runs a node until it has stopped. `started` is called once it is listening.
@@ -33,10 +32,8 @@ pub(super) async fn run_node(
     server.effects.check()?;
     let build = server.build()?;
     let admin_token = Arc::new(AdminToken::new(&mut options)?);
-    let secrets = SqliteStore::files(&options.data).into_iter().chain(options.tls_key.clone());
-    let secrets: Vec<_> = secrets.chain(server.config_file).collect();
     let site = options.site.clone().map(Site::directory).or(server.site);
-    let site = site.map(|site| site.withholding(secrets));
+    let site = site.map(|site| site.withholding(&options, server.config_file));
     if let Some(site) = &site {
         site.prepare(server.games.iter().map(|(name, game)| (name.as_str(), game.schema())))?;
     }

@@ -20,12 +20,15 @@ use self::gzip::GzipCache;
 use self::source::Source;
 use crate::codegen::{self, Language};
 use crate::error::ServerError;
+use crate::options::Options;
+use crate::store::SqliteStore;
 
 const NOT_FOUND: &str = "404.html";
 
 /// Files to serve over HTTP. The path `/balls` gives the file `balls` or `balls.html`, or else is sent on to
 /// `/balls/`, which gives `balls/index.html`. A path with no file gives `404.html`, if there is one.
-/// No site gives out a server's checkpoints, or a `.pem` or `.key` file that holds a private key.
+/// No site gives out the server's TLS key or configuration file, any server's database or recordings, a `.pem`, `.key` or
+/// `.json` file that holds a private key, or a `.toml` file that sets an option which takes a password.
 pub struct Site {
     source: Source,
     bindings: Option<PathBuf>,
@@ -43,7 +46,7 @@ impl Site {
     }
 
     /// Files read at each request, so that an edit shows on reload. Hidden files other than `.well-known` are not
-    /// served, nor are the server's checkpoints, TLS key and configuration file.
+    /// served.
     pub fn directory(path: impl Into<PathBuf>) -> Self {
         Self::new(Source::directory(path.into()))
     }
@@ -61,9 +64,10 @@ impl Site {
         Self { bindings: Some(directory.into()), ..self }
     }
 
-    /// Keeps these files from visitors, even if they lie among the pages.
-    pub(crate) fn withholding(self, secrets: Vec<PathBuf>) -> Self {
-        Self { source: self.source.withholding(secrets), ..self }
+    /// Keeps a server's own secrets from visitors, even if they lie among the pages.
+    pub(crate) fn withholding(self, options: &Options, config_file: Option<PathBuf>) -> Self {
+        let files = options.tls_key.clone().into_iter().chain(config_file).collect();
+        Self { source: self.source.withholding(files, SqliteStore::files(&options.data)), ..self }
     }
 
     pub(crate) fn prepare<'a>(

@@ -11,7 +11,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::directory::Directory;
 use super::file::{Content, File};
-use super::secrets;
+use super::secrets::{self, OwnSecrets};
 
 /// Each has a thread, and may go through a very large file.
 const MAX_READERS: usize = 8;
@@ -20,6 +20,7 @@ type ReadFile = dyn Fn(&str) -> io::Result<Option<Vec<u8>>> + Send + Sync;
 
 pub(super) struct Source {
     kind: Kind,
+    secrets: Arc<OwnSecrets>,
     readers: Arc<Semaphore>,
 }
 
@@ -33,7 +34,7 @@ enum Kind {
 
 impl Source {
     fn new(kind: Kind) -> Self {
-        Self { kind, readers: Arc::new(Semaphore::new(MAX_READERS)) }
+        Self { kind, secrets: Arc::default(), readers: Arc::new(Semaphore::new(MAX_READERS)) }
     }
 
     /// Of two files with one name, the first is served.
@@ -50,11 +51,13 @@ impl Source {
         Self::new(Kind::Function(Arc::new(read), Mutex::default()))
     }
 
-    pub fn withholding(self, secrets: Vec<PathBuf>) -> Self {
-        match self.root() {
-            Some(root) => Self::new(Kind::Directory(Arc::new(Directory::new(root.to_owned(), secrets)))),
-            None => self,
+    pub fn withholding(mut self, files: Vec<PathBuf>, database: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.secrets = Arc::new(OwnSecrets::read(&files));
+        if let Some(root) = self.root() {
+            let files = files.into_iter().chain(database).collect();
+            self.kind = Kind::Directory(Arc::new(Directory::new(root.to_owned(), files)));
         }
+        self
     }
 
     /// The directory, if the files are in one.
@@ -62,15 +65,16 @@ impl Source {
         if let Kind::Directory(directory) = &self.kind { Some(directory.root()) } else { None }
     }
 
-    /// Checkpoints, recordings and private keys are withheld whatever the source, as a bundler takes in all that
-    /// lies among the pages.
+    /// Secrets are withheld whatever the source, as a bundler takes in all that lies among the pages.
     pub async fn find(&self, name: &str) -> io::Result<Option<File>> {
-        if secrets::names_checkpoints(name) || secrets::names_recording(name) {
+        // A directory knows exactly which of its files are this server's.
+        if secrets::names_stored_data(name) || self.root().is_none() && self.secrets.may_be_named(name) {
             return Ok(None);
         }
         match self.find_any(name).await? {
-            Some(file) if secrets::may_be_key(name, &file) => {
-                self.in_turn(move || Some(file).filter(|file| !secrets::holds_private_key(file))).await
+            Some(file) if self.secrets.suspects(name, &file) => {
+                let (secrets, name) = (self.secrets.clone(), name.to_owned());
+                self.in_turn(move || Some(file).filter(|file| !secrets.is_secret(&name, file))).await
             }
             found => Ok(found),
         }
@@ -134,6 +138,29 @@ mod tests {
         assert!(tokio::time::timeout(std::time::Duration::from_millis(100), starts.recv()).await.is_err());
         drop(release);
         starts.recv().await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_bundled_site_withholds_the_servers_own_files_in_any_version_and_under_any_name() {
+        const FILES: &[(&str, &[u8])] = &[
+            ("conf/server.cfg", b"shop-key = 'older'"),
+            ("conf/server.cfg.gz", b"gzip"),
+            ("copy", b"shop-key = 'secret'"),
+            ("notes", b"as long as that is."),
+            ("other/server.cfg", b"public"),
+        ];
+        let folder = tempfile::tempdir().unwrap();
+        let config = folder.path().join("web/conf/server.cfg");
+        std::fs::create_dir_all(config.parent().unwrap()).unwrap();
+        std::fs::write(&config, "shop-key = 'secret'").unwrap();
+        let read = |name: &str| Ok(FILES.iter().find(|file| file.0 == name).map(|file| file.1.to_vec()));
+        for source in [Source::embedded(FILES), Source::function(read)] {
+            let (source, mut served) = (source.withholding(vec![config.clone()], []), Vec::new());
+            for &(name, _) in FILES {
+                served.extend(source.find(name).await.unwrap().map(|_| name));
+            }
+            assert_eq!(served, ["notes", "other/server.cfg"]);
+        }
     }
 
     #[test]
