@@ -9,18 +9,24 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tickwire_room::host::Matchmaker;
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
 use super::plan::{Plan, Preparation};
 use super::queue::Queue;
 use super::queue_state::{Changes, QueueState};
-use super::rounds::{PLANS_LAST, ROUND_PAUSE, Rounds};
+use super::rounds::{PLANS_LAST, REST, ROUND_PAUSE, Rounds};
 use crate::store::{self, LogVersion, Store, json};
 
 /// The log starts over when it has this many changes, and two more for each entry, which spreads the
 /// cost of writing it whole.
 const SLACK: usize = 256;
+/// A thread cannot be stopped, so each round that is still stuck makes the next rest this many times longer. A matchmaker that
+/// never returns then takes four threads in its first seven hours, and five in its first nine days.
+const REST_GROWTH: u64 = 30;
+
+/// A round's matches, and what was wrong with the game's matchmaker.
+type Planned = (Vec<Plan>, Option<String>);
 
 /// What gets rooms ready for a game's matches.
 #[async_trait]
@@ -37,7 +43,12 @@ pub(crate) struct QueueSync {
     game: String,
     /// The log, as of `version`. The lock only lets a round borrow it on another thread.
     state: Arc<Mutex<QueueState>>,
+    matchmaker: Matchmaker,
     rounds: Arc<Mutex<Rounds>>,
+    /// How long a round may take.
+    patience: Duration,
+    /// The rounds that took longer, and have not been seen to end.
+    stuck: Vec<JoinHandle<Planned>>,
     /// Each gives its plan, and whether the room is ready. A slow one holds up no other match.
     preparing: JoinSet<(Plan, bool)>,
     version: LogVersion,
@@ -54,10 +65,22 @@ impl QueueSync {
         game: &str,
         matchmaker: Matchmaker,
     ) -> Self {
-        let (node, game, rounds) =
-            (node.to_owned(), game.to_owned(), Arc::new(Rounds::new(matchmaker).into()));
-        let (state, preparing, version) = Default::default();
-        Self { queue, store, venues, node, game, state, rounds, preparing, version, logged: 0 }
+        Self {
+            queue,
+            store,
+            venues,
+            node: node.to_owned(),
+            game: game.to_owned(),
+            state: Arc::default(),
+            rounds: Arc::new(Rounds::new(matchmaker.clone()).into()),
+            matchmaker,
+            // Any later, its plans would have expired.
+            patience: Duration::from_millis(PLANS_LAST),
+            stuck: Vec::new(),
+            preparing: JoinSet::new(),
+            version: LogVersion::default(),
+            logged: 0,
+        }
     }
 
     pub async fn run(mut self) {
@@ -79,7 +102,8 @@ impl QueueSync {
         let mut now = self.catch_up().await?;
         let mut plans: Vec<_> = std::iter::from_fn(|| self.preparing.try_join_next()).flatten().collect();
         if self.state.lock().leader() == Some(&self.node) {
-            for plan in self.plan(now).await {
+            let Some(planned) = self.plan(now).await else { return Ok(false) };
+            for plan in planned {
                 match plan.preparation.clone() {
                     Some(preparation) => self.prepare(plan, preparation),
                     None => plans.push((plan, true)),
@@ -96,15 +120,38 @@ impl QueueSync {
         }
     }
 
-    /// A game's matchmaker may be slow, so it runs where it holds nothing else up.
-    async fn plan(&self, now: u64) -> Vec<Plan> {
+    /// A game's matchmaker may be slow, so it runs where it holds nothing else up. `None` if the round was given up.
+    async fn plan(&mut self, now: u64) -> Option<Vec<Plan>> {
         let (state, rounds, venues) = (self.state.clone(), self.rounds.clone(), self.venues.clone());
         let planning = move || rounds.lock().plan(&state.lock(), now, || venues.new_id());
-        let (plans, fault) = tokio::task::spawn_blocking(planning).await.unwrap_or_default();
+        let mut round = tokio::task::spawn_blocking(planning);
+        let Ok(planned) = timeout(self.patience, &mut round).await else {
+            self.give_up(round, now);
+            return None;
+        };
+        let (plans, fault) = planned.unwrap_or_default();
         if let Some(fault) = fault {
             tracing::error!(game = self.game, "the matchmaker has lost a round: {fault}");
         }
-        plans
+        Some(plans)
+    }
+
+    /// Leaves a round with all that it has locked, and starts again from the log.
+    fn give_up(&mut self, round: JoinHandle<Planned>, began: u64) {
+        self.stuck.retain(|round| !round.is_finished());
+        let rest = REST.saturating_mul(REST_GROWTH.saturating_pow(self.stuck.len() as u32));
+        self.stuck.push(round);
+        tracing::error!(
+            game = self.game,
+            stuck_threads = self.stuck.len(),
+            "the matchmaker has lost a round: `matchmake` did not return in {:?}; its parties wait on, and it is tried \
+             again in {} s",
+            self.patience,
+            rest / 1000
+        );
+        let until = (began + self.patience.as_millis() as u64).saturating_add(rest);
+        self.rounds = Arc::new(Rounds::new(self.matchmaker.clone()).resting_until(until).into());
+        (self.state, self.version) = Default::default();
     }
 
     fn prepare(&mut self, plan: Plan, preparation: Preparation) {
@@ -169,9 +216,13 @@ impl QueueSync {
 
 #[cfg(test)]
 mod tests {
-    use tickwire_room::host::Blueprint;
+    use std::sync::mpsc;
+
+    use tickwire_room::host::{Blueprint, Need};
+    use tickwire_room::{Match, Waiting};
 
     use super::*;
+    use crate::matchmaking::entry::Wish;
     use crate::matchmaking::queue::Waiter;
     use crate::matchmaking::{Outcome, Progress, QueueEntry};
     use crate::prelude::{Data, Game, game};
@@ -221,6 +272,41 @@ mod tests {
         }
         assert_eq!(late.next().await, Some(Progress::Waiting(1001)));
         assert!(node.store.read_log(&node.log_name(), &before).await.unwrap().lines.concat().len() < 1000);
+    }
+
+    #[tokio::test]
+    async fn a_matchmaker_that_does_not_return_costs_one_round() {
+        /// The first round waits for as long as the test holds the other end.
+        static GATE: Mutex<Option<mpsc::Receiver<()>>> = Mutex::new(None);
+
+        #[derive(Data, Default)]
+        struct Stubborn;
+
+        #[game]
+        impl Game for Stubborn {
+            fn matchmake(waiting: &Waiting<Self>) -> Vec<Match<Self>> {
+                let gate = GATE.lock().take();
+                gate.map(|gate| gate.recv());
+                waiting.parties().iter().map(Match::refuse).collect()
+            }
+        }
+
+        let (_held, gate) = mpsc::channel();
+        *GATE.lock() = Some(gate);
+        let [QueueSync { queue, store, venues, .. }] = nodes(["a"]);
+        let matchmaker = Blueprint::new("duel", Stubborn::default).matchmaker().clone();
+        let mut node = QueueSync::new(queue, store, venues, "a", "duel", matchmaker);
+        node.patience = Duration::from_millis(200);
+
+        let need = Need::Room { users: vec!["ann".into()] };
+        let wish = Wish::Ticket { room: "lobby".into(), id: "1".into(), need, wanted: "{}".into() };
+        let entry = QueueEntry { wish, holders: Vec::new(), node: String::new(), since: 0 };
+        let (ended, outcome) = tokio::sync::oneshot::channel();
+        let _party = node.queue.enter_ticket(entry, Duration::ZERO, |outcome| drop(ended.send(outcome)));
+        let [mut bo, _cy] = [(); 2].map(|()| enter(&node, 2, 0.0));
+        tokio::spawn(node.run());
+        assert_eq!(timeout(Duration::from_secs(60), outcome).await, Ok(Ok(Outcome::Refused)));
+        assert!(matches!(bo.next().await, Some(Progress::Ended(Outcome::Matched { .. }))));
     }
 
     #[tokio::test]

@@ -14,7 +14,7 @@ use crate::random::random_id;
 /// The time between rounds.
 pub(crate) const ROUND_PAUSE: Duration = Duration::from_millis(100);
 /// In milliseconds, as are the next. A matchmaker that has failed rests, so that a fault cannot flood the log.
-const REST: u64 = 1000;
+pub(super) const REST: u64 = 1000;
 /// How long a plan's room has to get ready. A room that fails to is tried no sooner again.
 pub(super) const PLANS_LAST: u64 = 5000;
 /// How long after a user's match their new tickets are left out of rounds. Each match makes a room, which runs for a while
@@ -44,6 +44,12 @@ impl Rounds {
             matched: HashMap::new(),
             rests_until: 0,
         }
+    }
+
+    /// Rounds that group clients as usual, and do not run the game's matchmaker before `until`.
+    #[must_use]
+    pub fn resting_until(self, until: u64) -> Self {
+        Self { rests_until: until, ..self }
     }
 
     /// Ends plans, each with whether its room is ready. Gives the outcomes of those whose entries all still wait. The others'
