@@ -5,6 +5,7 @@ mod admin;
 mod balancer;
 mod bans;
 mod boards;
+mod bots;
 mod cluster;
 mod command_line;
 mod datagrams;

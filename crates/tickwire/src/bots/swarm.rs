@@ -277,7 +277,12 @@ impl RunningBot {
             while let Some(event) = room.poll_event() {
                 match &event {
                     Event::Joined { resumed: false, .. } if std::mem::replace(&mut seated, true) => {
-                        self.suffer("the seat was gone when the bot came back".to_owned());
+                        let problem = "the seat was gone when the bot came back".to_owned();
+                        // One that has failed to join must not go on and count as joined too.
+                        if self.joining.is_some() {
+                            return Err(problem);
+                        }
+                        self.suffer(problem);
                     }
                     Event::Complete => arrived = Some(now - dialled),
                     Event::Closed(close) => {
