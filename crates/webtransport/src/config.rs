@@ -10,7 +10,6 @@ use quinn_proto::{
     AckFrequencyConfig, ClientConfig, ConnectionHandle, Endpoint, EndpointConfig,
     RandomConnectionIdGenerator, ServerConfig, TransportConfig, VarInt,
 };
-use rustls::NamedGroup;
 use rustls::crypto::CryptoProvider;
 use rustls::version::TLS13;
 use tickwire_protocol::repair::Offer;
@@ -28,14 +27,6 @@ const KEEP_ALIVE: Duration = Duration::from_millis(600);
 const STREAM_BYTES: u32 = 32 << 10;
 
 type Failure = Box<dyn Error + Send + Sync>;
-
-/// A client's first group is the one used. The provider's own first is P-384, which is by far the slowest.
-#[allow(deprecated, reason = "the other provider needs cmake to build")]
-fn provider() -> Arc<CryptoProvider> {
-    let mut provider = rustls::crypto::ring::default_provider();
-    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-    Arc::new(provider)
-}
 
 fn transport() -> TransportConfig {
     // QUIC's acknowledgements can wait for the repair layer's, and share their packets.
@@ -58,10 +49,12 @@ fn transport() -> TransportConfig {
     config
 }
 
-pub fn server_config(certificate: &Certificate) -> Result<Arc<ServerConfig>, Failure> {
+pub fn server_config(
+    certificate: &Certificate,
+    provider: Arc<CryptoProvider>,
+) -> Result<Arc<ServerConfig>, Failure> {
     let (chain, key) = certificate.chain_and_key();
-    let builder =
-        rustls::ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+    let builder = rustls::ServerConfig::builder_with_provider(provider).with_protocol_versions(&[&TLS13])?;
     let mut tls = builder.with_no_client_auth().with_single_cert(chain, key)?;
     (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![HTTP_3.to_vec()], 0);
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
@@ -77,11 +70,11 @@ pub fn server_endpoint(config: Arc<ServerConfig>) -> Endpoint {
 pub fn connect(
     offer: &Offer,
     server: SocketAddr,
+    provider: Arc<CryptoProvider>,
     now: Instant,
 ) -> Result<(Endpoint, ConnectionHandle, Session), Failure> {
-    let pinned = Arc::new(Pinned { hashes: offer.certificates.clone(), provider: provider() });
-    let builder =
-        rustls::ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+    let pinned = Arc::new(Pinned { hashes: offer.certificates.clone(), provider: provider.clone() });
+    let builder = rustls::ClientConfig::builder_with_provider(provider).with_protocol_versions(&[&TLS13])?;
     let mut tls = builder.dangerous().with_custom_certificate_verifier(pinned).with_no_client_auth();
     (tls.alpn_protocols, tls.resumption) = (vec![HTTP_3.to_vec()], rustls::client::Resumption::disabled());
     let (mut config, mut transport) =

@@ -12,6 +12,8 @@ use tickwire_webtransport::{Session, SessionEvent, connect};
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
+use super::websocket::cryptography;
+
 /// More than the server ever sends in one packet.
 const MAX_PACKET: usize = 1500;
 /// The most packets read in one go, so that a flood cannot keep a frame from being drawn.
@@ -37,7 +39,8 @@ impl UdpSession {
         };
         let socket = std::net::UdpSocket::bind((own, 0))?;
         socket.set_nonblocking(true)?;
-        let (endpoint, handle, session) = connect(offer, server, now).map_err(io::Error::other)?;
+        let (endpoint, handle, session) =
+            connect(offer, server, cryptography(), now).map_err(io::Error::other)?;
         Ok(Self {
             socket: UdpSocket::from_std(socket)?,
             endpoint,

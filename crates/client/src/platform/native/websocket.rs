@@ -5,6 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -19,15 +20,19 @@ type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 /// The library clears its whole read buffer for each read, and most frames are a few hundred bytes.
 const READ_BUFFER: usize = 4096;
 
+/// A client's first group is the one used, and the provider's own first, P-384, is by far the slowest.
+#[allow(deprecated, reason = "the other provider needs cmake to build")]
+pub(super) fn cryptography() -> Arc<CryptoProvider> {
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    Arc::new(provider)
+}
+
 /// Trusts the system's roots, or those in `SSL_CERT_FILE`.
 pub(super) static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[allow(deprecated, reason = "the other provider needs cmake to build")]
-    let mut provider = rustls::crypto::ring::default_provider();
-    // The first group is the one used, and the provider's own first, P-384, is by far the slowest.
-    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
-    let versions = ClientConfig::builder_with_provider(provider.into())
+    let versions = ClientConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions");
     Arc::new(versions.with_root_certificates(roots).with_no_client_auth())

@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime};
 use tickwire_webtransport::quic::ServerConfig;
 use tickwire_webtransport::{Certificate, server_config};
 
+use crate::transport::tls::cryptography;
+
 /// A certificate is named in offers for one period and shown for the next, which leaves a third of its life for a player
 /// whose clock is fast.
 const PERIOD: Duration = Certificate::LIFE.checked_div(3).unwrap();
@@ -40,7 +42,7 @@ impl Certificates {
     }
 
     pub fn config(&self) -> io::Result<Arc<ServerConfig>> {
-        server_config(&self.current).map_err(io::Error::other)
+        server_config(&self.current, cryptography().into()).map_err(io::Error::other)
     }
 }
 

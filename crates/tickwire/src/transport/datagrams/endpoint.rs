@@ -248,6 +248,7 @@ mod tests {
     use super::*;
     use crate::transport::Lag;
     use crate::transport::flood::FloodMeter;
+    use crate::transport::tls::cryptography;
 
     #[test]
     fn a_flood_of_empty_bundles_ends_the_session_and_withdraws_its_offer() {
@@ -260,7 +261,8 @@ mod tests {
 
         let (client, began) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Instant::now());
         client.set_read_timeout(Some(NAP)).unwrap();
-        let (mut quic, handle, mut session) = tickwire_webtransport::connect(&offer, server, began).unwrap();
+        let (mut quic, handle, mut session) =
+            tickwire_webtransport::connect(&offer, server, cryptography().into(), began).unwrap();
         let (mut space, mut scratch) = ([0; 2048], Vec::new());
         while offers.find(&offer.path, None).is_some() {
             assert!(began.elapsed() < Duration::from_secs(30), "the offer stands");
