@@ -131,6 +131,22 @@ build!(
     Gold
 );
 
+/// Has the first build's profiles, and allows them fewer bytes than any takes.
+#[derive(Data, Default)]
+struct Closet;
+
+#[game]
+impl Game for Closet {
+    type Profile = first::Hero;
+
+    fn settings() -> Settings {
+        Settings {
+            limits: tickwire::Limits { profile_bytes: 8, ..Default::default() },
+            ..Settings::default()
+        }
+    }
+}
+
 /// The server of the build with this name.
 pub fn server(build: &str) -> Server {
     let server = Server::new().app(build.to_owned());
@@ -144,6 +160,7 @@ pub fn server(build: &str) -> Server {
         "kept" => kept::serve(server, "vault"),
         "afresh" => afresh::serve(server, "vault"),
         "pence" => pence::serve(server, "vault"),
+        "cramped" => first::serve(server, "vault").game::<Closet>("closet"),
         "twins" => first::serve(server, "vault").game::<wider::Vault>("other"),
         _ => panic!("there is no such build"),
     }

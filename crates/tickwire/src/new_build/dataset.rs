@@ -83,6 +83,8 @@ pub(super) struct Dataset {
     pub reader: Reader,
     /// The games that write it. There are none if its type is `()`, or for rooms that are not persistent.
     pub writers: Vec<String>,
+    /// For profiles, the least `profile_bytes` of those games.
+    pub max_bytes: usize,
 }
 
 /// All that one build reads from a store.
@@ -115,6 +117,9 @@ impl Build {
             for (dataset, ty) in shared.into_iter().filter(|(_, ty)| is_used(ty)) {
                 build.add(dataset(ty.name().to_owned()), Reader::Json(ty.clone()), writer(true))?;
             }
+            if let Some(profiles) = build.datasets.get_mut(&Name::Profiles(types.profile.name().to_owned())) {
+                profiles.max_bytes = profiles.max_bytes.min(game.settings().limits.profile_bytes as usize);
+            }
         }
         for ty in handled {
             build.add(Name::Effects(ty.name().to_owned()), Reader::Json(ty.clone()), None)?;
@@ -123,7 +128,12 @@ impl Build {
     }
 
     fn add(&mut self, name: Name, reader: Reader, writer: Option<String>) -> Result<(), ServerError> {
-        let new = Dataset { name: name.clone(), reader: reader.clone(), writers: Vec::new() };
+        let new = Dataset {
+            name: name.clone(),
+            reader: reader.clone(),
+            writers: Vec::new(),
+            max_bytes: usize::MAX,
+        };
         let dataset = self.datasets.entry(name).or_insert(new);
         dataset.writers.extend(writer);
         match (&dataset.reader, reader) {

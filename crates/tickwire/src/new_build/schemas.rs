@@ -7,10 +7,9 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Name;
-use crate::store::{self, Expect, Op, Record, RecordKey, Store};
+use crate::store::{self, Expect, Op, Pages, RecordKey, Store};
 
 const COLLECTION: &str = "schema";
-const PAGE: usize = 500;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Schema {
@@ -62,25 +61,5 @@ impl Schema {
     pub fn put(&self) -> Op {
         let (key, value) = (RecordKey::new(COLLECTION, self.id()), Some(store::json(self).into()));
         Op::Put { key, expect: Expect::Anything, stamp: "known".to_owned(), value, due: None }
-    }
-}
-
-/// Goes through a collection.
-pub(super) struct Pages<'a> {
-    store: &'a dyn Store,
-    collection: &'a str,
-    after: String,
-}
-
-impl<'a> Pages<'a> {
-    pub fn new(store: &'a dyn Store, collection: &'a str) -> Self {
-        Self { store, collection, after: String::new() }
-    }
-
-    pub async fn next(&mut self) -> store::Result<Option<Vec<Record>>> {
-        let page = self.store.scan(self.collection, &self.after, PAGE).await?;
-        let Some(last) = page.last() else { return Ok(None) };
-        self.after.clone_from(&last.id);
-        Ok(Some(page))
     }
 }

@@ -9,9 +9,9 @@ use tickwire_protocol::json::StoredType;
 use tickwire_room::host::{Blueprint, LoadError, Reservation, Restore, UNWRITTEN, header_of};
 
 use super::dataset::{Dataset, Name, Reader};
-use super::schemas::{Pages, Schema};
+use super::schemas::Schema;
 use crate::lasting::{leases, made_rooms};
-use crate::store::{self, Record, RoomEntry, Store};
+use crate::store::{self, Pages, Record, RoomEntry, Store};
 
 /// How many values [`Depth::Sample`] reads.
 const SAMPLE: u64 = 3;
@@ -33,7 +33,7 @@ pub(super) struct Failure {
     pub count: u64,
     /// The id of the first.
     pub example: String,
-    /// Whether another build wrote them properly. Otherwise they are damaged, or game code panicked.
+    /// Whether another build wrote them properly. Otherwise they are damaged or too large, or game code panicked.
     pub is_builds_fault: bool,
 }
 
@@ -59,7 +59,7 @@ impl Trial {
         let mut trial = Self::default();
         match &dataset.reader {
             Reader::Rooms(game) => trial.load_rooms(store, game, depth).await?,
-            Reader::Json(ty) => trial.read_records(store, (&dataset.name, ty), schemas, depth).await?,
+            Reader::Json(ty) => trial.read_records(store, (dataset, ty), schemas, depth).await?,
         }
         Ok(trial)
     }
@@ -121,7 +121,7 @@ impl Trial {
     async fn read_records(
         &mut self,
         store: &dyn Store,
-        (name, ty): (&Name, &StoredType),
+        (Dataset { name, max_bytes, .. }, ty): (&Dataset, &StoredType),
         schemas: &[Schema],
         depth: Depth,
     ) -> store::Result<()> {
@@ -137,6 +137,13 @@ impl Trial {
                         error.to_string(),
                         others.iter().any(|other| StoredType::could_have_written(other, &json)),
                     )
+                });
+                // Such a profile is kept, and its user gets in once the limit is raised, so the build may still start.
+                let too_large =
+                    || format!("it is larger than `profile_bytes`, which is {max_bytes}; raise that");
+                let outcome = outcome.and_then(|()| match json.len() > *max_bytes {
+                    true => Err((too_large(), false)),
+                    false => Ok(()),
                 });
                 if self.note(&id, outcome, depth).is_break() {
                     return Ok(());

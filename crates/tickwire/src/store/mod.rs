@@ -13,6 +13,7 @@ mod inspection;
 mod listing;
 mod location;
 mod ownership;
+mod pages;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
@@ -38,6 +39,7 @@ pub(crate) use self::archive::{Archive, RoomEntry, StoredRoom};
 pub(crate) use self::copy::{Copied, copy, ensure_whole};
 pub(crate) use self::listing::{ListedRoom, ListingPage, Term};
 pub(crate) use self::location::Location;
+pub(crate) use self::pages::Pages;
 pub(crate) use self::record::{Expect, Op, Record, RecordKey, RecordStore};
 pub(crate) use self::room::{
     Change, Checkpoint, Claim, ClaimRequest, Creation, Increment, RoomKey, Saved, Takeover, Write,
