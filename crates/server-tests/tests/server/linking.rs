@@ -1,7 +1,8 @@
 //! A guest's data goes to an account; and a user's data is found, exported and deleted.
 
+use tickwire::axum::{Router, routing};
 use tickwire::prelude::*;
-use tickwire::{Board, HandleError, Linked, Running};
+use tickwire::{Board, Caller, HandleError, Linked, Running};
 use tickwire_protocol::Control;
 
 use crate::rig::*;
@@ -24,6 +25,16 @@ impl Game for Mine {
     type Profile = Purse;
     type Options = u32;
     type Arrival = u64;
+    /// A user, who need not be here, and their haul.
+    type Event = (String, u32);
+
+    fn settings() -> Settings {
+        Settings { reservation_timeout: Duration::from_millis(500), ..Settings::default() }
+    }
+
+    fn event(&mut self, room: &mut Room<Self>, (user, haul): (String, u32)) {
+        room.score_user(HAUL, &user, "late", haul.into());
+    }
 
     fn unclaimed(gold: u64, purse: &mut Purse) {
         purse.gold += gold;
@@ -62,7 +73,11 @@ fn dig(node: &Running, found: u32, credentials: Value) -> (Socket, Option<String
 fn guest(node: &Running, found: u32) -> (Socket, String, String) {
     let (socket, token) = dig(node, found, json!({}));
     let token = token.unwrap();
-    (socket, token.split('.').next().unwrap().to_owned(), token)
+    (socket, user_of(&token).to_owned(), token)
+}
+
+fn user_of(guest_token: &str) -> &str {
+    guest_token.split('.').next().unwrap()
 }
 
 /// The user's gold, and their scores in the order of the boards' names.
@@ -82,21 +97,71 @@ fn a_guest_who_signs_in_on_another_node_keeps_everything_and_the_old_token_opens
     assert_eq!([data(&nodes[0], "ann"), data(&nodes[0], &user)], [(Some(8), vec![7, 7]), (None, vec![])]);
 
     assert_eq!(finish(nodes[0].link_guest(&user, "ann")), Ok(Linked::Moved));
-    let _copy = dig(&nodes[0], 2, json!({ "guest": token }));
-    assert_eq!([data(&nodes[1], "ann"), data(&nodes[1], &user)], [(Some(8), vec![7, 7]), (Some(2), vec![2])]);
+    let (_copy, copys_token) = dig(&nodes[0], 2, json!({ "guest": token }));
+    assert_eq!(
+        ["ann", &user, user_of(&copys_token.unwrap())].map(|user| data(&nodes[1], user)),
+        [(Some(8), vec![7, 7]), (None, vec![]), (Some(2), vec![2])]
+    );
 }
 
 #[test]
 fn what_a_guest_was_carrying_between_rooms_follows_them_to_the_account() {
     let node = server().start(signing_in()).unwrap();
-    let (_old_seat, user, token) = guest(&node, 7);
-    let made = finish(node.make_room::<Mine>((), [(user.clone(), 50)])).unwrap();
+    let (_old_seat, user, _) = guest(&node, 7);
+    finish(node.make_room::<Mine>((), [(user.clone(), 50)])).unwrap();
     assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
-    // `join` does not take the arrival, so it is unclaimed at once.
-    let reservation = &made.reservations[&user].reservation;
-    let _seat = dig(&node, 0, json!({ "guest": token, "room": made.id, "reservation": reservation }));
-    eventually(|| data(&node, "ann").0 == Some(57));
+    finish(node.make_room::<Mine>((), [(user.clone(), 100)])).unwrap();
+    eventually(|| data(&node, "ann").0 == Some(157));
     assert_eq!(admin(node.address(), &format!("user?user={user}"), None).1["linked_to"], "ann");
+}
+
+#[test]
+fn a_purchase_for_a_linked_guest_reaches_the_account_once_and_their_token_does_not() {
+    let routes = Router::new().route("/me", routing::get(async |caller: Caller| caller.user.clone()));
+    let node = server().routes(routes).start(signing_in()).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    let buy = |key| finish(node.edit_profile::<Purse>(&user, key, |purse| purse.gold += 100)).unwrap();
+    assert!(buy("before"));
+    assert_eq!(bearing(node.address(), "GET /me", &token, ""), (200, user.clone()));
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    assert!(matches!(finish(node.link_guest(&user, "bo")), Err(HandleError::Invalid(_))));
+
+    let _seat = dig(&node, 0, json!({ "auth": jwt("ann") }));
+    assert_eq!(["before", "after", "after"].map(buy), [false, true, false]);
+    assert_eq!([data(&node, "ann").0, data(&node, &user).0], [Some(207), None]);
+    assert_eq!(finish(node.profile::<Purse>(&user)), Ok(Some(Purse { gold: 207 })));
+    assert_eq!(bearing(node.address(), "GET /me", &token, "").0, 401);
+}
+
+#[test]
+fn an_account_that_was_linked_to_another_still_has_a_profile_of_its_own() {
+    let node = server().start(signing_in()).unwrap();
+    let grant = |key, gold| finish(node.edit_profile::<Purse>("bo", key, move |purse| purse.gold += gold));
+    assert_eq!(grant("before", 1), Ok(true));
+    assert_eq!(finish(node.link_guest("bo", "ann")), Ok(Linked::Moved));
+    assert_eq!(grant("after", 10), Ok(true));
+    assert_eq!([data(&node, "ann").0, data(&node, "bo").0], [Some(1), Some(10)]);
+}
+
+#[test]
+fn a_score_that_a_room_stores_for_a_guest_after_the_link_reaches_the_account() {
+    let node = server().start(signing_in()).unwrap();
+    let (_seat, (_old_seat, user, _)) = (dig(&node, 0, json!({ "auth": jwt("bo") })), guest(&node, 7));
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    let room = finish(node.locate("bo")).unwrap().remove(0).room;
+    assert_eq!(finish(node.send_to_room::<Mine>(&room, (user.clone(), 20))), Ok(true));
+    eventually(|| data(&node, "ann").1 == [7, 27]);
+    assert_eq!(data(&node, &user), (None, vec![]));
+}
+
+#[test]
+fn what_a_deleted_user_was_carrying_makes_them_no_new_profile() {
+    let node = server().start(signing_in()).unwrap();
+    finish(node.make_room::<Mine>((), ["ann", "bo"].map(|user| (user.to_owned(), 50)))).unwrap();
+    finish(node.delete_user("ann")).unwrap();
+    finish(node.make_room::<Mine>((), [("ann".to_owned(), 1)])).unwrap();
+    eventually(|| data(&node, "ann").0.is_some() && data(&node, "bo").0 == Some(50));
+    assert_eq!(data(&node, "ann").0, Some(1));
 }
 
 #[test]

@@ -9,14 +9,14 @@ use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::host::UNWRITTEN;
 use tokio::time::timeout;
 
-use super::{Users, check_user};
-use crate::boards::rule_of;
+use super::{Users, check_user, is_guest, scores};
 use crate::cluster::{Members, Orders, in_time};
 use crate::error::HandleError;
 use crate::lasting::leases::{unchanged, vacate};
-use crate::lasting::{Access, Catalog, links, profiles};
+use crate::lasting::links::{self, Link};
+use crate::lasting::{Access, Catalog, profiles};
 use crate::runtime::Rooms;
-use crate::store::{Op, Record, RecordKey, Score, ScoreRule, Store};
+use crate::store::{Op, Record, RecordKey, Store};
 
 /// How long a link may hold up a join that does not need it.
 const OPTIONAL_WAIT: Duration = Duration::from_secs(2);
@@ -109,7 +109,7 @@ impl Linker {
             self.users.sign_out(guest, Close::new(CloseCode::Replaced, "you have signed in")).await?;
             loop {
                 let Some(ops) = self.transaction(guest, account).await? else { return Ok(Linked::KeptApart) };
-                if ops.is_empty() || self.store.commit(ops).await? {
+                if self.store.commit(ops).await? {
                     return Ok(Linked::Moved);
                 }
             }
@@ -120,8 +120,11 @@ impl Linker {
     /// `None` if the two must stay apart.
     async fn transaction(&self, guest: &str, account: &str) -> Result<Option<Vec<Op>>, HandleError> {
         let (orders, mut ops) = (&*self.orders, Vec::new());
-        // Read first. Scores have no stamps, so this is what keeps two links at once from both adding them.
-        let link = orders.read_one(&links::key(guest)).await?;
+        let record = orders.read_one(&links::key(guest)).await?;
+        if record.as_ref().and_then(Link::parse).is_some_and(|link| link.is_final && link.account != account)
+        {
+            return Err(HandleError::Invalid("the guest has been linked to another account".into()));
+        }
         let take = async |key: &RecordKey| {
             vacate(orders, std::slice::from_ref(key)).await.map(|mut found| found.pop().flatten())
         };
@@ -139,22 +142,10 @@ impl Linker {
             };
             ops.push(profiles::put(orders, to, unchanged(target.as_ref()), &json));
         }
-        let mut own_scores = HashMap::<_, _>::from_iter(self.store.user_scores(account).await?);
-        for (board, Score { name, value, .. }) in self.store.user_scores(guest).await? {
-            let rule = rule_of(&board).ok_or_else(|| {
-                HandleError::Invalid(format!("this build does not know the board {board:?}"))
-            })?;
-            let (name, value) = match own_scores.remove(&board) {
-                Some(own) if rule == ScoreRule::Latest => (own.name, own.value),
-                Some(own) => (own.name, value),
-                None => (name, value),
-            };
-            ops.push(Op::Score { board, user: account.to_owned(), name, value, rule });
-        }
-        if !ops.is_empty() {
-            ops.push(Op::DeleteScores { user: guest.to_owned() });
-            ops.push(links::put(orders, guest, unchanged(link.as_ref()), account));
-        }
+        ops.extend(scores::moving(&*self.store, guest, account).await?);
+        // Anyone but a guest can still sign in. No final link leads to a guest, so those form no chains.
+        let link = Link::new(account, is_guest(guest) && !is_guest(account));
+        ops.push(link.put(orders, guest, unchanged(record.as_ref())));
         Ok(Some(ops))
     }
 

@@ -1,12 +1,16 @@
 //! What is kept of a user apart from any room: finding it, exporting and deleting it, linking a guest's to an account, and bans.
 
 mod bans;
+mod guest_names;
 mod linking;
+mod scores;
 mod users;
 
 pub(crate) use self::bans::Bans;
+pub(crate) use self::guest_names::{is_guest, new_guest};
 pub use self::linking::Linked;
 pub(crate) use self::linking::{Linker, Merges};
+pub(crate) use self::scores::keep_moving_late_scores;
 pub(crate) use self::users::{UserData, Users};
 use crate::error::HandleError;
 

@@ -10,9 +10,9 @@ use tickwire_protocol::{Close, CloseCode};
 use super::{check_reason, check_user};
 use crate::cluster::{Broadcast, Location, Orders, in_time};
 use crate::error::HandleError;
-use crate::lasting::{Access, Order, Outcome, links, profiles};
+use crate::lasting::{Access, Catalog, Order, Outcome, links, profiles, reservations};
 use crate::runtime::{Ban, Rooms};
-use crate::store::{self, Expect, Op, Score, Store};
+use crate::store::{self, Expect, Op, Pages, Score, Store};
 
 const MAX_FOUND: usize = 20;
 
@@ -51,13 +51,12 @@ impl Users {
         Self { store, rooms, orders, broadcast }
     }
 
-    /// Those in the store, which may have some that this build does not.
-    pub(super) async fn profile_types(&self) -> store::Result<Vec<String>> {
+    /// Those in the store, which may have some that this build does not, and this build's, whose first may be stored at any moment.
+    pub(super) async fn profile_types(&self) -> store::Result<BTreeSet<String>> {
         let collections = self.store.collections().await?;
-        Ok(collections
-            .iter()
-            .filter_map(|name| Some(name.strip_prefix(profiles::COLLECTION_PREFIX)?.to_owned()))
-            .collect())
+        let stored = collections.iter().filter_map(|name| name.strip_prefix(profiles::COLLECTION_PREFIX));
+        let own = self.orders.blueprints().filter_map(|game| game.profile_name());
+        Ok(stored.chain(own).map(str::to_owned).collect())
     }
 
     pub async fn locate(&self, user: &str) -> Result<Vec<Location>, HandleError> {
@@ -100,18 +99,25 @@ impl Users {
             let scores = self.store.user_scores(user).await?.into_iter();
             let scores =
                 scores.map(|(board, Score { name, value, .. })| BoardScore { board, name, value }).collect();
-            let (ban, linked_to) =
-                (self.rooms.bans().get(user), links::account_of(&*self.orders, user).await?);
+            let linked_to = links::read(&*self.orders, user).await?.map(|link| link.account);
+            let ban = self.rooms.bans().get(user);
             Ok(UserData { user: user.to_owned(), profiles, scores, ban, linked_to })
         })
         .await
     }
 
-    /// Deletes their profiles and scores. A ban stays.
+    /// Deletes their profiles, their scores and what they are carrying between rooms. A ban stays.
     pub async fn delete(&self, user: &str) -> Result<(), HandleError> {
         check_user(user)?;
         in_time(async {
             self.sign_out(user, Close::new(CloseCode::Kicked, "your data has been deleted")).await?;
+            // These go first, since one that is put away makes a profile.
+            let mut pages = Pages::new(&*self.store, reservations::COLLECTION);
+            while let Some(page) = pages.next().await? {
+                for record in &page {
+                    reservations::delete_if_of(&*self.orders, record, user).await?;
+                }
+            }
             for name in self.profile_types().await? {
                 profiles::delete(&*self.orders, &profiles::key(&name, user)).await?;
             }

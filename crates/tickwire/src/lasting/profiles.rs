@@ -4,6 +4,7 @@ use tickwire_protocol::{Data, json};
 use tickwire_room::host::{UNWRITTEN, read_profile};
 
 use super::leases::{ask_holder, holder, unchanged, vacate};
+use super::links::{self, Link};
 use super::{Access, Order, Outcome, Stamp};
 use crate::error::HandleError;
 use crate::store::{self, Expect, Op, RecordKey};
@@ -51,7 +52,7 @@ pub(crate) fn put(access: &impl Access, key: RecordKey, expect: Expect, json: &s
 /// Changes a profile in one transaction with `once`. Returns `false` if what `once` expects no longer holds, since the change
 /// has been made before, or if the record `unless` exists. Whoever makes that must first take the profile from any room.
 /// `limit` is the most bytes that the profile may take.
-pub(super) async fn edit(
+async fn edit(
     access: &impl Access,
     (key, limit): (&RecordKey, usize),
     (once, unless): (&Op, Option<&RecordKey>),
@@ -105,13 +106,30 @@ pub(super) async fn edit(
     }
 }
 
-/// The key of a user's profile of this type, and the most bytes that every game which has the type allows it.
-fn locate<P: Data>(access: &impl Access, user: &str) -> Result<(RecordKey, usize), HandleError> {
+/// As [`edit`], of a user's profile of the type `name`. If they have a link that `is_followed`, even one that is made meanwhile,
+/// the account's is changed instead.
+pub(super) async fn edit_or_follow(
+    access: &impl Access,
+    (name, limit): (&str, usize),
+    (user, is_followed): (&str, fn(&Link) -> bool),
+    once: &Op,
+    mut change: impl FnMut(&str) -> Result<String, String>,
+) -> Result<bool, HandleError> {
+    if edit(access, (&key(name, user), limit), (once, Some(&links::key(user))), &mut change).await? {
+        return Ok(true);
+    }
+    let Some(link) = links::read(access, user).await? else { return Ok(false) };
+    let owner = if is_followed(&link) { &link.account } else { user };
+    edit(access, (&key(name, owner), limit), (once, None), change).await
+}
+
+/// The stored name of a type of profile, and the most bytes that every game which has the type allows one.
+fn locate<P: Data>(access: &impl Access, user: &str) -> Result<(String, usize), HandleError> {
     let name = json::stored_name::<P>();
     match access.profile_limit(&name) {
         None => Err(HandleError::Invalid(format!("no game of this server has `type Profile = {name}`"))),
         Some(_) if user.is_empty() => Err(HandleError::Invalid("the user is empty".to_owned())),
-        Some(limit) => Ok((key(&name, user), limit)),
+        Some(limit) => Ok((name, limit)),
     }
 }
 
@@ -120,7 +138,12 @@ fn decode<P: Data>(json: &str) -> Result<P, String> {
 }
 
 pub(crate) async fn read_as<P: Data>(access: &impl Access, user: &str) -> Result<Option<P>, HandleError> {
-    let json = read(access, &locate::<P>(access, user)?.0).await?;
+    let (name, _) = locate::<P>(access, user)?;
+    let mut json = read(access, &key(&name, user)).await?;
+    // Read second, since the link is made as the guest's profile goes.
+    if let Some(link) = links::read(access, user).await?.filter(|link| link.is_final) {
+        json = read(access, &key(&name, &link.account)).await?;
+    }
     json.map(|json| decode(&json).map_err(HandleError::Invalid)).transpose()
 }
 
@@ -131,11 +154,11 @@ pub(crate) async fn edit_as<P: Data>(
     edit_key: &str,
     mut change: impl FnMut(&mut P),
 ) -> Result<bool, HandleError> {
-    let (key, limit) = locate::<P>(access, user)?;
+    let (name, limit) = locate::<P>(access, user)?;
     if !(1..=MAX_EDIT_KEY).contains(&edit_key.len()) {
         return Err(HandleError::Invalid(format!("an edit's key has 1 to {MAX_EDIT_KEY} bytes")));
     }
-    let once = RecordKey::new("edit", store::json(&(json::stored_name::<P>(), user, edit_key)));
+    let once = RecordKey::new("edit", store::json(&(&name, user, edit_key)));
     let once =
         Op::Put { key: once, expect: Expect::Absent, stamp: "done".to_owned(), value: None, due: None };
     let change = |json: &str| {
@@ -143,5 +166,5 @@ pub(crate) async fn edit_as<P: Data>(
         change(&mut profile);
         Ok(json::to_stored(&profile))
     };
-    edit(access, (&key, limit), (&once, None), change).await
+    edit_or_follow(access, (&name, limit), (user, |link| link.is_final), &once, change).await
 }

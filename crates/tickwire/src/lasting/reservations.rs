@@ -7,7 +7,7 @@ use tickwire_protocol::{Close, Transfer};
 use tickwire_room::host::{Reservation, bad_reservation, reservation_of_token};
 
 use super::leases::{holder, unavailable, unchanged, vacate};
-use super::{Access, Catalog, Stamp, links, profiles};
+use super::{Access, Catalog, Stamp, profiles};
 use crate::error::HandleError;
 use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey, json};
 
@@ -102,13 +102,19 @@ pub(crate) async fn put_away(access: &impl Access, token: &str) -> Result<(), Ha
     let Some(name) = game.profile_name().filter(|_| game.puts_arrivals_away()) else {
         return Ok(access.commit(vec![once]).await.map(drop)?);
     };
-    let (limit, link) = (access.profile_limit(name).unwrap_or_default(), links::key(&user));
+    let limit = access.profile_limit(name).unwrap_or_default();
     let change = |profile: &str| game.put_away(&arrival, profile);
-    // A guest may be linked to an account at any moment, and what they carried must follow them.
-    if !profiles::edit(access, (&profiles::key(name, &user), limit), (&once, Some(&link)), change).await?
-        && let Some(account) = links::account_of(access, &user).await?
-    {
-        profiles::edit(access, (&profiles::key(name, &account), limit), (&once, None), change).await?;
+    profiles::edit_or_follow(access, (name, limit), (&user, |_| true), &once, change).await.map(drop)
+}
+
+/// Deletes a reservation with what it holds, if it is this user's.
+pub(crate) async fn delete_if_of(access: &impl Access, record: &Record, user: &str) -> store::Result<()> {
+    if !serde_json::from_str(&record.value).is_ok_and(|reservation: Reservation| reservation.user == user) {
+        return Ok(());
+    }
+    let key = key(&record.id);
+    while let Some(record) = vacate(access, std::slice::from_ref(&key)).await?.pop().flatten() {
+        access.commit(vec![Op::Delete { key: key.clone(), expect: unchanged(Some(&record)) }]).await?;
     }
     Ok(())
 }

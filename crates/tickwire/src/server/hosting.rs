@@ -10,7 +10,7 @@ use std::time::Duration;
 use tickwire_room::boards::Board;
 use tickwire_room::host::Blueprint;
 
-use crate::accounts::Bans;
+use crate::accounts::{Bans, keep_moving_late_scores};
 use crate::boards;
 use crate::cluster::{self, Broadcast, Members, Orders, Placement};
 use crate::error::ServerError;
@@ -114,6 +114,10 @@ impl Hosting {
         let beating = lifecycle.spawn_vital("renews the lease", members.clone().keep_in_touch(options.lease));
         lifecycle.spawn_vital("keeps the guests' key", guests.clone().keep_keys_stored());
         lifecycle.spawn_vital("follows the bans", following_bans);
+        lifecycle.spawn_vital(
+            "moves linked guests' scores",
+            keep_moving_late_scores(store.clone(), orders.clone()),
+        );
         let hosting =
             Self { store: store.clone(), rooms: rooms.clone(), members: members.clone(), beating, workers };
         Ok((

@@ -16,6 +16,7 @@ impl Handle {
     }
 
     /// Changes a user's profile, wherever they are, once for each `key`. A user with none gets the type's default first.
+    /// For a guest who has been linked, it changes the account's, which is also what [`profile`](Self::profile) gives.
     ///
     /// It returns once the change is stored, with `false` if it had been made before. After
     /// [`Unavailable`](HandleError::Unavailable) it may or may not have been, so call again with the same key. `change` runs

@@ -37,6 +37,7 @@ impl Handle {
     }
 
     /// Ends a guest's seats, and moves their profiles and scores to an account in one transaction. It can be repeated.
+    /// From then on the guest's token opens nothing, and scores and edits for the guest go to the account.
     ///
     /// A join that has both a guest's token and an account's does this by itself. Here both users are taken on trust.
     pub async fn link_guest(&self, guest: &str, account: &str) -> Result<Linked, HandleError> {
@@ -50,7 +51,7 @@ impl Handle {
         self.run(async move |services| Ok(store::json(&services.users.export(&user).await?))).await
     }
 
-    /// Ends a user's seats, and deletes their profiles and scores. A ban stays.
+    /// Ends a user's seats, and deletes their profiles, their scores and what they are carrying between rooms. A ban stays.
     pub async fn delete_user(&self, user: &str) -> Result<(), HandleError> {
         let user = user.to_owned();
         self.run(async move |services| services.users.delete(&user).await).await

@@ -76,6 +76,12 @@ pub(crate) enum Op {
         value: i64,
         rule: ScoreRule,
     },
+    /// The transaction goes ahead only if the score is as expected, where `None` is no score.
+    DeleteScore {
+        board: String,
+        user: String,
+        expect: Option<i64>,
+    },
     DeleteScores {
         user: String,
     },
@@ -92,6 +98,14 @@ impl Op {
             _ => None,
         }
     }
+
+    /// The board and the user of the score that it expects something of, and what that is.
+    pub(super) fn score_condition(&self) -> Option<((&str, &str), Option<i64>)> {
+        match self {
+            Self::DeleteScore { board, user, expect } => Some(((board, user), *expect)),
+            _ => None,
+        }
+    }
 }
 
 #[async_trait]
@@ -99,7 +113,7 @@ pub(crate) trait RecordStore: Send + Sync {
     /// The records as they all were at one moment.
     async fn read(&self, keys: &[RecordKey]) -> Result<Vec<Option<Record>>>;
 
-    /// Applies all of the ops or, if an [`Expect`] fails, none and gives `false`. After an error either may have
+    /// Applies all of the ops or, if an expectation fails, none and gives `false`. After an error either may have
     /// happened. Concurrent callers share a flush of the disk.
     async fn commit(&self, ops: Vec<Op>) -> Result<bool>;
 

@@ -1,7 +1,8 @@
 //! The token with which a guest comes back as the same user: `USER.KEY.DAY.SIGNATURE`.
 //!
 //! The keys are in the store, so every node and every restart has them. A node reads them when it starts, and checks a token
-//! without the store. A token that names any other key waits for them to be read again.
+//! without the store, which is only asked whether its guest has been linked.
+//! A token that names any other key waits for them to be read again.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,17 +14,20 @@ use parking_lot::RwLock;
 use ring::hmac;
 
 use super::rescans::Rescans;
+use crate::accounts::is_guest;
 use crate::cluster::Members;
+use crate::lasting::links::{self, Link};
 use crate::random::{hex, random, random_id};
 use crate::store::{self, Expect, Op, Record, RecordKey, Store, json};
 
-const PREFIX: &str = "guest-";
 /// Browsers keep a cookie for as long. Each use on a later day starts it again.
 const LIFETIME_DAYS: u64 = 400;
 const KEYS: &str = "guest-key";
 /// There is one, unless the first nodes of a cluster started at the same moment.
 const MAX_KEYS: usize = 1024;
 const KEY_CHECK_INTERVAL: Duration = Duration::from_secs(5);
+/// Guests play while the store is down, so they wait no longer than this to be found unlinked.
+const LINK_WAIT: Duration = Duration::from_secs(2);
 
 /// What a token turned out to be.
 #[derive(Debug, PartialEq)]
@@ -32,20 +36,13 @@ pub(super) enum Verdict {
         user: String,
         is_of_today: bool,
     },
+    /// The guest's name now stands for an account, which their token must not open.
+    Linked {
+        user: String,
+    },
     Invalid,
     /// Its key may be one that another node has stored, and the store is down.
     Unknown,
-}
-
-/// Whether this has the form of a guest's user.
-pub(super) fn is_guest(user: &str) -> bool {
-    user.strip_prefix(PREFIX)
-        .is_some_and(|id| id.len() == 20 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
-
-/// Its 80 bits keep guests apart for good, however many there come to be.
-pub(super) fn new_guest() -> String {
-    format!("{PREFIX}{}", hex(&random::<10>()))
 }
 
 struct Token<'a> {
@@ -156,6 +153,26 @@ impl Guests {
     }
 
     pub(super) async fn check(&self, token: &str) -> Verdict {
+        match self.check_signature(token).await {
+            Verdict::Guest { user, .. } if self.is_known_to_be_linked(&user).await => {
+                Verdict::Linked { user }
+            }
+            verdict => verdict,
+        }
+    }
+
+    async fn is_known_to_be_linked(&self, user: &str) -> bool {
+        if !self.members.store_is_reachable() {
+            return false;
+        }
+        let key = [links::key(user)];
+        let Ok(Ok(records)) = tokio::time::timeout(LINK_WAIT, self.store.read(&key)).await else {
+            return false;
+        };
+        records.iter().flatten().filter_map(Link::parse).any(|link| link.is_final)
+    }
+
+    async fn check_signature(&self, token: &str) -> Verdict {
         let Some(token) = Token::parse(token) else { return Verdict::Invalid };
         if let Some(secret) = self.keys.read().get(token.key) {
             return token.check(secret, today());
@@ -177,6 +194,7 @@ impl Guests {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::accounts::new_guest;
 
     const KEY: &str = "0123456789ab";
 

@@ -40,7 +40,10 @@ const DELETE_RECORDS: &str = "
     DELETE FROM records USING unnest($1::text[], $2::text[]) AS gone (collection, id)
     WHERE (records.collection, records.id) = (gone.collection, gone.id)";
 
-const DELETE_SCORES: &str = "DELETE FROM scores WHERE user_id = ANY ($1)";
+const DELETE_SCORES: &str = "
+    DELETE FROM scores USING unnest($1::text[], $2::text[]) AS gone (board, user_id)
+    WHERE (scores.board, scores.user_id) = (gone.board, gone.user_id)";
+const DELETE_USERS: &str = "DELETE FROM scores WHERE user_id = ANY ($1)";
 const DELETE_BOARDS: &str = "DELETE FROM scores WHERE board = ANY ($1)";
 macro_rules! insert_scores {
     () => {
@@ -108,8 +111,9 @@ pub(super) struct Keys<'a> {
 impl<'a> Keys<'a> {
     pub fn of(ops: impl Iterator<Item = &'a Op> + Clone) -> Self {
         let records = ops.clone().filter_map(Op::condition).map(|(key, _)| (&*key.collection, &*key.id));
-        let scores = ops.filter_map(|op| {
-            if let Op::Score { board, user, .. } = op { Some((&**board, &**user)) } else { None }
+        let scores = ops.filter_map(|op| match op {
+            Op::Score { board, user, .. } | Op::DeleteScore { board, user, .. } => Some((&**board, &**user)),
+            _ => None,
         });
         Self { records: Named::new(records), scores: Named::new(scores) }
     }
@@ -161,7 +165,11 @@ impl<'a> Ledger<'a> {
     pub fn apply(&mut self, ops: &'a [Op]) -> bool {
         let mut conditions = ops.iter().filter_map(Op::condition);
         let holds = conditions
-            .all(|(key, expect)| expect.holds(self.records[&(&*key.collection, &*key.id)].now.as_deref()));
+            .all(|(key, expect)| expect.holds(self.records[&(&*key.collection, &*key.id)].now.as_deref()))
+            && ops
+                .iter()
+                .filter_map(Op::score_condition)
+                .all(|(key, expect)| self.scores[&key].now == expect);
         if holds {
             ops.iter().for_each(|op| self.apply_one(op));
         }
@@ -186,6 +194,11 @@ impl<'a> Ledger<'a> {
             (Op::Score { board, user, name, value, rule }, _) => {
                 if let Some(slot) = self.scores.get_mut(&(&**board, &**user)) {
                     (slot.now, slot.change) = (Some(rule.apply(slot.now, *value)), Some(name.as_str()));
+                }
+            }
+            (Op::DeleteScore { board, user, .. }, _) => {
+                if let Some(slot) = self.scores.get_mut(&(&**board, &**user)) {
+                    slot.now = None;
                 }
             }
             (Op::DeleteScores { user }, _) => {
@@ -228,6 +241,8 @@ impl<'a> Ledger<'a> {
             if let Some((value, name)) = now.zip(change) {
                 let columns = if is_locked { &mut changes.old_scores } else { &mut changes.new_scores };
                 columns.push(key, name, Some(value));
+            } else if is_locked && now.is_none() {
+                changes.deleted_scores.push(key);
             }
         }
         changes
@@ -259,6 +274,7 @@ pub(super) struct Changes<'a> {
     updated: Columns<'a>,
     inserted: Columns<'a>,
     deleted: KeyColumns<'a>,
+    deleted_scores: KeyColumns<'a>,
     deleted_users: Vec<Cow<'a, str>>,
     deleted_boards: Vec<Cow<'a, str>>,
     old_scores: Columns<'a>,
@@ -273,7 +289,9 @@ impl Changes<'_> {
             pipeline.add(keys.any(), text, &[&keys.groups, &keys.ids, texts, numbers, values, long_ids]);
         }
         pipeline.add(self.deleted.any(), DELETE_RECORDS, &[&self.deleted.groups, &self.deleted.ids]);
-        pipeline.add(!self.deleted_users.is_empty(), DELETE_SCORES, &[&self.deleted_users]);
+        let scores = &self.deleted_scores;
+        pipeline.add(scores.any(), DELETE_SCORES, &[&scores.groups, &scores.ids]);
+        pipeline.add(!self.deleted_users.is_empty(), DELETE_USERS, &[&self.deleted_users]);
         pipeline.add(!self.deleted_boards.is_empty(), DELETE_BOARDS, &[&self.deleted_boards]);
         for (text, Columns { keys, texts, numbers, long_ids, .. }) in
             [(REPLACE_SCORES, &self.old_scores), (INSERT_SCORES, &self.new_scores)]

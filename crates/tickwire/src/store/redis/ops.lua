@@ -82,6 +82,10 @@ local function can_apply(ops)
       for _, board in ipairs(kind == 'delete-scores' and redis.call('SMEMBERS', boards) or { ARGV[op + 1] }) do
         board_keys(board)
       end
+      if kind == 'delete-score' then
+        local scores = board_keys(ARGV[op + 1])
+        if tonumber(redis.call('ZSCORE', scores, ARGV[op + 2])) ~= tonumber(ARGV[op + 4]) then return false end
+      end
     end
   end
   return true
@@ -95,17 +99,21 @@ local RULES = {
   Latest = function(_, new) return new end,
 }
 
+local function delete_score(board, user)
+  local scores, names = board_keys(board)
+  redis.call('ZREM', scores, user)
+  redis.call('HDEL', names, user)
+  if redis.call('EXISTS', scores) == 0 then redis.call('SREM', boards, board) end
+end
+
 local function apply_to_scores(kind, board, user, name, value)
   if kind == 'delete-board' then
     redis.call('UNLINK', board_keys(board))
     redis.call('SREM', boards, board)
+  elseif kind == 'delete-score' then
+    delete_score(board, user)
   elseif kind == 'delete-scores' then
-    for _, board in ipairs(redis.call('SMEMBERS', boards)) do
-      local scores, names = board_keys(board)
-      redis.call('ZREM', scores, user)
-      redis.call('HDEL', names, user)
-      if redis.call('EXISTS', scores) == 0 then redis.call('SREM', boards, board) end
-    end
+    for _, board in ipairs(redis.call('SMEMBERS', boards)) do delete_score(board, user) end
   else
     local scores, names = board_keys(board)
     local old, value = tonumber(redis.call('ZSCORE', scores, user)), tonumber(value)

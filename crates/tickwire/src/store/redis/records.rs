@@ -32,6 +32,10 @@ pub(super) fn push_ops(call: &mut ScriptInvocation<'_>, ops: &[Op]) {
                 let (rule, score) = (format!("{rule:?}"), rule.apply(None, *value).to_string());
                 call.arg(&[rule.as_str(), board, user, name, &score, "", ""])
             }
+            Op::DeleteScore { board, user, expect } => {
+                let expected = expect.map(|value| value.to_string()).unwrap_or_default();
+                call.arg(&["delete-score", board, user, "", &expected, "", ""])
+            }
             Op::DeleteScores { user } => call.arg(&["delete-scores", "", user, "", "", "", ""]),
             Op::DeleteBoard { board } => call.arg(&["delete-board", board, "", "", "", "", ""]),
         };

@@ -22,6 +22,11 @@ pub(super) fn apply(database: &Connection, ops: &[Op]) -> Result<bool> {
             return Ok(false);
         }
     }
+    for ((board, user), expect) in ops.iter().filter_map(Op::score_condition) {
+        if value_of(database, board, user)? != expect {
+            return Ok(false);
+        }
+    }
     let now = unix_milliseconds();
     let mut put = database.prepare_cached(
         "INSERT INTO records VALUES (?1, ?2, ?3, ?4, coalesce(?5, ?6))
@@ -40,6 +45,9 @@ pub(super) fn apply(database: &Connection, ops: &[Op]) -> Result<bool> {
                 let value = rule.apply(value_of(database, board, user)?, *value);
                 let upsert = "INSERT INTO scores VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET name = ?3, value = ?4";
                 database.prepare_cached(upsert)?.execute(params![board, user, name, value])
+            }
+            Op::DeleteScore { board, user, .. } => {
+                database.execute("DELETE FROM scores WHERE board = ? AND user_id = ?", [board, user])
             }
             Op::DeleteScores { user } => database.execute("DELETE FROM scores WHERE user_id = ?", [user]),
             Op::DeleteBoard { board } => database.execute("DELETE FROM scores WHERE board = ?", [board]),

@@ -216,6 +216,24 @@ async fn scores_follow_their_rules_and_are_ranked_from_either_end() {
 }
 
 #[tokio::test]
+async fn a_score_is_deleted_only_if_it_is_as_expected() {
+    for fixture in Fixture::all(EXPIRY).await {
+        let delete = |user: &str, expect| Op::DeleteScore { board: "b".into(), user: user.into(), expect };
+        let pay_bo = score("b", "bo", 2, ScoreRule::Sum);
+        fixture.commit([score("b", "ann", MAX_SCORE, ScoreRule::Sum)]).await;
+        for wrong in [delete("ann", None), delete("ann", Some(MAX_SCORE - 1)), delete("cy", Some(0))] {
+            assert!(!fixture.store.commit(vec![wrong, pay_bo.clone()]).await.unwrap());
+        }
+        assert_eq!([fixture.total("ann").await, fixture.total("bo").await], [MAX_SCORE, 0]);
+        fixture.commit([delete("ann", Some(MAX_SCORE)), delete("bo", None), pay_bo.clone()]).await;
+        fixture.commit([delete("bo", Some(2)), pay_bo]).await;
+        assert_eq!([fixture.total("ann").await, fixture.total("bo").await], [0, 2]);
+        fixture.commit([delete("bo", Some(2))]).await;
+        assert!(fixture.store.boards().await.unwrap().is_empty());
+    }
+}
+
+#[tokio::test]
 async fn a_write_that_conflicts_changes_nothing_and_takes_no_other_with_it() {
     for fixture in Fixture::all(EXPIRY).await {
         let [a, b, c] = [fixture.open("a").await.0, fixture.open("b").await.0, fixture.open("c").await.0];
