@@ -131,17 +131,17 @@ build!(
     Gold
 );
 
-/// Has the first build's profiles, and allows them fewer bytes than any takes.
+/// Allows a profile the bytes that the first build's take, which is too few once they have the wider build's field.
 #[derive(Data, Default)]
 struct Closet;
 
 #[game]
 impl Game for Closet {
-    type Profile = first::Hero;
+    type Profile = wider::Hero;
 
     fn settings() -> Settings {
         Settings {
-            limits: tickwire::Limits { profile_bytes: 8, ..Default::default() },
+            limits: tickwire::Limits { profile_bytes: 24, ..Default::default() },
             ..Settings::default()
         }
     }
@@ -160,7 +160,7 @@ pub fn server(build: &str) -> Server {
         "kept" => kept::serve(server, "vault"),
         "afresh" => afresh::serve(server, "vault"),
         "pence" => pence::serve(server, "vault"),
-        "cramped" => first::serve(server, "vault").game::<Closet>("closet"),
+        "cramped" => wider::serve(server, "vault").game::<Closet>("closet"),
         "twins" => first::serve(server, "vault").game::<wider::Vault>("other"),
         _ => panic!("there is no such build"),
     }

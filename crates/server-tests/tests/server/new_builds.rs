@@ -111,7 +111,10 @@ fn a_build_that_would_lose_data_is_refused_with_the_field_and_the_cure_on_each_s
 fn check_fails_a_build_that_would_refuse_a_stored_profile_as_too_large() {
     let node = Node::run(&mut first_build(), reserve_port());
     deposit(&node, "ann", 5);
-    assert_fails_saying(run(&node, "cramped", "check"), &[r#"such as "ann""#, "`profile_bytes`, which is 8"]);
+    assert_fails_saying(
+        run(&node, "cramped", "check"),
+        &[r#"such as "ann""#, "`profile_bytes`, which is 24"],
+    );
 }
 
 #[test]

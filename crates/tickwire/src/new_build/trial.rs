@@ -139,11 +139,13 @@ impl Trial {
                     )
                 });
                 // Such a profile is kept, and its user gets in once the limit is raised, so the build may still start.
-                let too_large =
-                    || format!("it is larger than `profile_bytes`, which is {max_bytes}; raise that");
-                let outcome = outcome.and_then(|()| match json.len() > *max_bytes {
-                    true => Err((too_large(), false)),
-                    false => Ok(()),
+                let too_large = || {
+                    format!(
+                        "as it is or as this build would store it, it is past `profile_bytes`, which is {max_bytes}"
+                    )
+                };
+                let outcome = outcome.and_then(|bytes| {
+                    (bytes.max(json.len()) <= *max_bytes).then_some(()).ok_or_else(|| (too_large(), false))
                 });
                 if self.note(&id, outcome, depth).is_break() {
                     return Ok(());

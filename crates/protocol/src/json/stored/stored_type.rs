@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use super::{from_stored, parse, reading, stored_name};
+use super::{from_stored, parse, reading, stored_name, to_stored};
 use crate::{Data, DecodeError, Loss, Reader, Type, TypeSpec};
 
 /// A description is a type's bytes, which any build can read.
@@ -12,7 +12,7 @@ pub struct StoredType {
     rust_name: &'static str,
     name: String,
     ty: Type,
-    read: fn(&str) -> Result<(), DecodeError>,
+    read: fn(&str) -> Result<usize, DecodeError>,
 }
 
 impl StoredType {
@@ -22,7 +22,7 @@ impl StoredType {
             rust_name: type_name::<T>(),
             name: stored_name::<T>(),
             ty: T::ty(TypeSpec::SAVED),
-            read: |json| from_stored::<T>(json).map(drop),
+            read: |json| from_stored::<T>(json).map(|value| to_stored(&value).len()),
         }
     }
 
@@ -43,7 +43,8 @@ impl StoredType {
         self.ty.holds_serde()
     }
 
-    pub fn try_reading(&self, json: &str) -> Result<(), DecodeError> {
+    /// Gives the bytes that the value would take if this build stored it again.
+    pub fn try_reading(&self, json: &str) -> Result<usize, DecodeError> {
         (self.read)(json)
     }
 
