@@ -77,7 +77,7 @@ cfg_if::cfg_if! {
         pub use axum;
         /// For the options of a [`Server::task`]: `use tickwire::clap;` and derive `clap::Args`.
         pub use clap;
-        pub use cluster::Location;
+        pub use cluster::UserSeat;
         pub use error::{HandleError, ServerError};
         pub use http::{Caller, Site};
         pub use join::Login;

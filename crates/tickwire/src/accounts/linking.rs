@@ -13,7 +13,7 @@ use super::{Users, check_user, is_guest, scores};
 use crate::cluster::{Members, Orders, in_time};
 use crate::error::HandleError;
 use crate::lasting::leases::{unchanged, vacate};
-use crate::lasting::links::{self, Link};
+use crate::lasting::links::{self, AccountLink};
 use crate::lasting::{Access, Catalog, profiles};
 use crate::runtime::Rooms;
 use crate::store::{Op, Record, RecordKey, Store};
@@ -121,7 +121,10 @@ impl Linker {
     async fn transaction(&self, guest: &str, account: &str) -> Result<Option<Vec<Op>>, HandleError> {
         let (orders, mut ops) = (&*self.orders, Vec::new());
         let record = orders.read_one(&links::key(guest)).await?;
-        if record.as_ref().and_then(Link::parse).is_some_and(|link| link.is_final && link.account != account)
+        if record
+            .as_ref()
+            .and_then(AccountLink::parse)
+            .is_some_and(|link| link.is_final && link.account != account)
         {
             return Err(HandleError::Invalid("the guest has been linked to another account".into()));
         }
@@ -144,7 +147,7 @@ impl Linker {
         }
         ops.extend(scores::moving(&*self.store, guest, account).await?);
         // Anyone but a guest can still sign in. No final link leads to a guest, so those form no chains.
-        let link = Link::new(account, is_guest(guest) && !is_guest(account));
+        let link = AccountLink::new(account, is_guest(guest) && !is_guest(account));
         ops.push(link.put(orders, guest, unchanged(record.as_ref())));
         Ok(Some(ops))
     }

@@ -8,7 +8,7 @@ use crate::boards::rule_of;
 use crate::cluster::Orders;
 use crate::error::HandleError;
 use crate::lasting::leases::unchanged;
-use crate::lasting::links::{self, Link};
+use crate::lasting::links::{self, AccountLink};
 use crate::store::{Op, Record, Score, ScoreRule, ScoreStore, Store};
 
 /// How often a node asks for the links that are due.
@@ -62,7 +62,7 @@ pub(crate) async fn keep_moving_late_scores(store: Arc<dyn Store>, orders: Arc<O
 }
 
 async fn look(store: &dyn Store, orders: &Orders, record: &Record) -> Result<(), HandleError> {
-    let Some(link) = Link::parse(record) else { return Ok(()) };
+    let Some(link) = AccountLink::parse(record) else { return Ok(()) };
     let mut ops = moving(store, &record.id, &link.account).await?;
     ops.push(link.after_look().put(orders, &record.id, unchanged(Some(record))));
     Ok(store.commit(ops).await.map(drop)?)

@@ -8,11 +8,11 @@ use serde_json::value::{RawValue, to_raw_value};
 use tickwire_protocol::{Close, CloseCode};
 
 use super::{check_reason, check_user};
-use crate::cluster::{Broadcast, Location, Orders, in_time};
+use crate::cluster::{Broadcast, Orders, UserSeat, in_time};
 use crate::error::HandleError;
 use crate::lasting::{Access, Catalog, Order, Outcome, links, profiles, reservations};
 use crate::runtime::{Ban, Rooms};
-use crate::store::{self, Expect, Op, Pages, Score, Store};
+use crate::store::{self, Expect, Op, Scan, Score, Store};
 
 const MAX_FOUND: usize = 20;
 
@@ -59,7 +59,7 @@ impl Users {
         Ok(stored.chain(own).map(str::to_owned).collect())
     }
 
-    pub async fn locate(&self, user: &str) -> Result<Vec<Location>, HandleError> {
+    pub async fn locate(&self, user: &str) -> Result<Vec<UserSeat>, HandleError> {
         check_user(user)?;
         self.broadcast.locate(user).await
     }
@@ -112,7 +112,7 @@ impl Users {
         in_time(async {
             self.sign_out(user, Close::new(CloseCode::Kicked, "your data has been deleted")).await?;
             // These go first, since one that is put away makes a profile.
-            let mut pages = Pages::new(&*self.store, reservations::COLLECTION);
+            let mut pages = Scan::new(&*self.store, reservations::COLLECTION);
             while let Some(page) = pages.next().await? {
                 for record in &page {
                     reservations::delete_if_of(&*self.orders, record, user).await?;

@@ -19,7 +19,7 @@ use crate::store::{NodeRecord, RoomKey};
 /// One of a user's seats, from [`Handle::locate`](crate::Handle::locate).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Location {
+pub struct UserSeat {
     /// The name that the room's game is hosted under.
     pub game: String,
     /// The room's id.
@@ -37,7 +37,7 @@ pub struct Location {
     pub node: String,
 }
 
-impl Location {
+impl UserSeat {
     pub(crate) fn key(&self) -> RoomKey {
         RoomKey { game: self.game.clone(), id: self.room.clone() }
     }
@@ -69,7 +69,7 @@ enum Instruction {
         event: String,
     },
     EventForSeat {
-        seat: Location,
+        seat: UserSeat,
         user: String,
         event: String,
     },
@@ -85,17 +85,17 @@ impl Broadcast {
         Arc::new(Self { rooms, members })
     }
 
-    pub async fn locate(self: &Arc<Self>, user: &str) -> Result<Vec<Location>, HandleError> {
-        let found: Vec<Vec<Location>> = self.ask(None, Instruction::Locate { user: user.into() }).await?;
+    pub async fn locate(self: &Arc<Self>, user: &str) -> Result<Vec<UserSeat>, HandleError> {
+        let found: Vec<Vec<UserSeat>> = self.ask(None, Instruction::Locate { user: user.into() }).await?;
         let mut seats = found.concat();
         seats.sort_by_cached_key(|seat| (seat.game.clone(), seat.room.clone(), seat.player));
         Ok(seats)
     }
 
     /// Ends the user's seats, and returns where they were.
-    pub async fn kick(self: &Arc<Self>, user: &str, close: Close) -> Result<Vec<Location>, HandleError> {
+    pub async fn kick(self: &Arc<Self>, user: &str, close: Close) -> Result<Vec<UserSeat>, HandleError> {
         let kick = Instruction::Kick { user: user.into(), code: close.code.number(), reason: close.reason };
-        Ok(self.ask::<Vec<Location>>(None, kick).await?.concat())
+        Ok(self.ask::<Vec<UserSeat>>(None, kick).await?.concat())
     }
 
     /// Changes each node's copy of the bans, and ends the seats of a user who is banned.
@@ -115,7 +115,7 @@ impl Broadcast {
     /// Returns whether the room ran the event, which it does only if the seat is still the user's.
     pub async fn send_to_seat(
         self: &Arc<Self>,
-        seat: Location,
+        seat: UserSeat,
         user: &str,
         event: String,
     ) -> Result<bool, HandleError> {
@@ -191,7 +191,7 @@ impl Broadcast {
         Answer::Broadcast { outcome }
     }
 
-    async fn locations(&self, user: String) -> Vec<Location> {
+    async fn locations(&self, user: String) -> Vec<UserSeat> {
         let node = self.members.own().address.clone();
         let find = move |room: &mut HostedRoom| {
             let (key, seats) = (
@@ -200,14 +200,14 @@ impl Broadcast {
             );
             let place = |PlayerReport { id, label, connected, spectator, .. }| {
                 let (game, room, node) = (key.game.clone(), key.id.clone(), node.clone());
-                Location { game, room, player: PlayerId(id), label, connected, spectator, node }
+                UserSeat { game, room, player: PlayerId(id), label, connected, spectator, node }
             };
             seats.into_iter().map(place).collect::<Vec<_>>()
         };
         self.rooms.workers().each_room(find).await.concat()
     }
 
-    async fn end_seats(&self, user: String, close: Close) -> Vec<Location> {
+    async fn end_seats(&self, user: String, close: Close) -> Vec<UserSeat> {
         let seats = self.locations(user.clone()).await;
         let rooms = seats.iter().filter_map(|seat| self.rooms.find(&seat.key()));
         self.sum_over(rooms, move |room| room.end_seats(|whose| (whose == user).then(|| close.clone())))

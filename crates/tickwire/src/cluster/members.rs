@@ -35,7 +35,7 @@ impl Member {
 }
 
 #[derive(Default)]
-struct View {
+struct KnownNodes {
     members: Vec<Member>,
     store_is_lost: bool,
     /// When a sibling last said that it can reach the store, while this node could not.
@@ -49,7 +49,7 @@ pub(crate) struct Members {
     store: Arc<dyn Store>,
     rooms: Arc<Rooms>,
     lifecycle: Arc<Lifecycle>,
-    view: Mutex<View>,
+    view: Mutex<KnownNodes>,
     /// Held across a heartbeat, so that an older record never lands after a newer one.
     beating: tokio::sync::Mutex<()>,
     missing: Missing,

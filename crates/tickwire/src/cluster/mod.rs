@@ -15,7 +15,7 @@ mod transfers;
 mod venues;
 
 pub(crate) use self::broadcast::Broadcast;
-pub use self::broadcast::Location;
+pub use self::broadcast::UserSeat;
 pub(crate) use self::members::Members;
 pub(crate) use self::orders::{Orders, in_time};
 pub(crate) use self::placement::{Place, Placement, Wanted};

@@ -9,7 +9,7 @@ use crate::lasting::{leases, made_rooms};
 use crate::limits::Charge;
 use crate::random::random;
 use crate::runtime::{HostedRoom, RoomHandle, Rooms, Start};
-use crate::store::{Change, Checkpoint, Store, WriteOutcome};
+use crate::store::{Change, Store, StoredCheckpoint, WriteOutcome};
 
 /// What a new room is made with.
 #[derive(Default)]
@@ -19,8 +19,13 @@ pub(super) struct Making {
     pub order: Option<RoomOrder>,
 }
 
-pub(super) async fn load(rooms: &Rooms, store: &dyn Store, room: RoomHandle, stored: Checkpoint) -> Place {
-    let Checkpoint { bytes, is_final, expired } = stored;
+pub(super) async fn load(
+    rooms: &Rooms,
+    store: &dyn Store,
+    room: RoomHandle,
+    stored: StoredCheckpoint,
+) -> Place {
+    let StoredCheckpoint { bytes, is_final, expired } = stored;
     let (game, restore) = (room.game().clone(), Restore { epoch: room.epoch(), crashed: !is_final });
     let (mut machine, bytes) =
         match off_runtime(move || Ok((game.blueprint().load(&bytes, restore)?, bytes))).await {

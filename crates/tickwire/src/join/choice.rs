@@ -11,7 +11,7 @@ use super::relay::Relay;
 use super::{PendingJoin, Via};
 use crate::cluster::{Members, Orders, RelayLinks};
 use crate::lifecycle::{Lifecycle, Phase};
-use crate::matchmaking::{Outcome, Progress, QueueEntry, QueueSync, RoomChoice, SeatRequest, Seating};
+use crate::matchmaking::{Progress, QueueEntry, QueueOutcome, QueueSync, RoomChoice, SeatRequest, Seating};
 use crate::random::random_id;
 use crate::runtime::Rooms;
 use crate::store::Store;
@@ -142,10 +142,10 @@ impl RoomChooser {
                 () = self.lifecycle.reach(Phase::Leaving) => return Ended::refuse(CloseCode::Unavailable, "the server is stopping"),
             };
             match progress {
-                Progress::Ended(Outcome::Matched { room, .. }) => {
+                Progress::Ended(QueueOutcome::Matched { room, .. }) => {
                     return Ok(Ok(RoomChoice { room, fresh: true }));
                 }
-                Progress::Ended(Outcome::Replaced | Outcome::Refused) => {
+                Progress::Ended(QueueOutcome::Replaced | QueueOutcome::Refused) => {
                     return Ended::refuse(CloseCode::Replaced, "you have queued again elsewhere");
                 }
                 Progress::Waiting(players) => waiting = players as u64,

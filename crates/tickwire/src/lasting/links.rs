@@ -8,7 +8,7 @@ use crate::store::{self, Expect, Op, Record, RecordKey, json};
 pub(crate) const COLLECTION: &str = "link";
 const FINAL: &str = "final";
 
-pub(crate) struct Link {
+pub(crate) struct AccountLink {
     pub account: String,
     /// The user is no more: their token opens nothing, and their name stands for the account. Otherwise they may be playing on
     /// with data of their own.
@@ -17,7 +17,7 @@ pub(crate) struct Link {
     looks: u32,
 }
 
-impl Link {
+impl AccountLink {
     pub fn new(account: &str, is_final: bool) -> Self {
         Self { account: account.to_owned(), is_final, looks: 0 }
     }
@@ -48,6 +48,6 @@ pub(crate) fn key(user: &str) -> RecordKey {
     RecordKey::new(COLLECTION, user)
 }
 
-pub(crate) async fn read(access: &impl Access, user: &str) -> store::Result<Option<Link>> {
-    Ok(access.read_one(&key(user)).await?.as_ref().and_then(Link::parse))
+pub(crate) async fn read(access: &impl Access, user: &str) -> store::Result<Option<AccountLink>> {
+    Ok(access.read_one(&key(user)).await?.as_ref().and_then(AccountLink::parse))
 }

@@ -4,7 +4,7 @@ use tickwire_protocol::{Data, json};
 use tickwire_room::host::{UNWRITTEN, read_profile};
 
 use super::leases::{ask_holder, holder, unchanged, vacate};
-use super::links::{self, Link};
+use super::links::{self, AccountLink};
 use super::{Access, Order, Outcome, Stamp};
 use crate::error::HandleError;
 use crate::store::{self, Expect, Op, RecordKey};
@@ -111,7 +111,7 @@ async fn edit(
 pub(super) async fn edit_or_follow(
     access: &impl Access,
     (name, limit): (&str, usize),
-    (user, is_followed): (&str, fn(&Link) -> bool),
+    (user, is_followed): (&str, fn(&AccountLink) -> bool),
     once: &Op,
     mut change: impl FnMut(&str) -> Result<String, String>,
 ) -> Result<bool, HandleError> {

@@ -63,7 +63,7 @@ fn user_holder(user: &str) -> String {
 
 /// How an entry's wait has ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Outcome {
+pub(crate) enum QueueOutcome {
     Matched {
         room: String,
         team: Option<u8>,
@@ -73,11 +73,11 @@ pub(crate) enum Outcome {
     Refused,
 }
 
-impl From<Outcome> for Settlement {
-    fn from(outcome: Outcome) -> Self {
+impl From<QueueOutcome> for Settlement {
+    fn from(outcome: QueueOutcome) -> Self {
         match outcome {
-            Outcome::Matched { room, team } => Self::Matched { room, team },
-            Outcome::Replaced | Outcome::Refused => Self::Dropped,
+            QueueOutcome::Matched { room, team } => Self::Matched { room, team },
+            QueueOutcome::Replaced | QueueOutcome::Refused => Self::Dropped,
         }
     }
 }

@@ -14,9 +14,9 @@ pub(crate) mod worlds;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::entry::{Outcome, QueueEntry};
+pub(crate) use self::entry::{QueueEntry, QueueOutcome};
 pub(crate) use self::plan::{Plan, Preparation};
-pub(crate) use self::queue::{Place, Progress, Queue};
+pub(crate) use self::queue::{Progress, Queue, QueuePlace};
 pub(crate) use self::queue_state::{Changes, QueueState};
 pub(crate) use self::queue_sync::{QueueSync, Venues};
 pub(crate) use self::rounds::{ROUND_PAUSE, Rounds};

@@ -3,9 +3,9 @@
 
 use tickwire_room::host::RoomOrder;
 
-use super::entry::Outcome;
+use super::entry::QueueOutcome;
 
-use crate::lasting::{self, Access, Order, made_rooms, reservations};
+use crate::lasting::{Access, Order, Outcome, made_rooms, reservations};
 use crate::store::RoomKey;
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ impl Preparation {
     /// Returns whether the room is now running, and keeps a seat for each user.
     pub async fn carry_out(self, access: &impl Access, game: &str) -> bool {
         let ask = async |id, order| {
-            access.ask(&RoomKey { game: game.to_owned(), id }, order).await == lasting::Outcome::Done
+            access.ask(&RoomKey { game: game.to_owned(), id }, order).await == Outcome::Done
         };
         match self {
             Self::KeepSeats { room, ticket, users, .. } => ask(room, Order::Backfill { ticket, users }).await,
@@ -51,7 +51,7 @@ pub(crate) struct Plan {
     /// `None` if the players can be told at once.
     pub preparation: Option<Preparation>,
     /// By entry.
-    pub(super) outcomes: Vec<(String, Outcome)>,
+    pub(super) outcomes: Vec<(String, QueueOutcome)>,
     /// After this time, its entries may be in other plans.
     pub(super) lasts_until: u64,
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-use super::entry::{Outcome, QueueEntry};
+use super::entry::{QueueEntry, QueueOutcome};
 use super::queue_state::{Changes, QueueState, STALE};
 use crate::random::random_id;
 
@@ -18,13 +18,13 @@ const MAX_CLIENTS: usize = 10_000;
 pub(crate) enum Progress {
     /// How many want the same size and filter.
     Waiting(usize),
-    Ended(Outcome),
+    Ended(QueueOutcome),
 }
 
 enum Listener {
     Client(watch::Sender<Progress>),
     /// `None` once it has been told.
-    Room(Option<Box<dyn FnOnce(Outcome) + Send>>),
+    Room(Option<Box<dyn FnOnce(QueueOutcome) + Send>>),
 }
 
 struct Held {
@@ -35,7 +35,7 @@ struct Held {
 }
 
 #[derive(Default)]
-struct Places {
+struct QueuePlaces {
     held: HashMap<String, Held>,
     clients: usize,
     /// The ids about which the log may disagree with `held`.
@@ -44,17 +44,17 @@ struct Places {
 
 #[derive(Default)]
 pub(crate) struct Queue {
-    places: Mutex<Places>,
+    places: Mutex<QueuePlaces>,
     arrived: Notify,
 }
 
 /// A place, which is given up by dropping it.
-pub(crate) struct Place {
+pub(crate) struct QueuePlace {
     queue: Arc<Queue>,
     id: String,
 }
 
-impl Drop for Place {
+impl Drop for QueuePlace {
     fn drop(&mut self) {
         let mut places = self.queue.places.lock();
         let Some(Held { entered, listener, .. }) = places.held.remove(&self.id) else { return };
@@ -69,12 +69,12 @@ impl Drop for Place {
 }
 
 /// A client's place.
-pub(crate) struct Waiter {
-    _place: Place,
+pub(crate) struct QueuedClient {
+    _place: QueuePlace,
     progress: watch::Receiver<Progress>,
 }
 
-impl Waiter {
+impl QueuedClient {
     /// Waits for news of the place.
     pub async fn next(&mut self) -> Option<Progress> {
         self.progress.changed().await.ok().map(|()| self.progress.borrow_and_update().clone())
@@ -83,12 +83,12 @@ impl Waiter {
 
 impl Queue {
     /// `None` if the queue is full.
-    pub fn enter_client(self: &Arc<Self>, entry: QueueEntry) -> Option<Waiter> {
+    pub fn enter_client(self: &Arc<Self>, entry: QueueEntry) -> Option<QueuedClient> {
         let mut places = self.places.lock();
         (places.clients < MAX_CLIENTS).then(|| {
             let (sender, progress) = watch::channel(Progress::Waiting(0));
             places.clients += 1;
-            Waiter {
+            QueuedClient {
                 _place: self.enter(&mut places, entry, Duration::ZERO, Listener::Client(sender)),
                 progress,
             }
@@ -100,23 +100,23 @@ impl Queue {
         self: &Arc<Self>,
         entry: QueueEntry,
         waited: Duration,
-        ended: impl FnOnce(Outcome) + Send + 'static,
-    ) -> Place {
+        ended: impl FnOnce(QueueOutcome) + Send + 'static,
+    ) -> QueuePlace {
         self.enter(&mut self.places.lock(), entry, waited, Listener::Room(Some(Box::new(ended))))
     }
 
     fn enter(
         self: &Arc<Self>,
-        places: &mut Places,
+        places: &mut QueuePlaces,
         entry: QueueEntry,
         waited: Duration,
         listener: Listener,
-    ) -> Place {
+    ) -> QueuePlace {
         let id = random_id();
         places.held.insert(id.clone(), Held { entry, entered: Some((Instant::now(), waited)), listener });
         places.unsettled.insert(id.clone());
         self.arrived.notify_one();
-        Place { queue: self.clone(), id }
+        QueuePlace { queue: self.clone(), id }
     }
 
     /// Waits until a place has been taken since the last call.
@@ -131,14 +131,14 @@ impl Queue {
 
     /// Notes that the log has started over.
     pub(super) fn unsettle_all(&self) {
-        let Places { held, unsettled, .. } = &mut *self.places.lock();
+        let QueuePlaces { held, unsettled, .. } = &mut *self.places.lock();
         unsettled.extend(held.keys().cloned());
     }
 
     /// What makes the log's entries those of the places that are still held here, or on a live node.
     pub(super) fn vouch(&self, state: &QueueState, node: &str, now: u64) -> Changes {
         let mut changes = state.without_the_dead(node, now);
-        let Places { held, unsettled, .. } = &mut *self.places.lock();
+        let QueuePlaces { held, unsettled, .. } = &mut *self.places.lock();
         let clock = Instant::now();
         for id in unsettled.iter() {
             match (held.get_mut(id), state.entry(id)) {
@@ -164,7 +164,7 @@ impl Queue {
 
     /// Tells each place's holder what has changed for it. Returns whether this node has nothing left in the queue.
     pub(super) fn report(&self, state: &mut QueueState, node: &str) -> bool {
-        let Places { held, unsettled, .. } = &mut *self.places.lock();
+        let QueuePlaces { held, unsettled, .. } = &mut *self.places.lock();
         let mut tell =
             |id: &str, progress: Progress| match (held.get_mut(id).map(|it| &mut it.listener), progress) {
                 (Some(Listener::Client(sender)), progress) => {

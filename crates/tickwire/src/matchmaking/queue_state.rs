@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::Metadata;
-use super::entry::{Outcome, QueueEntry, Wish};
+use super::entry::{QueueEntry, QueueOutcome, Wish};
 
 /// A node that has not vouched for its entries in this many milliseconds has died.
 pub(super) const STALE: u64 = 2000;
@@ -19,7 +19,7 @@ pub(crate) struct Changes {
     /// When each node last vouched for its entries.
     pub nodes: BTreeMap<String, Option<u64>>,
     pub entries: BTreeMap<String, Option<QueueEntry>>,
-    pub outcomes: BTreeMap<String, Outcome>,
+    pub outcomes: BTreeMap<String, QueueOutcome>,
 }
 
 impl Changes {
@@ -54,7 +54,7 @@ impl Line {
 pub(crate) struct QueueState {
     nodes: BTreeMap<String, u64>,
     entries: HashMap<String, QueueEntry>,
-    outcomes: HashMap<String, Outcome>,
+    outcomes: HashMap<String, QueueOutcome>,
     lines: BTreeMap<LineKey, Line>,
     /// The id of each holder's waiting entry.
     by_holder: HashMap<String, String>,
@@ -69,7 +69,7 @@ impl QueueState {
         self.entries.get(id)
     }
 
-    pub fn outcome(&self, id: &str) -> Option<&Outcome> {
+    pub fn outcome(&self, id: &str) -> Option<&QueueOutcome> {
         self.outcomes.get(id)
     }
 
@@ -156,9 +156,9 @@ impl QueueState {
             // A node that was frozen offers entries that have been overtaken meanwhile.
             let is_newer = |rival: &QueueEntry| rival.since >= entry.since + SIMULTANEOUS;
             if rivals.iter().filter_map(|&id| self.entries.get(id)).any(is_newer) {
-                outcomes.insert(id.clone(), Outcome::Replaced);
+                outcomes.insert(id.clone(), QueueOutcome::Replaced);
             } else {
-                outcomes.extend(rivals.into_iter().map(|id| (id.clone(), Outcome::Replaced)));
+                outcomes.extend(rivals.into_iter().map(|id| (id.clone(), QueueOutcome::Replaced)));
                 newest.extend(entry.holders.iter().map(|holder| (holder, id)));
             }
         }
@@ -235,7 +235,7 @@ mod tests {
         offer(&mut state, 3, &["ann"]);
         offer(&mut state, 4, &["ann", "cy"]);
         assert_eq!(waiting(&state), ["3", "5"]);
-        assert_eq!(state.outcome("4"), Some(&Outcome::Replaced));
+        assert_eq!(state.outcome("4"), Some(&QueueOutcome::Replaced));
 
         let mut copy = QueueState::default();
         copy.apply(state.whole_after(&Changes::default()));

@@ -223,8 +223,8 @@ mod tests {
 
     use super::*;
     use crate::matchmaking::entry::Wish;
-    use crate::matchmaking::queue::Waiter;
-    use crate::matchmaking::{Outcome, Progress, QueueEntry};
+    use crate::matchmaking::queue::QueuedClient;
+    use crate::matchmaking::{Progress, QueueEntry, QueueOutcome};
     use crate::prelude::{Data, Game, game};
     use crate::store::SqliteStore;
 
@@ -257,7 +257,7 @@ mod tests {
         })
     }
 
-    fn enter(node: &QueueSync, size: u32, rating: f64) -> Waiter {
+    fn enter(node: &QueueSync, size: u32, rating: f64) -> QueuedClient {
         node.queue.enter_client(QueueEntry::of_client(size, rating, Default::default(), None)).unwrap()
     }
 
@@ -305,8 +305,8 @@ mod tests {
         let _party = node.queue.enter_ticket(entry, Duration::ZERO, |outcome| drop(ended.send(outcome)));
         let [mut bo, _cy] = [(); 2].map(|()| enter(&node, 2, 0.0));
         tokio::spawn(node.run());
-        assert_eq!(timeout(Duration::from_secs(60), outcome).await, Ok(Ok(Outcome::Refused)));
-        assert!(matches!(bo.next().await, Some(Progress::Ended(Outcome::Matched { .. }))));
+        assert_eq!(timeout(Duration::from_secs(60), outcome).await, Ok(Ok(QueueOutcome::Refused)));
+        assert!(matches!(bo.next().await, Some(Progress::Ended(QueueOutcome::Matched { .. }))));
     }
 
     #[tokio::test]
@@ -328,7 +328,7 @@ mod tests {
         ours.round().await.unwrap();
         theirs.round().await.unwrap();
         let found = ann.next().await;
-        assert!(matches!(found, Some(Progress::Ended(Outcome::Matched { .. }))));
+        assert!(matches!(found, Some(Progress::Ended(QueueOutcome::Matched { .. }))));
         assert_eq!(found, bo.next().await);
         drop((ann, bo));
         assert!(ours.round().await.unwrap() && theirs.round().await.unwrap());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tickwire_room::Grouping;
 use tickwire_room::host::{Candidate, Decision, Entrant, Matchmaker, Need, ReadWanted, groups};
 
-use super::entry::{Outcome, QueueEntry, Wish};
+use super::entry::{QueueEntry, QueueOutcome, Wish};
 use super::plan::{Plan, Preparation};
 use super::queue_state::{Changes, QueueState};
 use crate::random::random_id;
@@ -94,7 +94,7 @@ impl Rounds {
                 tickets.push((entry, id));
                 candidates.push(Candidate { room, need, wanted, waited: waited(*since, now) });
             } else if now >= since + UNREADABLE {
-                plans.push(unprepared([entry], &Outcome::Refused));
+                plans.push(unprepared([entry], &QueueOutcome::Refused));
             }
         }
         match self.matchmaker.round(&candidates) {
@@ -136,7 +136,7 @@ impl Rounds {
     }
 }
 
-fn unprepared<'a>(ids: impl IntoIterator<Item = &'a String>, outcome: &Outcome) -> Plan {
+fn unprepared<'a>(ids: impl IntoIterator<Item = &'a String>, outcome: &QueueOutcome) -> Plan {
     let outcomes = ids.into_iter().map(|id| (id.clone(), outcome.clone())).collect();
     Plan { preparation: None, outcomes, lasts_until: u64::MAX }
 }
@@ -173,11 +173,14 @@ fn plans_of(
                 )
             }
             Decision::Refusal { .. } => {
-                return unprepared(parties.iter().map(|&(party, _)| tickets[party].0), &Outcome::Refused);
+                return unprepared(
+                    parties.iter().map(|&(party, _)| tickets[party].0),
+                    &QueueOutcome::Refused,
+                );
             }
         };
         let outcome = |(party, team): (usize, _)| {
-            (tickets[party].0.clone(), Outcome::Matched { room: room.clone(), team })
+            (tickets[party].0.clone(), QueueOutcome::Matched { room: room.clone(), team })
         };
         let outcomes = parties.into_iter().map(outcome).collect();
         Plan { preparation: Some(preparation), outcomes, lasts_until: now + PLANS_LAST }
@@ -199,7 +202,7 @@ fn group_clients<'a>(state: &'a QueueState, now: u64) -> Vec<Plan> {
         };
         let (ids, entrants): (Vec<&String>, Vec<_>) = line.ids().filter_map(entrant).unzip();
         for group in groups(&rule, size, &entrants) {
-            let outcome = Outcome::Matched { room: random_id(), team: None };
+            let outcome = QueueOutcome::Matched { room: random_id(), team: None };
             plans.push(unprepared(group.into_iter().map(|(index, _)| ids[index]), &outcome));
         }
     }

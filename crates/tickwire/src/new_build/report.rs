@@ -10,7 +10,7 @@ use crate::lasting::{effect_collection, profiles};
 use crate::store::{self, Store};
 
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct CheckReport {
     lines: Vec<String>,
     read: u64,
     has_failures: bool,
@@ -18,8 +18,8 @@ pub(crate) struct Report {
 }
 
 /// Reads everything in the store that this build would, and changes nothing.
-pub(crate) async fn check(store: &dyn Store, build: &Build) -> store::Result<Report> {
-    let (stored, mut report) = (Schema::read_all(store).await?, Report::default());
+pub(crate) async fn check(store: &dyn Store, build: &Build) -> store::Result<CheckReport> {
+    let (stored, mut report) = (Schema::read_all(store).await?, CheckReport::default());
     for dataset in build.datasets() {
         let schemas = Vec::from_iter(stored.iter().filter(|schema| schema.dataset == dataset.name).cloned());
         report.add(dataset, &Trial::run(store, dataset, &schemas, Depth::Whole).await?);
@@ -49,7 +49,7 @@ async fn contents(store: &dyn Store) -> store::Result<BTreeMap<Name, u64>> {
     Ok(counts)
 }
 
-impl Report {
+impl CheckReport {
     fn add(&mut self, dataset: &Dataset, trial: &Trial) {
         let (Dataset { name, writers, .. }, Trial { read, failed, failures, .. }) = (dataset, trial);
         if *read > 0 {

@@ -7,7 +7,7 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Name;
-use crate::store::{self, Expect, Op, Pages, RecordKey, Store};
+use crate::store::{self, Expect, Op, RecordKey, Scan, Store};
 
 const COLLECTION: &str = "schema";
 
@@ -34,7 +34,7 @@ impl Schema {
 
     /// Those that a later version wrote in a form that this one cannot read are left out.
     pub async fn read_all(store: &dyn Store) -> store::Result<Vec<Self>> {
-        let (mut schemas, mut pages) = (Vec::new(), Pages::new(store, COLLECTION));
+        let (mut schemas, mut pages) = (Vec::new(), Scan::new(store, COLLECTION));
         while let Some(page) = pages.next().await? {
             schemas.extend(page.iter().filter_map(|record| serde_json::from_str::<Self>(&record.value).ok()));
         }

@@ -11,7 +11,7 @@ use tickwire_room::host::{Blueprint, LoadError, Reservation, Restore, UNWRITTEN,
 use super::dataset::{Dataset, Name, Reader};
 use super::schemas::Schema;
 use crate::lasting::{leases, made_rooms};
-use crate::store::{self, Pages, Record, RoomEntry, Store};
+use crate::store::{self, Record, RoomEntry, Scan, Store};
 
 /// How many values [`Depth::Sample`] reads.
 const SAMPLE: u64 = 3;
@@ -129,7 +129,7 @@ impl Trial {
         let is_other = |description: &Vec<u8>| ty.holds_serde() || *description != ty.description();
         let others: BTreeSet<_> = schemas.iter().map(Schema::description).filter(is_other).collect();
         let collection = name.collection().unwrap_or_default();
-        let mut pages = Pages::new(store, &collection);
+        let mut pages = Scan::new(store, &collection);
         while let Some(page) = pages.next().await? {
             for (id, json) in page.iter().filter_map(|record| value_in(record, name)) {
                 let outcome = ty.try_reading(&json).map_err(|error| {

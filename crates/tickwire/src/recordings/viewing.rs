@@ -36,7 +36,7 @@ const LISTED_PLAYERS: usize = 200;
 
 /// What a viewer wants changed.
 #[derive(Default, Deserialize)]
-pub(super) struct Wish {
+pub(super) struct ViewerRequest {
     position: Option<u64>,
     /// In the hello alone, in place of a position.
     tick: Option<u64>,
@@ -52,7 +52,7 @@ fn bad_wish(error: serde_json::Error) -> Close {
     )
 }
 
-impl Wish {
+impl ViewerRequest {
     pub fn first(json: &serde_json::Value, recording: &Recording) -> Result<Self, Close> {
         let wish = Self::deserialize(json).map_err(bad_wish)?;
         let of_tick = wish.tick.map(|tick| recording.position_of(Tick(tick)).unwrap_or(u64::MAX));
@@ -127,10 +127,10 @@ impl<'a> Showing<'a> {
     }
 
     /// `first` is the first wish of a page with controls.
-    pub async fn run(mut self, first: Option<Wish>) -> Result<Infallible, Ended> {
+    pub async fn run(mut self, first: Option<ViewerRequest>) -> Result<Infallible, Ended> {
         self.has_controls = first.is_some();
         let first = first.unwrap_or_default();
-        self.grant(Wish { position: first.position.or(Some(0)), ..first }).await?;
+        self.grant(ViewerRequest { position: first.position.or(Some(0)), ..first }).await?;
         if self.viewer.timeline == 0 {
             return Ended::refuse(
                 CloseCode::NotFound,
@@ -188,7 +188,10 @@ impl<'a> Showing<'a> {
         }
     }
 
-    async fn grant(&mut self, Wish { position, player, speed, .. }: Wish) -> Result<(), Ended> {
+    async fn grant(
+        &mut self,
+        ViewerRequest { position, player, speed, .. }: ViewerRequest,
+    ) -> Result<(), Ended> {
         self.speed =
             speed.map_or(self.speed, |speed| if speed > 0.0 { speed.clamp(SLOWEST, FASTEST) } else { 0.0 });
         if position.is_some() || player.is_some() {

@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::block_in_place;
 
 use super::Folder;
-use super::viewing::{Showing, Wish};
+use super::viewing::{Showing, ViewerRequest};
 use crate::lifecycle::{Lifecycle, Phase};
 use crate::random::hex;
 use crate::runtime::Rooms;
@@ -90,7 +90,7 @@ impl Watchers {
         &self,
         hello: &Hello,
         identity: &Identity,
-    ) -> Result<(Replay, u64, Option<Wish>, Option<SemaphorePermit<'_>>), Close> {
+    ) -> Result<(Replay, u64, Option<ViewerRequest>, Option<SemaphorePermit<'_>>), Close> {
         if hello.resume.is_some() {
             return Err(Close::new(CloseCode::SeatGone, "a viewer has no seat to come back to"));
         }
@@ -126,7 +126,8 @@ impl Watchers {
                 }
                 .to_close());
             }
-            let wish = hello.options.get("replay").map(|wish| Wish::first(wish, &recording)).transpose()?;
+            let wish =
+                hello.options.get("replay").map(|wish| ViewerRequest::first(wish, &recording)).transpose()?;
             Ok((
                 Replay::open(game.blueprint(), Arc::new(recording), false).map_err(unplayable)?,
                 end,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::HostedGame;
-use crate::store::{Change, ListedRoom, Population, RoomKey, Write};
+use crate::store::{Change, ListedRoom, Population, RoomKey, RoomWrite};
 
 pub(crate) struct RoomHandle {
     key: RoomKey,
@@ -81,7 +81,7 @@ impl RoomHandle {
         *spectators = *spectators + own.spectators - old.spectators;
     }
 
-    pub fn write(&self, change: Change) -> Write {
-        Write::new(self.key.clone(), self.epoch, self.game.is_persistent(), change)
+    pub fn write(&self, change: Change) -> RoomWrite {
+        RoomWrite::new(self.key.clone(), self.epoch, self.game.is_persistent(), change)
     }
 }

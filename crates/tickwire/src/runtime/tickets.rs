@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tickwire_room::host::{Machine, Settlement};
 
-use crate::matchmaking::{Place, Queue, QueueEntry};
+use crate::matchmaking::{Queue, QueueEntry, QueuePlace};
 use crate::store::RoomKey;
 
 #[derive(Default)]
 pub(super) struct TicketPlaces {
     /// By ticket.
-    places: HashMap<String, Place>,
+    places: HashMap<String, QueuePlace>,
     is_current: bool,
 }
 

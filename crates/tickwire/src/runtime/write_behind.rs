@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 use super::RoomHandle;
 
 use crate::lasting::Ops;
-use crate::store::{Change, Op, Store, StoreError, Write, WriteOutcome};
+use crate::store::{Change, Op, RoomWrite, Store, StoreError, WriteOutcome};
 
 /// One write blocks Redis, or claims on SQLite, while it runs; these keep that to milliseconds.
 const BATCH_ROOMS: usize = 256;
@@ -55,7 +55,7 @@ impl Update {
 }
 
 /// A write that is being made.
-struct Attempt {
+struct WriteInFlight {
     room: Arc<RoomHandle>,
     waiting: Vec<WhenStored>,
 }
@@ -64,7 +64,7 @@ struct Unwritten {
     room: Arc<RoomHandle>,
     /// A write with ops that may or may not have been stored. It is made again, unchanged, before any later one, since only so
     /// can the store tell that it has it.
-    in_doubt: Option<(Write, Vec<WhenStored>)>,
+    in_doubt: Option<(RoomWrite, Vec<WhenStored>)>,
     update: Option<Update>,
     /// Set once a write to this room has failed.
     retry_at: Option<Instant>,
@@ -90,7 +90,7 @@ impl Unwritten {
     }
 
     /// The next write, if there is one that may be made.
-    fn take_write(&mut self) -> Option<(Write, Vec<WhenStored>)> {
+    fn take_write(&mut self) -> Option<(RoomWrite, Vec<WhenStored>)> {
         if self.in_doubt.is_some() {
             return self.in_doubt.take();
         }
@@ -100,7 +100,7 @@ impl Unwritten {
                 update.change.ends_ownership().then(|| (self.room.write(Change::Release(None)), Vec::new()))
             }
             Update { change, ops, waiting } => {
-                Some((Write { ops: ops.into_transaction(), ..self.room.write(change) }, waiting))
+                Some((RoomWrite { ops: ops.into_transaction(), ..self.room.write(change) }, waiting))
             }
         }
     }
@@ -219,7 +219,7 @@ impl WriteBehind {
     }
 
     /// Writes that have failed before share no batch with those that have not.
-    fn take_batch(&self, rest: &mut Vec<Unwritten>) -> (Arc<[Write]>, Vec<Attempt>) {
+    fn take_batch(&self, rest: &mut Vec<Unwritten>) -> (Arc<[RoomWrite]>, Vec<WriteInFlight>) {
         let is_retry = rest.last().is_some_and(|entry| entry.retry_at.is_some());
         let (mut writes, mut attempts, mut bytes) = (Vec::new(), Vec::new(), 0);
         while writes.len() < BATCH_ROOMS
@@ -229,7 +229,7 @@ impl WriteBehind {
             let Some((write, waiting)) = entry.take_write() else { continue };
             bytes += write.change.saved().map_or(0, |saved| saved.size());
             writes.push(write);
-            attempts.push(Attempt { room: entry.room.clone(), waiting });
+            attempts.push(WriteInFlight { room: entry.room.clone(), waiting });
             if entry.update.is_some() {
                 self.put_back(entry);
             }
@@ -239,8 +239,8 @@ impl WriteBehind {
 
     fn follow_up(
         &self,
-        write: &Write,
-        attempt: Attempt,
+        write: &RoomWrite,
+        attempt: WriteInFlight,
         outcome: WriteOutcome,
         tell: impl Fn(&Arc<RoomHandle>, Sequel),
     ) {
@@ -264,7 +264,7 @@ impl WriteBehind {
         }
     }
 
-    fn retry(&self, write: &Write, Attempt { room, waiting }: Attempt, error: &StoreError) {
+    fn retry(&self, write: &RoomWrite, WriteInFlight { room, waiting }: WriteInFlight, error: &StoreError) {
         self.failures.fetch_add(1, Relaxed);
         if !self.failing.swap(true, Relaxed) {
             tracing::error!(room = %room.key(), "{error}; matches go on, and will be stored as soon as they can be");

@@ -72,10 +72,10 @@ type Erased = Box<dyn Fn(&str, Attempt) -> Result<BoxFuture<TaskResult>, String>
 #[derive(Default)]
 pub(super) struct EffectHandlers {
     given: BTreeMap<String, (StoredType, Erased)>,
-    needed: Vec<Need>,
+    needed: Vec<NeededHandler>,
 }
 
-struct Need {
+struct NeededHandler {
     game: String,
     effect: String,
     type_id: TypeId,
@@ -86,7 +86,7 @@ impl EffectHandlers {
     pub fn note_game<G: Game>(&mut self, name: &str) {
         let (type_id, type_name) = (TypeId::of::<G::Effect>(), type_name::<G::Effect>());
         if type_id != TypeId::of::<()>() {
-            self.needed.push(Need {
+            self.needed.push(NeededHandler {
                 game: name.to_owned(),
                 effect: json::stored_name::<G::Effect>(),
                 type_id,
@@ -96,7 +96,7 @@ impl EffectHandlers {
     }
 
     pub fn check(&self) -> Result<(), ServerError> {
-        self.needed.iter().try_for_each(|Need { game, effect, type_id, type_name }| {
+        self.needed.iter().try_for_each(|NeededHandler { game, effect, type_id, type_name }| {
             let cure = match self.given.get(effect) {
                 Some((handled, _)) if handled.id() == *type_id => return Ok(()),
                 Some(_) => "the handler is for another type of that name; rename one of the two".to_owned(),

@@ -21,7 +21,7 @@ use crate::new_build::{self, Build};
 use crate::options::Options;
 use crate::random::random_id;
 use crate::runtime::{Announcements, Rooms};
-use crate::store::{self, Location, Member, NodeRecord, Store};
+use crate::store::{self, Location, NodeRecord, OwnNode, Store};
 
 const EARLY_HEARTBEATS: usize = 8;
 
@@ -61,7 +61,7 @@ impl Hosting {
             (random_id(), Announcements::new(), Announcements::new());
         let subscriber = Arc::new(move |message: &[u8]| heard.offer(message.to_vec()));
         let member =
-            Member { node: id.clone(), lease: options.lease, expiry: options.room_expiry, subscriber };
+            OwnNode { node: id.clone(), lease: options.lease, expiry: options.room_expiry, subscriber };
         let location = Location::of(options)?;
         new_build::refuse_before_upgrading(&location, build).await?;
         let store = location.open(member)?;

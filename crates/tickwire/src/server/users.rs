@@ -6,13 +6,13 @@ use tickwire_protocol::{Data, DecodeError, json};
 
 use super::{Handle, Server};
 use crate::accounts::Linked;
-use crate::cluster::Location;
+use crate::cluster::UserSeat;
 use crate::error::HandleError;
 use crate::store;
 
 impl Handle {
     /// The seats that a user has in running rooms, on any node.
-    pub async fn locate(&self, user: &str) -> Result<Vec<Location>, HandleError> {
+    pub async fn locate(&self, user: &str) -> Result<Vec<UserSeat>, HandleError> {
         let user = user.to_owned();
         self.run(async move |services| services.users.locate(&user).await).await
     }

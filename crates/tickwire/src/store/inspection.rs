@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::{Location, Member, Result, Store, sqlite};
+use super::{Location, OwnNode, Result, Store, sqlite};
 
 /// A store that is slower than this is left for `Store::check` to judge.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -26,11 +26,11 @@ impl Location {
     /// Servers may be using the store meanwhile.
     pub fn inspect(&self) -> Result<Inspection> {
         let Self::Sqlite(directory) = self else {
-            return Ok(Inspection { store: self.open(Member::visitor())?, _copy: None });
+            return Ok(Inspection { store: self.open(OwnNode::visitor())?, _copy: None });
         };
         let copy = sqlite::snapshot(directory)?;
         Ok(Inspection {
-            store: Self::Sqlite(copy.path().to_owned()).open(Member::visitor())?,
+            store: Self::Sqlite(copy.path().to_owned()).open(OwnNode::visitor())?,
             _copy: Some(copy),
         })
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Member, Result, SqliteStore, Store, StoreError};
+use super::{OwnNode, Result, SqliteStore, Store, StoreError};
 use crate::options::Options;
 
 /// A URL may hold a password, so this has no text form.
@@ -27,7 +27,7 @@ impl Location {
     }
 
     /// Opens it for a node. Call [`Store::check`] next.
-    pub fn open(&self, member: Member) -> Result<Arc<dyn Store>> {
+    pub fn open(&self, member: OwnNode) -> Result<Arc<dyn Store>> {
         Ok(match self {
             Self::Sqlite(directory) => Arc::new(SqliteStore::open(directory, member.expiry)?),
             #[cfg(feature = "redis")]
@@ -49,7 +49,7 @@ impl Location {
 
     /// Opens and checks it for a command that runs no rooms.
     pub async fn visit(&self) -> Result<Arc<dyn Store>> {
-        let store = self.open(Member::visitor())?;
+        let store = self.open(OwnNode::visitor())?;
         store.check().await.map(|()| store)
     }
 }
@@ -61,7 +61,7 @@ fn switched_off(feature: &str) -> StoreError {
     ))
 }
 
-impl Member {
+impl OwnNode {
     /// For a command that runs no rooms.
     pub(super) fn visitor() -> Self {
         let (lease, subscriber) = (Duration::from_secs(60), Arc::new(|_: &[u8]| ()));

@@ -13,13 +13,13 @@ mod inspection;
 mod listing;
 mod location;
 mod ownership;
-mod pages;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
 #[cfg(feature = "redis")]
 mod redis;
 mod room;
+mod scan;
 mod score;
 mod sending;
 mod sqlite;
@@ -39,12 +39,12 @@ pub(crate) use self::archive::{Archive, RoomEntry, StoredRoom};
 pub(crate) use self::copy::{Copied, copy, ensure_whole};
 pub(crate) use self::listing::{ListedRoom, ListingPage, Term};
 pub(crate) use self::location::Location;
-pub(crate) use self::pages::Pages;
 pub(crate) use self::record::{Expect, Op, Record, RecordKey, RecordStore};
 pub(crate) use self::room::{
-    Change, Checkpoint, Claim, ClaimRequest, Creation, Increment, RoomKey, Saved, Takeover, Write,
+    Change, Claim, ClaimRequest, Creation, Increment, RoomKey, RoomWrite, Saved, StoredCheckpoint, Takeover,
     WriteOutcome,
 };
+pub(crate) use self::scan::Scan;
 pub(crate) use self::score::{Score, ScoreRule, ScoreStore};
 pub(crate) use self::sqlite::{SqliteStore, lock_directory};
 
@@ -79,7 +79,7 @@ pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 pub(crate) type Subscriber = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// What a store needs to know of the node that opens it.
-pub(crate) struct Member {
+pub(crate) struct OwnNode {
     pub node: String,
     pub lease: Duration,
     /// How long a stored room that is not persistent waits for a player.
@@ -206,7 +206,7 @@ pub(crate) trait Store: RecordStore + ScoreStore + Archive {
     /// Says what became of each write; one that fails takes no other with it. A write whose answer was lost may be
     /// repeated, however much later, and its ops are applied once. One that a later checkpoint has overtaken is not applied,
     /// and counts as stored. One that is stored also restores ownership that the store had forgotten.
-    async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>>;
+    async fn write(&self, writes: Arc<[RoomWrite]>) -> Result<Vec<WriteOutcome>>;
 
     /// The public rooms of live nodes, the fullest open one first. With `terms`, only those that have the rarest of them.
     async fn listings(&self, game: &str, terms: &[Term], offset: usize, count: usize) -> Result<ListingPage>;

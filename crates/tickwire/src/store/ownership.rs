@@ -5,8 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::{
-    Checkpoint, Claim, ClaimRequest, Creation, NodeRecord, Result, RoomKey, Takeover, heartbeat_interval,
-    milliseconds,
+    Claim, ClaimRequest, Creation, NodeRecord, Result, RoomKey, StoredCheckpoint, Takeover,
+    heartbeat_interval, milliseconds,
 };
 
 /// How long a missing node is remembered once it has stopped answering.
@@ -17,7 +17,7 @@ pub(super) const VANISHED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const ATTEMPTS: usize = 3;
 
 /// A lease that has not run out.
-pub(super) struct Lease {
+pub(super) struct NodeLease {
     /// In milliseconds.
     pub left: u64,
     /// The node's record.
@@ -32,8 +32,8 @@ pub(super) struct Standing {
     pub epoch: u64,
     pub is_stored: bool,
     pub has_own_lease: bool,
-    pub owners_lease: Option<Lease>,
-    pub candidates_lease: Option<Lease>,
+    pub owners_lease: Option<NodeLease>,
+    pub candidates_lease: Option<NodeLease>,
     /// The owner has neither left nor been missing for long.
     pub owner_is_remembered: bool,
     /// No node has been heard lately, or none had been a lease ago. The fault may be the store's, and owners may be
@@ -58,7 +58,7 @@ pub(super) struct Handover<'a> {
 pub(super) enum Handed {
     /// If it went to this node, with any checkpoint. That is no longer final: the room moves on, so a crash would go
     /// back in time.
-    Over(Option<Checkpoint>),
+    Over(Option<StoredCheckpoint>),
     /// The room is no longer as it was seen.
     Changed,
     Full,
@@ -109,7 +109,7 @@ pub(super) async fn claim(
     let (me, lease) = store.node();
     // What is left of the lease of a node that has missed a heartbeat.
     let overdue = milliseconds(lease - heartbeat_interval(lease) * 2);
-    let holder = |lease: &Lease| serde_json::from_str::<NodeRecord>(&lease.node).ok();
+    let holder = |lease: &NodeLease| serde_json::from_str::<NodeRecord>(&lease.node).ok();
     for _ in 0..ATTEMPTS {
         let seen = store.look(key, candidate, false).await?;
         let from = seen.other_owner(me);

@@ -49,7 +49,7 @@ pub(crate) enum Claim {
     /// This node now owns the room.
     Won {
         epoch: u64,
-        checkpoint: Option<Checkpoint>,
+        checkpoint: Option<StoredCheckpoint>,
     },
     /// `overdue` means that the owner has missed heartbeats, and may be dead.
     Elsewhere {
@@ -73,7 +73,7 @@ pub(crate) struct Takeover {
 }
 
 /// A checkpoint as it comes out of a store.
-pub(crate) struct Checkpoint {
+pub(crate) struct StoredCheckpoint {
     /// The whole checkpoint and its increment, end to end.
     pub bytes: Vec<u8>,
     /// The room did nothing after it, so loading it loses nothing.
@@ -142,7 +142,7 @@ impl Change {
 }
 
 #[derive(Clone)]
-pub(crate) struct Write {
+pub(crate) struct RoomWrite {
     pub key: RoomKey,
     pub epoch: u64,
     /// Rises with each write that this process makes, so that one which was given up on cannot arrive late and undo
@@ -154,7 +154,7 @@ pub(crate) struct Write {
     pub ops: Vec<Op>,
 }
 
-impl Write {
+impl RoomWrite {
     pub fn new(key: RoomKey, epoch: u64, persistent: bool, change: Change) -> Self {
         static SEQUENCE: AtomicU64 = AtomicU64::new(1);
         Self {

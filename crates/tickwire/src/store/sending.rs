@@ -8,10 +8,10 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Result, StoreError, Write, WriteOutcome};
+use super::{Result, RoomWrite, StoreError, WriteOutcome};
 
 pub(super) struct Sent<'a> {
-    pub write: &'a Write,
+    pub write: &'a RoomWrite,
     /// Otherwise only the increment goes.
     pub with_whole: bool,
 }
@@ -31,13 +31,13 @@ pub(super) struct Sender {
 }
 
 impl Sender {
-    pub async fn send(&self, store: &impl Recipient, writes: &[Write]) -> Result<Vec<WriteOutcome>> {
+    pub async fn send(&self, store: &impl Recipient, writes: &[RoomWrite]) -> Result<Vec<WriteOutcome>> {
         let first_copies: Vec<u64> = {
             let mut unanswered = self.unanswered.lock();
             let sequences = writes.iter().filter(|write| !write.ops.is_empty()).map(|write| write.sequence);
             sequences.filter(|&sequence| unanswered.insert(sequence)).collect()
         };
-        let has_increment = |write: &Write| {
+        let has_increment = |write: &RoomWrite| {
             write
                 .change
                 .saved()

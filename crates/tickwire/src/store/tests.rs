@@ -29,7 +29,7 @@ async fn a_room_is_due_once_it_has_expired_or_at_once_if_it_is_unfinished() {
         for fixture in Fixture::all(expiry).await {
             fixture.put_away("waiting", saved(b"one")).await;
             fixture.put_away("unfinished", Saved { unfinished: true, ..saved(b"two") }).await;
-            let world = Write::new(
+            let world = RoomWrite::new(
                 key("world"),
                 fixture.open("world").await.0,
                 true,
@@ -136,7 +136,8 @@ async fn a_game_gets_no_more_persistent_rooms_than_its_quota() {
                 _ => panic!("{id} was neither won nor refused"),
             }
         };
-        let end = async |id, epoch, change| fixture.write([Write::new(key(id), epoch, true, change)]).await;
+        let end =
+            async |id, epoch, change| fixture.write([RoomWrite::new(key(id), epoch, true, change)]).await;
         let [a, b] = [claim("a").await.unwrap(), claim("b").await.unwrap()];
         end("a", a, Change::Release(Some(saved(b"one")))).await;
         assert!(claim("c").await.is_none() && claim("a").await.is_some());

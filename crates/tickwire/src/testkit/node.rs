@@ -46,7 +46,7 @@ enum Next {
     Refuse(ConnectionId, Close),
 }
 
-struct Write {
+struct PendingCommit {
     due: Duration,
     room: RoomKey,
     transaction: Transaction,
@@ -60,7 +60,7 @@ pub(super) struct TestNode {
     only: Option<RoomKey>,
     connections: BTreeMap<ConnectionId, RoomKey>,
     tasks: Vec<Pin<Box<dyn Future<Output = Next>>>>,
-    writes: VecDeque<Write>,
+    writes: VecDeque<PendingCommit>,
     /// Each with whether its room did nothing after it.
     checkpoints: BTreeMap<RoomKey, (Vec<u8>, bool)>,
     /// When the rooms that the last crash or restart left in the store expire.
@@ -398,7 +398,7 @@ impl TestNode {
         };
         transaction.partings.iter().for_each(|parting| drop(self.connections.remove(&parting.connection)));
         let due = self.store.now() + self.store.delay();
-        self.writes.push_back(Write { due, room: key.clone(), transaction, is_last });
+        self.writes.push_back(PendingCommit { due, room: key.clone(), transaction, is_last });
         if is_last && let Some(mut room) = self.rooms.remove(key) {
             self.connections.retain(|_, room| room != key);
             room.machine
@@ -435,7 +435,11 @@ impl TestNode {
         self.run_tasks(out);
     }
 
-    fn finish_write(&mut self, Write { room, transaction, is_last, .. }: Write, out: &mut dyn Outbox) {
+    fn finish_write(
+        &mut self,
+        PendingCommit { room, transaction, is_last, .. }: PendingCommit,
+        out: &mut dyn Outbox,
+    ) {
         let Transaction { checkpoint, ops, mark, partings, waiters } = transaction;
         let is_stored = self.store.apply_now(ops);
         assert!(is_stored, "{room} wrote to a record that it did not hold");

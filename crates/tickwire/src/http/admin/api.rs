@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::Inspector;
 use super::exchange::Given;
-use super::query::{Outcome, Query};
+use super::query::{Query, QueryResult};
 use crate::error::failure;
 use crate::http::proxies::Source;
 use crate::join::AdminToken;
@@ -74,20 +74,20 @@ async fn first_answer(
     let (mut asks, mut silent) = (inspector.ask_each(whom, &query), None);
     while let Some(Ok((whom, outcome))) = asks.join_next().await {
         match outcome {
-            Some(Outcome::Done(report)) => return Json(report).into_response(),
-            Some(Outcome::NoPlayer) => {
+            Some(QueryResult::Done(report)) => return Json(report).into_response(),
+            Some(QueryResult::NoPlayer) => {
                 return failure(StatusCode::NOT_FOUND, "That player is not in the room.");
             }
-            Some(Outcome::OtherPlayer) => {
+            Some(QueryResult::OtherPlayer) => {
                 return failure(
                     StatusCode::CONFLICT,
                     "That player has gone, and another has their number. Nobody was kicked.",
                 );
             }
-            Some(Outcome::OtherRoom) => {
+            Some(QueryResult::OtherRoom) => {
                 return failure(StatusCode::CONFLICT, "The room has started again since. It was not closed.");
             }
-            Some(Outcome::NoRoom) => {}
+            Some(QueryResult::NoRoom) => {}
             None => silent = Some(whom),
         }
     }
@@ -114,7 +114,7 @@ async fn survey(State(inspector): Shared, query: Query) -> Json<Value> {
             "public_url": whom.public_url,
             "here": inspector.is_own(&whom),
             "draining": whom.draining,
-            "report": if let Some(Outcome::Done(report)) = outcome { report } else { Value::Null },
+            "report": if let Some(QueryResult::Done(report)) = outcome { report } else { Value::Null },
         })
     };
     Json(answers.into_iter().map(describe).collect())

@@ -11,7 +11,7 @@ use tickwire_room::host::{Listing, PlayerReport};
 use tokio::task::JoinSet;
 
 use super::metrics;
-use super::query::{CloseRoom, KickPlayer, LookAtRoom, Outcome, Query, SearchText};
+use super::query::{CloseRoom, KickPlayer, LookAtRoom, Query, QueryResult, SearchText};
 use super::search::{Fit, Search, find_players};
 use crate::cluster::Members;
 use crate::cluster::peer::{self, Answer, Request};
@@ -65,7 +65,7 @@ impl Inspector {
         self: &Arc<Self>,
         nodes: Vec<Arc<NodeRecord>>,
         query: &Query,
-    ) -> JoinSet<(Arc<NodeRecord>, Option<Outcome>)> {
+    ) -> JoinSet<(Arc<NodeRecord>, Option<QueryResult>)> {
         let ask = |node: Arc<NodeRecord>| {
             let (own, query) = (self.clone(), json!(query));
             async move {
@@ -82,30 +82,30 @@ impl Inspector {
 
     pub async fn answer(&self, query: Value) -> Answer {
         let Ok(query) = serde_json::from_value(query) else { return Answer::Unsupported };
-        Answer::Admin { outcome: json!(self.run(query).await.unwrap_or(Outcome::NoRoom)) }
+        Answer::Admin { outcome: json!(self.run(query).await.unwrap_or(QueryResult::NoRoom)) }
     }
 
     /// `None` if the query's room is not running here.
-    async fn run(&self, query: Query) -> Option<Outcome> {
-        let done = || Outcome::Done(json!({}));
+    async fn run(&self, query: Query) -> Option<QueryResult> {
+        let done = || QueryResult::Done(json!({}));
         match query {
             Query::Node(SearchText { search }) => {
-                Some(Outcome::Done(self.node_report(Search::new(&search)).await))
+                Some(QueryResult::Done(self.node_report(Search::new(&search)).await))
             }
             Query::Players(SearchText { search }) => {
-                Some(Outcome::Done(find_players(&self.rooms, Search::new(&search)).await))
+                Some(QueryResult::Done(find_players(&self.rooms, Search::new(&search)).await))
             }
             Query::Room(LookAtRoom { room, player }) => {
-                self.room_report(&room, player.map(PlayerId)).await.map(Outcome::Done)
+                self.room_report(&room, player.map(PlayerId)).await.map(QueryResult::Done)
             }
             Query::Kick(KickPlayer { room, player, seat, reason }) => {
                 let kick = move |room: &mut HostedRoom| {
                     let found = room.machine().inspect().player(PlayerId(player));
                     if found.zip(seat).is_some_and(|(found, seat)| found.seat != seat) {
-                        return Outcome::OtherPlayer;
+                        return QueryResult::OtherPlayer;
                     }
                     if !room.kick(PlayerId(player), &reason) {
-                        return Outcome::NoPlayer;
+                        return QueryResult::NoPlayer;
                     }
                     tracing::info!(room = %room.handle().key(), player, reason, "an admin kicked a player");
                     done()
@@ -115,7 +115,7 @@ impl Inspector {
             Query::Close(CloseRoom { room, timeline, reason }) => {
                 let close = move |room: &mut HostedRoom| {
                     if timeline.is_some_and(|timeline| timeline != room.machine().timeline()) {
-                        return Outcome::OtherRoom;
+                        return QueryResult::OtherRoom;
                     }
                     tracing::info!(room = %room.handle().key(), reason, "an admin closed a room");
                     room.close(&reason);

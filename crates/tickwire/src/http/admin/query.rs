@@ -59,7 +59,7 @@ fn reason<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error>
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Outcome {
+pub(super) enum QueryResult {
     Done(Value),
     NoRoom,
     NoPlayer,

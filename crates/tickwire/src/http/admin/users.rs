@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::exchange::{Answer, Given};
 use super::query::SearchText;
 use crate::accounts::{Bans, UserData, Users};
-use crate::cluster::Location;
+use crate::cluster::UserSeat;
 
 /// The newest are listed; a search finds the others.
 const MAX_BANS: usize = 200;
@@ -45,7 +45,7 @@ struct UserReport {
     #[serde(flatten)]
     data: UserData,
     /// `None` if a node did not answer.
-    seats: Option<Vec<Location>>,
+    seats: Option<Vec<UserSeat>>,
 }
 
 async fn describe(

@@ -19,7 +19,7 @@ const CLOCK_STEP: Duration = Duration::from_secs(2);
 pub(super) struct Directory {
     root: PathBuf,
     secrets: Vec<PathBuf>,
-    digests: Mutex<HashMap<Stamp, Digest>>,
+    digests: Mutex<HashMap<FileVersion, Digest>>,
 }
 
 impl Directory {
@@ -43,7 +43,7 @@ impl Directory {
         if self.leads_to_hidden(&path)? || self.is_secret(&asked) || self.is_secret(&path) {
             return None;
         }
-        let stamp = Stamp::of(&path)?;
+        let stamp = FileVersion::of(&path)?;
         let length = stamp.length;
         let digest = self.digest(&path, stamp)?;
         Some(File::on_disk(path, length, digest))
@@ -62,12 +62,13 @@ impl Directory {
     /// closing it would drop SQLite's locks.
     fn is_secret(&self, path: &Path) -> bool {
         let original = Encoding::split(&path.to_string_lossy()).map(|_| path.with_extension(""));
-        let suspects: Vec<_> = original.as_deref().into_iter().chain([path]).filter_map(Stamp::of).collect();
-        let mut secrets = self.secrets.iter().filter_map(|secret| Stamp::of(secret));
+        let suspects: Vec<_> =
+            original.as_deref().into_iter().chain([path]).filter_map(FileVersion::of).collect();
+        let mut secrets = self.secrets.iter().filter_map(|secret| FileVersion::of(secret));
         secrets.any(|secret| suspects.iter().any(|suspect| suspect.identity == secret.identity))
     }
 
-    fn digest(&self, path: &Path, stamp: Stamp) -> Option<Digest> {
+    fn digest(&self, path: &Path, stamp: FileVersion) -> Option<Digest> {
         if let Some(&known) = self.digests.lock().get(&stamp) {
             return Some(known);
         }
@@ -90,13 +91,13 @@ fn is_hidden(part: &OsStr) -> bool {
 
 /// Tells one version of a regular file from another without reading it.
 #[derive(PartialEq, Eq, Hash)]
-struct Stamp {
+struct FileVersion {
     identity: FileId,
     changed: SystemTime,
     length: u64,
 }
 
-impl Stamp {
+impl FileVersion {
     fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok().filter(Metadata::is_file)?;
         let (identity, changed) = identify(path, &metadata)?;

@@ -24,7 +24,7 @@ const IDLE: Duration = Duration::from_secs(600);
 
 /// What a copy is made from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Input {
+pub(super) enum Original {
     Plain,
     Brotli,
 }
@@ -56,13 +56,13 @@ impl CachedCopy {
 
 #[derive(Clone, Default)]
 pub(super) struct GzipCache {
-    entries: Arc<Mutex<HashMap<(Digest, Input), CachedCopy>>>,
+    entries: Arc<Mutex<HashMap<(Digest, Original), CachedCopy>>>,
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl GzipCache {
     /// Waits for the copy, if there is to be one. It is made even if the caller stops waiting.
-    pub async fn copy(&self, file: &File, input: Input) -> Option<File> {
+    pub async fn copy(&self, file: &File, input: Original) -> Option<File> {
         let mut progress = self.order(file, input)?;
         match &*progress.wait_for(|now| !matches!(now, CopyState::Waiting(_))).await.ok()? {
             CopyState::Made(copy) => Some(copy.clone()),
@@ -70,8 +70,8 @@ impl GzipCache {
         }
     }
 
-    fn order(&self, file: &File, input: Input) -> Option<watch::Receiver<CopyState>> {
-        if file.length() > MAX_FILE || (input == Input::Plain && file.length() < MIN_FILE) {
+    fn order(&self, file: &File, input: Original) -> Option<watch::Receiver<CopyState>> {
+        if file.length() > MAX_FILE || (input == Original::Plain && file.length() < MIN_FILE) {
             return None;
         }
         let (key, mut entries) = ((file.digest(), input), self.entries.lock());
@@ -99,15 +99,15 @@ impl GzipCache {
     }
 }
 
-fn compress(mut bytes: &[u8], input: Input) -> Option<File> {
+fn compress(mut bytes: &[u8], input: Original) -> Option<File> {
     let length = bytes.len();
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     match input {
-        Input::Plain => io::copy(&mut bytes, &mut gzip).map(drop),
-        Input::Brotli => brotli_decompressor::BrotliDecompress(&mut bytes, &mut gzip),
+        Original::Plain => io::copy(&mut bytes, &mut gzip).map(drop),
+        Original::Brotli => brotli_decompressor::BrotliDecompress(&mut bytes, &mut gzip),
     }
     .ok()?;
-    let copy = gzip.finish().ok().filter(|copy| input == Input::Brotli || copy.len() < length)?;
+    let copy = gzip.finish().ok().filter(|copy| input == Original::Brotli || copy.len() < length)?;
     Some(File::in_memory(copy.into_boxed_slice().into()))
 }
 
@@ -122,7 +122,7 @@ mod tests {
     #[tokio::test]
     async fn visitors_share_one_copy_whether_they_come_together_or_later() {
         let (cache, file) = (GzipCache::default(), text(b'a'));
-        let ask = async || cache.copy(&file, Input::Plain).await.unwrap().read().unwrap();
+        let ask = async || cache.copy(&file, Original::Plain).await.unwrap().read().unwrap();
         let (first, second) = tokio::join!(ask(), ask());
         assert!(first.len() < 100);
         assert_eq!([second.as_ptr(), ask().await.as_ptr()], [first.as_ptr(); 2]);
@@ -132,7 +132,7 @@ mod tests {
     async fn a_file_that_does_not_shrink_has_no_copy() {
         let mut random = fastrand::Rng::with_seed(1);
         let noise = File::in_memory((0..10_000).map(|_| random.u8(..)).collect());
-        assert!(GzipCache::default().copy(&noise, Input::Plain).await.is_none());
+        assert!(GzipCache::default().copy(&noise, Original::Plain).await.is_none());
     }
 
     #[tokio::test]
@@ -140,9 +140,9 @@ mod tests {
         let (cache, disk) = (GzipCache::default(), tempfile::NamedTempFile::new().unwrap());
         let old = File::on_disk(disk.path().into(), 10_000, text(b'a').digest());
         std::fs::write(&disk, text(b'b').read().unwrap()).unwrap();
-        assert!(cache.copy(&old, Input::Plain).await.is_none());
+        assert!(cache.copy(&old, Original::Plain).await.is_none());
         std::fs::write(&disk, text(b'a').read().unwrap()).unwrap();
-        assert!(cache.copy(&old, Input::Plain).await.is_some());
+        assert!(cache.copy(&old, Original::Plain).await.is_some());
     }
 
     #[tokio::test(start_paused = true)]
@@ -151,7 +151,7 @@ mod tests {
         let _held_up = cache.turn.lock().await;
         let order = |letter, length| {
             cache
-                .order(&File::on_disk("unread".into(), length, text(letter).digest()), Input::Plain)
+                .order(&File::on_disk("unread".into(), length, text(letter).digest()), Original::Plain)
                 .is_some()
         };
         assert!(!order(b'a', MAX_FILE + 1));

@@ -15,7 +15,7 @@ use tower_http::services::fs::{self, ServeDir};
 
 use super::file::{Content, File};
 use super::format::{Encoding, Format};
-use super::gzip::{GzipCache, Input};
+use super::gzip::{GzipCache, Original};
 
 /// How long a visitor waits for a smaller copy before being sent the file as it is.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -29,9 +29,9 @@ pub(super) async fn send(
     let format = Format::of(name);
     let input = match format.encoding() {
         // A range is of the file's own bytes.
-        None if !format.is_packed() && !request.contains_key(header::RANGE) => Some(Input::Plain),
+        None if !format.is_packed() && !request.contains_key(header::RANGE) => Some(Original::Plain),
         // Browsers take Brotli only over HTTPS and from localhost.
-        Some(Encoding::Brotli) => Some(Input::Brotli),
+        Some(Encoding::Brotli) => Some(Original::Brotli),
         _ => None,
     };
     let backend =
@@ -74,7 +74,7 @@ async fn serve(backend: Encodings, headers: HeaderMap) -> io::Result<Response> {
 struct Encodings {
     file: File,
     stored: Option<Encoding>,
-    copy: Option<(GzipCache, Input)>,
+    copy: Option<(GzipCache, Original)>,
 }
 
 impl Encodings {
@@ -85,9 +85,9 @@ impl Encodings {
         let (gzip, input) = self.copy.filter(|_| wanted == Some(Encoding::Gzip))?;
         let copy = gzip.copy(&self.file, input);
         match input {
-            Input::Plain => tokio::time::timeout(PATIENCE, copy).await.ok()?,
+            Original::Plain => tokio::time::timeout(PATIENCE, copy).await.ok()?,
             // The file as it is would be of no use to this visitor.
-            Input::Brotli => copy.await,
+            Original::Brotli => copy.await,
         }
     }
 }

@@ -16,7 +16,7 @@ use ring::hmac;
 use super::rescans::Rescans;
 use crate::accounts::is_guest;
 use crate::cluster::Members;
-use crate::lasting::links::{self, Link};
+use crate::lasting::links::{self, AccountLink};
 use crate::random::{hex, random, random_id};
 use crate::store::{self, Expect, Op, Record, RecordKey, Store, json};
 
@@ -31,7 +31,7 @@ const LINK_WAIT: Duration = Duration::from_secs(2);
 
 /// What a token turned out to be.
 #[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum TokenCheck {
     Guest {
         user: String,
         is_of_today: bool,
@@ -45,7 +45,7 @@ pub(super) enum Verdict {
     Unknown,
 }
 
-struct Token<'a> {
+struct GuestToken<'a> {
     user: &'a str,
     key: &'a str,
     day: u64,
@@ -53,7 +53,7 @@ struct Token<'a> {
     signature: Vec<u8>,
 }
 
-impl<'a> Token<'a> {
+impl<'a> GuestToken<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (signed, signature) = text.rsplit_once('.')?;
         let mut parts = signed.splitn(3, '.');
@@ -70,18 +70,18 @@ impl<'a> Token<'a> {
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(hmac::sign(&signer(secret), signed.as_bytes())))
     }
 
-    fn check(&self, secret: &str, today: u64) -> Verdict {
+    fn check(&self, secret: &str, today: u64) -> TokenCheck {
         let is_signed = hmac::verify(&signer(secret), self.signed.as_bytes(), &self.signature).is_ok();
         match is_signed && today.saturating_sub(self.day) <= LIFETIME_DAYS {
-            true => Verdict::Guest { user: self.user.to_owned(), is_of_today: self.day >= today },
-            false => Verdict::Invalid,
+            true => TokenCheck::Guest { user: self.user.to_owned(), is_of_today: self.day >= today },
+            false => TokenCheck::Invalid,
         }
     }
 }
 
 /// Whether this has the form of a guest's token, and so is no other kind.
 pub(super) fn is_guest_token(text: &str) -> bool {
-    Token::parse(text).is_some()
+    GuestToken::parse(text).is_some()
 }
 
 fn signer(secret: &str) -> hmac::Key {
@@ -149,13 +149,13 @@ impl Guests {
     pub(super) fn token_for(&self, user: &str) -> String {
         let keys = self.keys.read();
         let (key, secret) = keys.first_key_value().expect("there is always a key");
-        Token::write(user, key, secret, today())
+        GuestToken::write(user, key, secret, today())
     }
 
-    pub(super) async fn check(&self, token: &str) -> Verdict {
+    pub(super) async fn check(&self, token: &str) -> TokenCheck {
         match self.check_signature(token).await {
-            Verdict::Guest { user, .. } if self.is_known_to_be_linked(&user).await => {
-                Verdict::Linked { user }
+            TokenCheck::Guest { user, .. } if self.is_known_to_be_linked(&user).await => {
+                TokenCheck::Linked { user }
             }
             verdict => verdict,
         }
@@ -169,24 +169,24 @@ impl Guests {
         let Ok(Ok(records)) = tokio::time::timeout(LINK_WAIT, self.store.read(&key)).await else {
             return false;
         };
-        records.iter().flatten().filter_map(Link::parse).any(|link| link.is_final)
+        records.iter().flatten().filter_map(AccountLink::parse).any(|link| link.is_final)
     }
 
-    async fn check_signature(&self, token: &str) -> Verdict {
-        let Some(token) = Token::parse(token) else { return Verdict::Invalid };
+    async fn check_signature(&self, token: &str) -> TokenCheck {
+        let Some(token) = GuestToken::parse(token) else { return TokenCheck::Invalid };
         if let Some(secret) = self.keys.read().get(token.key) {
             return token.check(secret, today());
         }
         if !self.members.store_is_reachable() {
-            return Verdict::Unknown;
+            return TokenCheck::Unknown;
         }
         let rescan =
             async { stored_keys(&*self.store).await.map(|keys| self.keys.write().extend(keys)).is_ok() };
         let is_current = self.rescans.share(rescan).await;
         match self.keys.read().get(token.key) {
             Some(secret) => token.check(secret, today()),
-            None if is_current => Verdict::Invalid,
-            None => Verdict::Unknown,
+            None if is_current => TokenCheck::Invalid,
+            None => TokenCheck::Unknown,
         }
     }
 }
@@ -198,29 +198,29 @@ mod tests {
 
     const KEY: &str = "0123456789ab";
 
-    fn check(token: &str, secret: &str, today: u64) -> Verdict {
-        Token::parse(token).map_or(Verdict::Invalid, |token| token.check(secret, today))
+    fn check(token: &str, secret: &str, today: u64) -> TokenCheck {
+        GuestToken::parse(token).map_or(TokenCheck::Invalid, |token| token.check(secret, today))
     }
 
     #[test]
     fn a_token_is_renewed_after_a_day_and_lasts_for_400() {
         let user = new_guest();
-        let token = Token::write(&user, KEY, "secret", 1000);
-        let guest = |is_of_today| Verdict::Guest { user: user.clone(), is_of_today };
+        let token = GuestToken::write(&user, KEY, "secret", 1000);
+        let guest = |is_of_today| TokenCheck::Guest { user: user.clone(), is_of_today };
         let verdicts = [999, 1000, 1001, 1400, 1401].map(|today| check(&token, "secret", today));
-        assert_eq!(verdicts, [guest(true), guest(true), guest(false), guest(false), Verdict::Invalid]);
+        assert_eq!(verdicts, [guest(true), guest(true), guest(false), guest(false), TokenCheck::Invalid]);
     }
 
     #[test]
     fn a_token_with_any_character_changed_or_from_another_server_is_invalid() {
-        let token = Token::write(&new_guest(), KEY, "secret", 1000);
-        assert_eq!(check(&token, "another", 1000), Verdict::Invalid);
+        let token = GuestToken::write(&new_guest(), KEY, "secret", 1000);
+        assert_eq!(check(&token, "another", 1000), TokenCheck::Invalid);
         for (at, letter) in token.char_indices() {
             let changed =
                 format!("{}{}{}", &token[..at], if letter == '1' { '2' } else { '1' }, &token[at + 1..]);
             assert_eq!(
                 [check(&changed, "secret", 1000), check(&token[..at], "secret", 1000)],
-                [Verdict::Invalid, Verdict::Invalid]
+                [TokenCheck::Invalid, TokenCheck::Invalid]
             );
         }
     }

@@ -19,7 +19,7 @@ use tickwire_room::Identity;
 
 pub(crate) use self::admin_token::AdminToken;
 pub(crate) use self::guests::Guests;
-use self::guests::{Verdict, is_guest_token};
+use self::guests::{TokenCheck, is_guest_token};
 use self::jwt::Verifier;
 use crate::accounts::{is_guest, new_guest};
 use crate::error::ServerError;
@@ -116,12 +116,12 @@ impl Auth {
         address: Option<IpAddr>,
     ) -> Result<SignIn, Close> {
         let (guest, known, needs_token) = match self.guests.check(&guest_token.unwrap_or_default()).await {
-            Verdict::Guest { user, is_of_today } => (user.clone(), Some(user), !is_of_today),
+            TokenCheck::Guest { user, is_of_today } => (user.clone(), Some(user), !is_of_today),
             // A client that signs in with it missed the link's end, and is told by its being repeated.
-            Verdict::Linked { user } => (new_guest(), Some(user), true),
-            Verdict::Invalid => (new_guest(), None, true),
+            TokenCheck::Linked { user } => (new_guest(), Some(user), true),
+            TokenCheck::Invalid => (new_guest(), None, true),
             // They play as somebody else for now, and keep a token that may well be good.
-            Verdict::Unknown => (new_guest(), None, false),
+            TokenCheck::Unknown => (new_guest(), None, false),
         };
         let identity = self.identify(Login { game, token, address, guest: guest.clone() }).await?;
         let is_account = !identity.guest && !["", Identity::ADMIN, &guest].contains(&identity.user.as_str());
@@ -147,14 +147,16 @@ impl Auth {
             };
         }
         match self.guests.check(token).await {
-            Verdict::Guest { user, .. } => {
+            TokenCheck::Guest { user, .. } => {
                 self.identify(Login { game, token: None, address, guest: user }).await
             }
-            Verdict::Linked { .. } => {
+            TokenCheck::Linked { .. } => {
                 unauthorized("the guest has been linked to an account; sign in to that")
             }
-            Verdict::Invalid => unauthorized("the guest's token has expired, or is not this server's"),
-            Verdict::Unknown => Err(Close::new(CloseCode::Unavailable, "the server cannot reach its store")),
+            TokenCheck::Invalid => unauthorized("the guest's token has expired, or is not this server's"),
+            TokenCheck::Unknown => {
+                Err(Close::new(CloseCode::Unavailable, "the server cannot reach its store"))
+            }
         }
     }
 

@@ -29,7 +29,7 @@ use super::group_commit::GroupCommit;
 use super::sending::{Recipient, Sender, Sent};
 use super::{
     BULK_DEADLINE, Change, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListingPage, LogTail, LogVersion,
-    Member, Membership, NodeRecord, Result, RoomKey, Store, Takeover, Term, Write, WriteOutcome,
+    Membership, NodeRecord, OwnNode, Result, RoomKey, RoomWrite, Store, Takeover, Term, WriteOutcome,
     local_ip_towards, milliseconds, ownership, parse_all, signed,
 };
 
@@ -84,7 +84,11 @@ pub(super) struct PostgresStore {
 
 impl PostgresStore {
     /// Connects on first use.
-    pub fn new(url: &str, schema: &str, Member { node, lease, expiry, subscriber }: Member) -> Result<Self> {
+    pub fn new(
+        url: &str,
+        schema: &str,
+        OwnNode { node, lease, expiry, subscriber }: OwnNode,
+    ) -> Result<Self> {
         setup::check_schema(schema)?;
         let (mut config, tls) = url::parse(url)?;
         // Other nodes find this one's transactions by the name.
@@ -163,7 +167,7 @@ impl Store for PostgresStore {
         Ok(rows.iter().map(|row| unescape(row.get(0))).collect())
     }
 
-    async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>> {
+    async fn write(&self, writes: Arc<[RoomWrite]>) -> Result<Vec<WriteOutcome>> {
         self.sender.send(self, &writes).await
     }
 

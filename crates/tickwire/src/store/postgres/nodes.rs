@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use super::pool::Parameters;
 use super::text::escape;
 use super::{BULK_DEADLINE, PostgresStore, signed};
-use crate::store::ownership::{Handed, Handover, Lease, MISSING_FOR, Registry, Standing, VANISHED_FOR};
+use crate::store::ownership::{Handed, Handover, MISSING_FOR, NodeLease, Registry, Standing, VANISHED_FOR};
 use crate::store::{
-    Checkpoint, Membership, NodeRecord, Result, RoomKey, TOMBSTONE, json, milliseconds, parse_all,
+    Membership, NodeRecord, Result, RoomKey, StoredCheckpoint, TOMBSTONE, json, milliseconds, parse_all,
 };
 
 /// Whether no node has renewed its lease, or left, within half of one. `$1` is the length of a lease.
@@ -155,7 +155,7 @@ impl Registry for PostgresStore {
         let row = self.only(&rows)?;
         let lease = |column: usize| {
             let left = row.get::<_, Option<i64>>(column).filter(|&left| left > 0)?;
-            Some(Lease { left: left.cast_unsigned(), node: row.get(column + 1) })
+            Some(NodeLease { left: left.cast_unsigned(), node: row.get(column + 1) })
         };
         Ok(Standing {
             now: row.get::<_, i64>(0).cast_unsigned(),
@@ -204,7 +204,8 @@ impl Registry for PostgresStore {
             None => Handed::Changed,
             Some(row) if !row.get::<_, bool>(1) => Handed::OverQuota,
             Some(row) => {
-                let checkpoint = |bytes| Checkpoint { bytes, is_final: row.get(3), expired: row.get(4) };
+                let checkpoint =
+                    |bytes| StoredCheckpoint { bytes, is_final: row.get(3), expired: row.get(4) };
                 Handed::Over(row.get::<_, Option<Vec<u8>>>(2).map(checkpoint))
             }
         })

@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use super::pool::{Failure, Outcome, Pipeline};
 use super::text::{escape, unescape};
 use crate::store::sending::Sent;
-use crate::store::{Change, RoomKey, Write, WriteOutcome, json, milliseconds, signed};
+use crate::store::{Change, RoomKey, RoomWrite, WriteOutcome, json, milliseconds, signed};
 
 /// A room that has no row, and is older than the last that was taken from this node, was taken too and has ended.
 const MAKE_ROWS: &str = "
@@ -68,7 +68,7 @@ pub(super) struct Keys<'a> {
 }
 
 impl<'a> Keys<'a> {
-    pub fn of(writes: impl Iterator<Item = &'a Write>) -> Self {
+    pub fn of(writes: impl Iterator<Item = &'a RoomWrite>) -> Self {
         let mut keys = Self::default();
         writes.for_each(|write| keys.push(&write.key));
         keys
@@ -120,7 +120,7 @@ struct Listings<'a> {
 }
 
 /// The rows as they were locked, and the changes to them. A room is changed at most once.
-pub(super) struct Rooms<'a> {
+pub(super) struct LockedRooms<'a> {
     locked: HashMap<RoomKey, &'a Row>,
     node: &'a str,
     expiry: Duration,
@@ -130,7 +130,7 @@ pub(super) struct Rooms<'a> {
     listed: Listings<'a>,
 }
 
-impl<'a> Rooms<'a> {
+impl<'a> LockedRooms<'a> {
     pub fn new(rows: &'a [Row], node: &'a str, expiry: Duration) -> Self {
         let locked =
             rows.iter().map(|row| (RoomKey { game: unescape(row.get(0)), id: unescape(row.get(1)) }, row));
@@ -158,7 +158,7 @@ impl<'a> Rooms<'a> {
     }
 
     pub fn change(&mut self, &Sent { write, with_whole }: &Sent<'a>) {
-        let (Write { key, change, .. }, updates) = (write, &mut self.updates);
+        let (RoomWrite { key, change, .. }, updates) = (write, &mut self.updates);
         let (saved, was_stored) = (change.saved(), self.locked[key].get(7));
         updates.keys.push(key);
         updates.epochs.push(signed(write.epoch));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::ops::{self, Ledger};
 use super::pool::{Endpoint, Failure, Outcome, Pipeline, Pool, Session};
-use super::rooms::{self, Rooms};
+use super::rooms::{self, LockedRooms};
 use crate::store::sending::Sent;
 use crate::store::{Op, Result, TOMBSTONE, WriteOutcome, milliseconds, signed};
 
@@ -106,7 +106,7 @@ impl Writer {
         let answers = reads.run(session).await?;
         let rows = |place: Option<usize>| place.map_or(&[][..], |place| &answers[place]);
 
-        let mut rooms = Rooms::new(rows(room_rows), &self.node, self.expiry);
+        let mut rooms = LockedRooms::new(rows(room_rows), &self.node, self.expiry);
         let mut ledger = Ledger::new(&op_keys, rows(record_rows), rows(score_rows));
         let receipts: HashSet<i64> = rows(receipt_rows).iter().map(|row| row.get(0)).collect();
         let (mut outcomes, mut applied) = (Vec::new(), Vec::new());

@@ -38,12 +38,13 @@ use redis::{
 };
 
 use self::connection::RedisConnection;
-use super::ownership::{self, Handed, Handover, Lease, MISSING_FOR, Registry, Standing, VANISHED_FOR};
+use super::ownership::{self, Handed, Handover, MISSING_FOR, NodeLease, Registry, Standing, VANISHED_FOR};
 use super::sending::{Recipient, Sender, Sent};
 use super::{
-    BULK_DEADLINE, Change, Checkpoint, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListedRoom, ListingPage,
-    LogTail, LogVersion, Member, Membership, NodeRecord, Result, RoomKey, Store, StoreError, TOMBSTONE,
-    Takeover, Term, Write, WriteOutcome, json, local_ip_towards, milliseconds, parse_all,
+    BULK_DEADLINE, Change, Claim, ClaimRequest, DUE_AGAIN, DUE_AT_ONCE, ListedRoom, ListingPage, LogTail,
+    LogVersion, Membership, NodeRecord, OwnNode, Result, RoomKey, RoomWrite, Store, StoreError,
+    StoredCheckpoint, TOMBSTONE, Takeover, Term, WriteOutcome, json, local_ip_towards, milliseconds,
+    parse_all,
 };
 
 macro_rules! script {
@@ -88,7 +89,11 @@ pub(super) struct RedisStore {
 
 impl RedisStore {
     /// Connects on first use.
-    pub fn new(url: &str, prefix: &str, Member { node, lease, expiry, subscriber }: Member) -> Result<Self> {
+    pub fn new(
+        url: &str,
+        prefix: &str,
+        OwnNode { node, lease, expiry, subscriber }: OwnNode,
+    ) -> Result<Self> {
         // The URL may hold a password, so no message repeats it.
         let invalid = |error| {
             StoreError(format!("--redis must be like redis://HOST:PORT or rediss://:PASSWORD@HOST: {error}"))
@@ -224,7 +229,7 @@ impl Store for RedisStore {
         invoke(&self.control, call.arg(DUE_AT_ONCE).arg(milliseconds(DUE_AGAIN))).await
     }
 
-    async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>> {
+    async fn write(&self, writes: Arc<[RoomWrite]>) -> Result<Vec<WriteOutcome>> {
         self.sender.send(self, &writes).await
     }
 
@@ -271,7 +276,7 @@ impl Registry for RedisStore {
         let (now, room, has_own_lease, owners, candidates, owner_is_remembered, is_healing) = answer;
         let (owner, epoch, is_stored, checkpoint) = room;
         let [owners_lease, candidates_lease] =
-            [owners, candidates].map(|held| held.map(|(left, node)| Lease { left, node }));
+            [owners, candidates].map(|held| held.map(|(left, node)| NodeLease { left, node }));
         Ok(Standing {
             now,
             owner,
@@ -299,7 +304,7 @@ impl Registry for RedisStore {
         let (outcome, bytes, is_final, expired): (String, Option<Vec<u8>>, bool, bool) =
             invoke(&self.control, &call).await?;
         Ok(match outcome.as_str() {
-            "over" => Handed::Over(bytes.map(|bytes| Checkpoint { bytes, is_final, expired })),
+            "over" => Handed::Over(bytes.map(|bytes| StoredCheckpoint { bytes, is_final, expired })),
             "full" => Handed::Full,
             "over-quota" => Handed::OverQuota,
             _ => Handed::Changed,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::listings::Listings;
 use super::tables::Lifetime;
-use crate::store::{Change, LogTail, Result, RoomKey, TOMBSTONE, Write, WriteOutcome};
+use crate::store::{Change, LogTail, Result, RoomKey, RoomWrite, TOMBSTONE, WriteOutcome};
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -41,7 +41,7 @@ impl Memory {
     }
 
     /// The outcome of a write whose ops must not be applied, since they have been or their room has moved on.
-    pub fn foregone(&self, Write { key, epoch, sequence, ops, .. }: &Write) -> Option<WriteOutcome> {
+    pub fn foregone(&self, RoomWrite { key, epoch, sequence, ops, .. }: &RoomWrite) -> Option<WriteOutcome> {
         let rooms = self.games.get(&key.game).filter(|_| !ops.is_empty())?;
         let (last_epoch, last_sequence) = rooms.applied.get(&key.id).copied().unwrap_or_default();
         if last_epoch == *epoch && last_sequence >= *sequence {
@@ -51,7 +51,7 @@ impl Memory {
     }
 
     /// Call it as soon as a write is committed, since its caller may yet be told of a failure.
-    pub fn note_applied(&mut self, Write { key, epoch, sequence, ops, .. }: &Write) {
+    pub fn note_applied(&mut self, RoomWrite { key, epoch, sequence, ops, .. }: &RoomWrite) {
         if !ops.is_empty() {
             self.game(&key.game).applied.insert(key.id.clone(), (*epoch, *sequence));
         }
@@ -60,7 +60,7 @@ impl Memory {
     /// Takes in a write, whether or not it reached the disk.
     pub fn note_write(
         &mut self,
-        write: &Write,
+        write: &RoomWrite,
         on_disk: Result<WriteOutcome>,
         expiry: Duration,
     ) -> WriteOutcome {
@@ -95,7 +95,7 @@ impl GameRooms {
         };
     }
 
-    fn note_write(&mut self, write: &Write, on_disk: Result<()>, expiry: Duration) -> WriteOutcome {
+    fn note_write(&mut self, write: &RoomWrite, on_disk: Result<()>, expiry: Duration) -> WriteOutcome {
         let id = &write.key.id;
         let is_owner = self.owned.get(id) == Some(&write.epoch);
         if let Some(lifetime) = Lifetime::of(write, expiry).filter(|_| on_disk.is_ok()) {

@@ -28,8 +28,8 @@ pub(super) use self::snapshot::{is_outdated, snapshot};
 use super::group_commit::GroupCommit;
 use super::{
     Change, Claim, ClaimRequest, Creation, DUE_AGAIN, DUE_AT_ONCE, ListingPage, LogTail, LogVersion,
-    Membership, NodeRecord, Op, Record, RecordKey, RecordStore, Result, RoomKey, Score, ScoreStore, Store,
-    StoreError, Takeover, Term, Write, WriteOutcome, milliseconds, unix_milliseconds,
+    Membership, NodeRecord, Op, Record, RecordKey, RecordStore, Result, RoomKey, RoomWrite, Score,
+    ScoreStore, Store, StoreError, Takeover, Term, WriteOutcome, milliseconds, unix_milliseconds,
 };
 
 pub(crate) struct SqliteStore {
@@ -108,7 +108,7 @@ fn commit_apart<T, O: Clone>(
 /// Commits the writes that are neither repeated nor refused, or fails and commits none.
 fn write_all(
     database: &mut Connection,
-    writes: &[&Write],
+    writes: &[&RoomWrite],
     memory: &Mutex<Memory>,
     expiry: Duration,
 ) -> rusqlite::Result<Vec<WriteOutcome>> {
@@ -213,13 +213,14 @@ impl Store for SqliteStore {
         Ok(ids)
     }
 
-    async fn write(&self, writes: Arc<[Write]>) -> Result<Vec<WriteOutcome>> {
-        let needs_disk = |write: &&Write| !matches!(write.change, Change::List(_)) || !write.ops.is_empty();
+    async fn write(&self, writes: Arc<[RoomWrite]>) -> Result<Vec<WriteOutcome>> {
+        let needs_disk =
+            |write: &&RoomWrite| !matches!(write.change, Change::List(_)) || !write.ops.is_empty();
         let mut written = Vec::new().into_iter();
         if writes.iter().any(|write| needs_disk(&write)) {
             let (writes, memory, expiry) = (writes.clone(), self.memory.clone(), self.expiry);
             let job = move |database: &mut Database| {
-                let writes: Vec<&Write> = writes.iter().filter(needs_disk).collect();
+                let writes: Vec<&RoomWrite> = writes.iter().filter(needs_disk).collect();
                 commit_apart(database, &writes, &|database, writes| {
                     write_all(database, writes, &memory, expiry)
                 })

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 
-use crate::store::{Change, Checkpoint, RoomKey, Write, milliseconds, unix_milliseconds};
+use crate::store::{Change, RoomKey, RoomWrite, StoredCheckpoint, milliseconds, unix_milliseconds};
 
 /// Version 2 added `increments`, `records` and `scores`.
 pub(super) const FORMAT: u32 = 2;
@@ -49,7 +49,7 @@ pub(super) struct Lifetime {
 }
 
 impl Lifetime {
-    pub fn of(write: &Write, expiry: Duration) -> Option<Self> {
+    pub fn of(write: &RoomWrite, expiry: Duration) -> Option<Self> {
         let saved = write.change.saved()?;
         let expires = (!write.persistent).then(|| unix_milliseconds() + milliseconds(expiry + saved.margin));
         Some(Self { expires, unfinished: saved.unfinished })
@@ -105,13 +105,16 @@ pub(super) fn catalogue(database: &Connection) -> Result<Vec<(RoomKey, Lifetime)
 pub(super) fn read(
     database: &Connection,
     RoomKey { game, id }: &RoomKey,
-) -> Result<Option<(u64, Checkpoint)>> {
+) -> Result<Option<(u64, StoredCheckpoint)>> {
     let select = format!(
         "SELECT max(CAST(epoch AS INTEGER), 0), is_final IS TRUE, (expires < ?) IS TRUE, {CHECKPOINT}
         FROM rooms WHERE game = ? AND id = ?"
     );
     let read = |row: &Row<'_>| {
-        Ok((row.get(0)?, Checkpoint { is_final: row.get(1)?, expired: row.get(2)?, bytes: row.get(3)? }))
+        Ok((
+            row.get(0)?,
+            StoredCheckpoint { is_final: row.get(1)?, expired: row.get(2)?, bytes: row.get(3)? },
+        ))
     };
     database.prepare_cached(&select)?.query_row(params![unix_milliseconds(), game, id], read).optional()
 }
@@ -130,8 +133,8 @@ pub(super) fn set_aside(database: &Connection, game: &str, id: &str) -> Result<(
 }
 
 /// Makes a write's change to its room.
-pub(super) fn write(database: &Connection, write: &Write, expiry: Duration) -> Result<()> {
-    let Write { key: RoomKey { game, id }, epoch, change, .. } = write;
+pub(super) fn write(database: &Connection, write: &RoomWrite, expiry: Duration) -> Result<()> {
+    let RoomWrite { key: RoomKey { game, id }, epoch, change, .. } = write;
     let execute =
         |statement, params: &[&dyn rusqlite::ToSql]| database.prepare_cached(statement)?.execute(params);
     let forget_increment = || execute("DELETE FROM increments WHERE game = ? AND id = ?", params![game, id]);

@@ -7,8 +7,12 @@ use super::*;
 async fn fill(fixture: &Fixture) {
     fixture.put_away("waiting/@1", with_increment(1, b"\0whole", b"+increment")).await;
     fixture.put_away("unfinished", Saved { unfinished: true, ..saved(b"two") }).await;
-    let world =
-        Write::new(key("world"), fixture.open("world").await.0, true, Change::Checkpoint(saved(b"three")));
+    let world = RoomWrite::new(
+        key("world"),
+        fixture.open("world").await.0,
+        true,
+        Change::Checkpoint(saved(b"three")),
+    );
     fixture.put_away("bad@2", saved(b"damaged")).await;
     fixture.write([world, write("bad@2", fixture.open("bad@2").await.0, Change::SetAside)]).await;
     let heroes =

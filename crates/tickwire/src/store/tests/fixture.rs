@@ -47,8 +47,8 @@ static POSTGRES: std::sync::LazyLock<(String, Child)> = std::sync::LazyLock::new
     )
 });
 
-pub(super) fn member(node: &str, lease: Duration, expiry: Duration) -> Member {
-    Member { node: node.into(), lease, expiry, subscriber: Arc::new(|_| ()) }
+pub(super) fn member(node: &str, lease: Duration, expiry: Duration) -> OwnNode {
+    OwnNode { node: node.into(), lease, expiry, subscriber: Arc::new(|_| ()) }
 }
 
 pub(super) fn record(id: &str) -> NodeRecord {
@@ -63,8 +63,8 @@ pub(super) fn saved(bytes: &[u8]) -> Saved {
     Saved::whole(bytes)
 }
 
-pub(super) fn write(id: &str, epoch: u64, change: Change) -> Write {
-    Write::new(key(id), epoch, false, change)
+pub(super) fn write(id: &str, epoch: u64, change: Change) -> RoomWrite {
+    RoomWrite::new(key(id), epoch, false, change)
 }
 
 pub(super) fn claim_request<'a>(key: &'a RoomKey, node: &'a str, cleared: &'a [String]) -> ClaimRequest<'a> {
@@ -195,7 +195,7 @@ impl Fixture {
         rusqlite::Connection::open(self.folder.path().join("rooms.sqlite")).unwrap()
     }
 
-    pub async fn open(&self, id: &str) -> (u64, Option<Checkpoint>) {
+    pub async fn open(&self, id: &str) -> (u64, Option<StoredCheckpoint>) {
         let (Claim::Won { epoch, checkpoint }, _) =
             self.store.claim(claim_request(&key(id), "a", &[])).await.unwrap()
         else {
@@ -204,7 +204,7 @@ impl Fixture {
         (epoch, checkpoint)
     }
 
-    pub async fn write<const N: usize>(&self, writes: [Write; N]) -> Vec<WriteOutcome> {
+    pub async fn write<const N: usize>(&self, writes: [RoomWrite; N]) -> Vec<WriteOutcome> {
         self.store.write(Arc::new(writes)).await.unwrap()
     }
 

@@ -79,7 +79,7 @@ async fn what_redis_would_let_expire_is_swept_away_and_nothing_else() {
     fixture.write([write("ended", 1, Change::Remove)]).await;
     let (gone, listed) = (fixture.other_node("gone", LEASE), Change::List(Some(ListedRoom::default())));
     gone.heartbeat(&record("gone"), &[]).await.unwrap();
-    gone.write(Arc::new([Write { ops: vec![put_due("ann", None)], ..write("listed", 1, listed) }]))
+    gone.write(Arc::new([RoomWrite { ops: vec![put_due("ann", None)], ..write("listed", 1, listed) }]))
         .await
         .unwrap();
     gone.append_log("log", &LogVersion::default(), &LogVersion::anew(), "line".into()).await.unwrap();

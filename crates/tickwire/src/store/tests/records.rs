@@ -237,7 +237,7 @@ async fn a_score_is_deleted_only_if_it_is_as_expected() {
 async fn a_write_that_conflicts_changes_nothing_and_takes_no_other_with_it() {
     for fixture in Fixture::all(EXPIRY).await {
         let [a, b, c] = [fixture.open("a").await.0, fixture.open("b").await.0, fixture.open("c").await.0];
-        let with = |id, epoch, change, ops: &[Op]| Write { ops: ops.into(), ..write(id, epoch, change) };
+        let with = |id, epoch, change, ops: &[Op]| RoomWrite { ops: ops.into(), ..write(id, epoch, change) };
         let writes = [
             with("a", a, Change::Checkpoint(saved(b"a")), &[put("ann", Expect::Absent, "a", "1")]),
             with(
@@ -267,7 +267,7 @@ async fn a_repeated_write_applies_nothing_twice_and_one_of_an_old_epoch_nothing_
         for (total, change) in (1..).zip(changes) {
             let ops =
                 vec![put(&total.to_string(), Expect::Absent, "", "0"), score("b", "ann", 1, ScoreRule::Sum)];
-            let write = Write { ops, ..write("a", fixture.open("a").await.0, change) };
+            let write = RoomWrite { ops, ..write("a", fixture.open("a").await.0, change) };
             for _ in 0..3 {
                 assert_eq!(fixture.write([write.clone()]).await, [WriteOutcome::Stored]);
             }
@@ -275,7 +275,7 @@ async fn a_repeated_write_applies_nothing_twice_and_one_of_an_old_epoch_nothing_
         }
         fixture.put_away("b", saved(b"one")).await;
         let [old, _] = [fixture.open("b").await.0, fixture.open("b").await.0];
-        let late = Write { ops: vec![put_due("late", None)], ..write("b", old, Change::Remove) };
+        let late = RoomWrite { ops: vec![put_due("late", None)], ..write("b", old, Change::Remove) };
         assert_eq!(fixture.write([late]).await, [WriteOutcome::Superseded]);
         assert!(fixture.hero("late").await.is_none() && fixture.checkpoint("b").await.is_some());
     }
@@ -287,7 +287,7 @@ async fn a_full_batch_of_rooms_and_records_is_stored() {
         let mut writes = Vec::new();
         for room in (0..256).map(|room: u32| room.to_string()) {
             let ops = (0..20).map(|seat| put(&format!("{room}/{seat}"), Expect::Absent, "", "{}")).collect();
-            writes.push(Write { ops, ..write(&room, 1, Change::Checkpoint(saved(b"one"))) });
+            writes.push(RoomWrite { ops, ..write(&room, 1, Change::Checkpoint(saved(b"one"))) });
         }
         assert_eq!(fixture.store.write(writes.into()).await.unwrap(), vec![WriteOutcome::Stored; 256]);
         assert_eq!(fixture.store.scan("hero", "", usize::MAX).await.unwrap().len(), 5120);

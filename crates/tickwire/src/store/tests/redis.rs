@@ -72,7 +72,7 @@ async fn a_key_of_the_wrong_type_fails_a_write_before_any_of_it_is_applied() {
         fixture.ask(&["SET", spoilt, "text"]);
         let ops = vec![score("b", "ann", 1, ScoreRule::Sum), put("ann", Expect::Absent, "", "0")];
         let outcome =
-            fixture.write([Write { ops, ..write("a", epoch, Change::Checkpoint(saved(b"one"))) }]).await;
+            fixture.write([RoomWrite { ops, ..write("a", epoch, Change::Checkpoint(saved(b"one"))) }]).await;
         assert!(
             matches!(&outcome[0], WriteOutcome::Failed(error) if error.0.contains(spoilt)),
             "{outcome:?}"
@@ -90,7 +90,10 @@ async fn no_record_score_or_receipt_can_be_evicted() {
     let fixture = Fixture::redis(EXPIRY).await;
     let ops = vec![put_due("ann", Some(Duration::ZERO)), score("b", "ann", 1, ScoreRule::Sum)];
     fixture
-        .write([Write { ops, ..write("a", fixture.open("a").await.0, Change::Checkpoint(saved(b"one"))) }])
+        .write([RoomWrite {
+            ops,
+            ..write("a", fixture.open("a").await.0, Change::Checkpoint(saved(b"one")))
+        }])
         .await;
     let keys = fixture.answer::<Vec<String>>(&["KEYS", "*"]).len();
     fixture.ask(&["CONFIG", "SET", "maxmemory-policy", "volatile-lru", "maxmemory", "1"]);

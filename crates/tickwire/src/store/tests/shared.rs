@@ -151,9 +151,9 @@ async fn a_write_whose_answer_was_lost_counts_once_though_its_room_is_long_forgo
         let ops = vec![score("b", "ann", 1, ScoreRule::Sum)];
         // The first of these also connects.
         let warm_up =
-            Write { ops: vec![score("b", "bo", 1, ScoreRule::Sum)], ..write("b", 1, Change::Remove) };
+            RoomWrite { ops: vec![score("b", "bo", 1, ScoreRule::Sum)], ..write("b", 1, Change::Remove) };
         fixture.write([warm_up]).await;
-        let last = Write { ops, ..write("a", fixture.open("a").await.0, Change::Remove) };
+        let last = RoomWrite { ops, ..write("a", fixture.open("a").await.0, Change::Remove) };
         // The caller gives up after the store has committed, and before it has had the answer.
         let mut lost = fixture.store.write(Arc::new([last.clone()]));
         while fixture.total("ann").await == 0 {
@@ -176,7 +176,7 @@ async fn the_receipts_of_answered_writes_do_not_pile_up() {
         let epoch = fixture.open("a").await.0;
         for _ in 0..5 {
             fixture
-                .write([Write {
+                .write([RoomWrite {
                     ops: vec![put_due("ann", None)],
                     ..write("a", epoch, Change::Checkpoint(saved(b"one")))
                 }])
@@ -195,7 +195,7 @@ async fn a_message_of_any_length_reaches_the_other_nodes_whole() {
     for fixture in Fixture::shared(EXPIRY).await {
         let (heard, mut messages) = tokio::sync::mpsc::unbounded_channel();
         let subscriber = Arc::new(move |message: &[u8]| drop(heard.send(message.to_vec())));
-        let listener = fixture.location.open(Member { subscriber, ..member("b", LEASE, EXPIRY) }).unwrap();
+        let listener = fixture.location.open(OwnNode { subscriber, ..member("b", LEASE, EXPIRY) }).unwrap();
         listener.heartbeat(&record("b"), &[]).await.unwrap();
         for length in [0, 1, 5850, 5851, 200_000] {
             let [one, two] = [0, 255].map(|byte| vec![byte; length]);

@@ -41,8 +41,10 @@ async fn while_sqlite_cannot_be_written_all_else_works_and_the_writes_can_be_rep
 async fn a_room_whose_last_write_has_ops_does_not_seem_to_have_ended_until_they_are_stored() {
     let fixture = Fixture::sqlite(EXPIRY);
     fixture.put_away("a", saved(b"one")).await;
-    let last =
-        Write { ops: vec![put_due("ann", None)], ..write("a", fixture.open("a").await.0, Change::Remove) };
+    let last = RoomWrite {
+        ops: vec![put_due("ann", None)],
+        ..write("a", fixture.open("a").await.0, Change::Remove)
+    };
     let other_program = fixture.database();
     other_program.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert!(matches!(fixture.write([last.clone()]).await[..], [WriteOutcome::Failed(_)]));

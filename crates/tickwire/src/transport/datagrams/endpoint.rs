@@ -14,10 +14,10 @@ use tickwire_webtransport::quic::{
 use tickwire_webtransport::{Session, SessionEvent, server_endpoint};
 
 use super::certificates::Certificates;
-use super::handshakes::{self, Handshakes, Place};
+use super::handshakes::{self, HandshakePlace, Handshakes};
 use super::offers::Offers;
 use super::player::{Player, clock};
-use super::socket::{Envelope, Inbox, Socket};
+use super::socket::{Addressing, ReceiveBuffer, Socket};
 
 /// While there is traffic, the thread sleeps this long between reads instead of waking for each packet.
 const NAP: Duration = Duration::from_millis(1);
@@ -26,13 +26,13 @@ const SWEEP_EVERY: Duration = Duration::from_millis(10);
 const ROTATION_CHECK: Duration = Duration::from_secs(60);
 
 /// Stops the thread when it is dropped.
-pub(super) struct Running {
+pub(super) struct EndpointThread {
     is_stopping: Arc<AtomicBool>,
     waker: mio::Waker,
     thread: Option<thread::JoinHandle<()>>,
 }
 
-impl Drop for Running {
+impl Drop for EndpointThread {
     fn drop(&mut self) {
         self.is_stopping.store(true, Relaxed);
         if let (Ok(()), Some(thread)) = (self.waker.wake(), self.thread.take()) {
@@ -45,7 +45,7 @@ pub(super) fn start(
     mut socket: Socket,
     offers: Arc<Offers>,
     connections_per_address: usize,
-) -> io::Result<(Arc<Socket>, Running)> {
+) -> io::Result<(Arc<Socket>, EndpointThread)> {
     let (poll, certificates) = (Poll::new()?, Certificates::new(SystemTime::now())?);
     socket.register(poll.registry(), Token(0))?;
     offers.set_certificates(certificates.hashes());
@@ -67,14 +67,14 @@ pub(super) fn start(
             tracing::error!("UDP has failed: {error}; players will use WebSocket alone");
         }
     })?;
-    Ok((socket, Running { is_stopping, waker, thread: Some(thread) }))
+    Ok((socket, EndpointThread { is_stopping, waker, thread: Some(thread) }))
 }
 
 /// A connection that has yet to name a player.
 struct Stranger {
     session: Box<Session>,
     deadline: Instant,
-    place: Place,
+    place: HandshakePlace,
 }
 
 impl Stranger {
@@ -98,7 +98,7 @@ struct Endpoint {
 impl Endpoint {
     fn run(mut self, mut poll: Poll, is_stopping: &AtomicBool) -> io::Result<()> {
         let (mut events, mut inbox, socket) =
-            (Events::with_capacity(2), Inbox::default(), self.socket.clone());
+            (Events::with_capacity(2), ReceiveBuffer::default(), self.socket.clone());
         let (mut sweep_at, mut had_traffic) = (Instant::now(), false);
         while !is_stopping.load(Relaxed) {
             let may_have_more = socket.receive(&mut inbox, |envelope, packet| {
@@ -142,7 +142,7 @@ impl Endpoint {
         Ok(())
     }
 
-    fn receive(&mut self, Envelope { peer, own_ip, ecn }: Envelope, packet: &[u8]) {
+    fn receive(&mut self, Addressing { peer, own_ip, ecn }: Addressing, packet: &[u8]) {
         let now = Instant::now();
         self.scratch.clear();
         let response = match self.quic.handle(now, peer, own_ip, ecn, packet.into(), &mut self.scratch) {

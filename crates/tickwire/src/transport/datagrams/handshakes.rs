@@ -17,21 +17,21 @@ const MAX_AT_ONCE_PER_ADDRESS: usize = 32;
 const PERIOD: Duration = Duration::from_secs(30);
 
 /// A place among the handshakes, which is given back when it is dropped.
-pub(super) struct Place {
+pub(super) struct HandshakePlace {
     places: Arc<Mutex<Places<Arc<()>>>>,
     source: IpAddr,
     turn: Turn,
     entry: Weak<()>,
 }
 
-impl Place {
+impl HandshakePlace {
     /// Whether it has been given to another.
     pub fn is_lost(&self) -> bool {
         self.entry.strong_count() == 0
     }
 }
 
-impl Drop for Place {
+impl Drop for HandshakePlace {
     fn drop(&mut self) {
         self.places.lock().remove(self.source, self.turn);
     }
@@ -50,7 +50,7 @@ impl Handshakes {
 
     /// The address has been proven. When all places are taken, it gets the oldest of the address that holds the most. That one is
     /// refused instead, so that a crowd behind one address does not cut its own handshakes short.
-    pub fn admit(&mut self, address: IpAddr) -> Option<Place> {
+    pub fn admit(&mut self, address: IpAddr) -> Option<HandshakePlace> {
         let (source, mut places) = (source(address), self.places.lock());
         let held = places.held_by(source);
         let loser = places.greediest().filter(|_| places.count() >= MAX_AT_ONCE);
@@ -65,7 +65,7 @@ impl Handshakes {
         }
         let kept = Arc::new(());
         let entry = Arc::downgrade(&kept);
-        Some(Place { places: self.places.clone(), source, turn: places.insert(source, kept), entry })
+        Some(HandshakePlace { places: self.places.clone(), source, turn: places.insert(source, kept), entry })
     }
 }
 
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn one_public_address_cannot_take_the_places_of_others() {
         let mut handshakes = Handshakes::new(20);
-        let mut fill = |address: &str| -> Vec<Place> {
+        let mut fill = |address: &str| -> Vec<HandshakePlace> {
             std::iter::from_fn(|| handshakes.admit(address.parse().unwrap())).collect()
         };
         assert_eq!(fill("203.0.113.1").len(), MAX_AT_ONCE_PER_ADDRESS);

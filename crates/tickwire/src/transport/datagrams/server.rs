@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use super::endpoint::{self, Running};
+use super::endpoint::{self, EndpointThread};
 use super::offers::Offers;
 use super::socket::Socket;
 use crate::options::Options;
@@ -21,7 +21,7 @@ pub(crate) struct DatagramServer {
     /// Where players are sent. An empty host and a port of 0 stand for the WebSocket's.
     host: String,
     port: u16,
-    _endpoint: Running,
+    _endpoint: EndpointThread,
 }
 
 impl DatagramServer {

@@ -21,7 +21,7 @@ const KERNEL_BUFFER: usize = 8 << 20;
 
 /// A packet's other end, and what the IP layer adds.
 #[derive(Clone, Copy)]
-pub(super) struct Envelope {
+pub(super) struct Addressing {
     pub peer: SocketAddr,
     pub own_ip: Option<IpAddr>,
     pub ecn: Option<quic::EcnCodepoint>,
@@ -31,13 +31,13 @@ pub(super) struct Socket {
     socket: mio::net::UdpSocket,
     state: UdpSocketState,
     address: SocketAddr,
-    simulation: Option<Mutex<Simulation>>,
+    simulation: Option<Mutex<SimulatedFaults>>,
 }
 
 /// Space for one read.
-pub(super) struct Inbox(Vec<u8>);
+pub(super) struct ReceiveBuffer(Vec<u8>);
 
-impl Default for Inbox {
+impl Default for ReceiveBuffer {
     fn default() -> Self {
         Self(vec![0; BATCH_SIZE * MAX_READ])
     }
@@ -70,7 +70,7 @@ impl Socket {
             state: UdpSocketState::new((&socket).into())?,
             address: socket.local_addr()?,
             socket: mio::net::UdpSocket::from_std(socket),
-            simulation: (lag != Lag::default()).then(|| Mutex::new(Simulation::new(lag))),
+            simulation: (lag != Lag::default()).then(|| Mutex::new(SimulatedFaults::new(lag))),
         })
     }
 
@@ -88,7 +88,7 @@ impl Socket {
     }
 
     pub fn send(&self, transmit: &Transmit, bytes: &[u8]) {
-        let envelope = Envelope { peer: transmit.destination, own_ip: transmit.src_ip, ecn: transmit.ecn };
+        let envelope = Addressing { peer: transmit.destination, own_ip: transmit.src_ip, ecn: transmit.ecn };
         match &self.simulation {
             None => self.send_now(envelope, bytes),
             Some(simulation) => simulation.lock().hold(Way::Out, envelope, bytes),
@@ -96,7 +96,7 @@ impl Socket {
     }
 
     /// A packet that the kernel will not take is a lost one.
-    fn send_now(&self, Envelope { peer, own_ip, ecn }: Envelope, contents: &[u8]) {
+    fn send_now(&self, Addressing { peer, own_ip, ecn }: Addressing, contents: &[u8]) {
         let ecn = ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
         let transmit =
             quinn_udp::Transmit { destination: peer, ecn, contents, segment_size: None, src_ip: own_ip };
@@ -104,7 +104,7 @@ impl Socket {
     }
 
     /// Reads one batch. Returns whether there may be more.
-    pub fn receive(&self, inbox: &mut Inbox, mut handle: impl FnMut(Envelope, &[u8])) -> bool {
+    pub fn receive(&self, inbox: &mut ReceiveBuffer, mut handle: impl FnMut(Addressing, &[u8])) -> bool {
         let mut spaces = inbox.0.chunks_mut(MAX_READ).map(IoSliceMut::new);
         let mut buffers: [_; BATCH_SIZE] =
             std::array::from_fn(|_| spaces.next().expect("an inbox holds a batch"));
@@ -112,7 +112,7 @@ impl Socket {
         let read = self.socket.try_io(|| self.state.recv((&self.socket).into(), &mut buffers, &mut metas));
         for (meta, buffer) in metas.iter().zip(&buffers).take(*read.as_ref().unwrap_or(&0)) {
             let ecn = meta.ecn.and_then(|ecn| quic::EcnCodepoint::from_bits(ecn as u8));
-            let envelope = Envelope { peer: meta.addr, own_ip: meta.dst_ip, ecn };
+            let envelope = Addressing { peer: meta.addr, own_ip: meta.dst_ip, ecn };
             for packet in buffer[..meta.len].chunks(meta.stride.max(1)) {
                 match &self.simulation {
                     None => handle(envelope, packet),
@@ -136,17 +136,17 @@ enum Way {
     Out,
 }
 
-struct Simulation {
+struct SimulatedFaults {
     lag: Lag,
     rng: Rng,
     /// The paths whose last packet was lost.
     losing: HashSet<(Way, SocketAddr)>,
     /// By when each is due, and then by when it came.
-    held: BTreeMap<(Instant, u64), (Way, Envelope, Vec<u8>)>,
+    held: BTreeMap<(Instant, u64), (Way, Addressing, Vec<u8>)>,
     count: u64,
 }
 
-impl Simulation {
+impl SimulatedFaults {
     /// Packets past this many are lost, as in a router's queue.
     const CAPACITY: usize = 100_000;
 
@@ -160,7 +160,7 @@ impl Simulation {
         }
     }
 
-    fn hold(&mut self, way: Way, envelope: Envelope, packet: &[u8]) {
+    fn hold(&mut self, way: Way, envelope: Addressing, packet: &[u8]) {
         let mut was_lost = self.losing.remove(&(way, envelope.peer));
         for delay in self.lag.faults.delays(&mut was_lost, &mut self.rng) {
             if self.held.len() < Self::CAPACITY {
@@ -176,7 +176,7 @@ impl Simulation {
         }
     }
 
-    fn next_due(&mut self) -> Option<(Way, Envelope, Vec<u8>)> {
+    fn next_due(&mut self) -> Option<(Way, Addressing, Vec<u8>)> {
         self.held.first_entry().filter(|first| first.key().0 <= Instant::now()).map(|first| first.remove())
     }
 }

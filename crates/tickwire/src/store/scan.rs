@@ -4,13 +4,13 @@ use super::{Record, Result, Store};
 
 const PAGE: usize = 500;
 
-pub(crate) struct Pages<'a> {
+pub(crate) struct Scan<'a> {
     store: &'a dyn Store,
     collection: &'a str,
     after: String,
 }
 
-impl<'a> Pages<'a> {
+impl<'a> Scan<'a> {
     pub fn new(store: &'a dyn Store, collection: &'a str) -> Self {
         Self { store, collection, after: String::new() }
     }
