@@ -1,9 +1,11 @@
 // Builds the package's JavaScript in dist/.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { transformSync } from "esbuild";
 import { bundleClient, compress } from "./cargo/minify.mjs";
 
-mkdirSync("dist", { recursive: true });
+// What an earlier build left would otherwise be published.
+rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
 // The test helper reads recorded vectors and the code that loads later uses the browser's objects, whose members must
 // keep their names.
 const keepNames = { mangleProps: undefined };
