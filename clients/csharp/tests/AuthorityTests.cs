@@ -12,6 +12,31 @@ public static class AuthorityTests
         Until(() => bo.Only<Kite>().Transform is { At.Y: 2, Rotation.Y: 1 });
     }
 
+    public static void a_write_keeps_the_fields_that_the_bindings_lack()
+    {
+        var (ann, bo, kite) = AnnsKite();
+        kite.Transform = new Transform3 { Rotation = new Quat(0, 1, 0, 0) };
+        ann.Fire(kite, Kite.Fields.Flap);
+        Until(() => bo.Only<Kite>() is { Flap.Count: 1, Transform.Rotation.Y: 1 });
+
+        var link = new Link { Incoming = message => Rename(Rename(message, "flap"), "rotation") };
+        var old = Join(client: Connect(link: link), how: new() { Seat = ann.Suspend() }).Only<Kite>();
+        Check(old is { Flap.Count: 0, Transform.Rotation.Y: 0 });
+        old.Transform = old.Transform with { At = new Vec3(1, 0, 0) };
+        old.Transform = old.Transform with { At = new Vec3(2, 0, 0) };
+        var seen = bo.Only<Kite>();
+        Until(() => Kite.Fields.Transform.Latest(seen).At.X == 2);
+        Check(Kite.Fields.Flap.Latest(seen).Count == 1 && Kite.Fields.Transform.Latest(seen).Rotation.Y == 1);
+
+        // The server then seems to have fields of other names than those that the bindings know.
+        static byte[] Rename(byte[] message, string field)
+        {
+            byte[] name = [(byte)field.Length, .. System.Text.Encoding.UTF8.GetBytes(field)];
+            for (int at; message is [0, 1, ..] && (at = message.AsSpan().IndexOf(name)) >= 0;) message[at + 1] = (byte)'_';
+            return message;
+        }
+    }
+
     public static void a_write_that_the_server_amends_corrects_the_owner()
     {
         var (_, _, kite) = AnnsKite();

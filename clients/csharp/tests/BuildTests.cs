@@ -48,6 +48,25 @@ public static class BuildTests
         Equal(writer.Written.ToArray(), [1]);
     }
 
+    public static void an_edited_collection_keeps_what_the_bindings_lack_of_each_entry()
+    {
+        const byte Struct = (byte)Tag.Struct, Number = (byte)Tag.U64, Limit = 9;
+        byte[] newer = [Struct, 0, 2, 1, (byte)'a', Number, 1, (byte)'b', Number], older = [Struct, 0, 1, 1, (byte)'a', Number];
+        byte[] Amend(byte[] collection, byte[] whole, byte[] after)
+        {
+            var (wire, local, writer) = (ReadType([.. collection, .. newer]), ReadType([.. collection, .. older]), new Writer());
+            var (codec, before) = (new Codec(wire, local, ""), new Value[1]);
+            var reader = new Reader(whole);
+            codec.Read(ref reader, before);
+            codec.Amend(writer, before, Read(local, after), new Codec(wire, wire, ""), Read(wire, whole));
+            return writer.Written.ToArray();
+        }
+        byte[] list = [(byte)Tag.List, Limit], map = [(byte)Tag.Map, Limit, Number];
+        Equal(Amend(list, [3, 1, 10, 2, 20, 3, 30], [2, 3, 2]), [2, 3, 30, 2, 20]);
+        Equal(Amend(list, [2, 1, 10, 2, 20], [3, 1, 5, 6]), [3, 1, 10, 5, 20, 6, 0]);
+        Equal(Amend(map, [2, 7, 1, 10, 8, 2, 20], [2, 9, 1, 8, 5]), [2, 9, 1, 0, 8, 5, 20]);
+    }
+
     private static void Verify(JsonObject entry)
     {
         var (tape, calls) = (new Tape(), new List<object>());

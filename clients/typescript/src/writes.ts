@@ -2,7 +2,7 @@ import type { NetState } from "./entity.ts";
 import { TickwireError } from "./error.ts";
 import { writer } from "./protocol/bytes.ts";
 import { encode, writeValue } from "./protocol/codec.ts";
-import { Flag } from "./protocol/schema.ts";
+import { Flag, MISFIT, Tag, type Type } from "./protocol/schema.ts";
 import type { Host } from "./transport.ts";
 import type { Value } from "./value.ts";
 
@@ -20,12 +20,13 @@ export class Writes {
   ) {}
 
   write(net: NetState, values: Value): void {
-    const checked = Object.entries(values).map(([name, value]) => {
+    const checked = Object.entries(values).map(([name, given]) => {
       const path = `${net.kind}.${name}`;
       const field = net.layout.fields.find((field) => field.name === name);
       if (!field || !(field.flags & Flag.OwnerWrites)) {
         throw new TickwireError("bad_value", `${path} is not an owner_writes field.`);
       }
+      const value = fillIn(field.type, given, net.entity[name]);
       encode(field.type, value, path, true);
       return { field, value };
     });
@@ -69,4 +70,27 @@ function writeOwned({ layout, entity }: NetState): void {
   for (const { name, flags, type } of layout.fields) {
     if (flags & Flag.OwnerWrites) writeValue(type, entity[name], name, true);
   }
+}
+
+/** Gives a value the fields that it leaves out from the one that it replaces, since an old page cannot name a new server's. */
+function fillIn({ tag, inner, fields }: Type, value: Value, old: Value): Value {
+  if (typeof value !== "object" || !value || !old) return value;
+  if (tag === Tag.Option) return fillIn(inner[0], value, old);
+  // An entry stands for the one whose place it has, unless that one has only moved.
+  if (tag === Tag.List)
+    return [...value].map((entry, i, all) =>
+      all.includes(old[i]) ? entry : fillIn(inner[0], entry, old[i]),
+    );
+  if (tag === Tag.Map)
+    return new Map([...value].map(([key, entry]) => [key, fillIn(inner[1], entry, old.get(key))]));
+  if (tag === Tag.Enum && value.type === old.type)
+    fields = inner.find(({ name }) => name === old.type)?.fields ?? [];
+  else if (tag !== Tag.Struct) return value;
+  const whole = { ...value };
+  for (const { name, type } of fields) {
+    // A misfit is left out, so that the page's own value for it is refused.
+    if (!name.endsWith(MISFIT))
+      whole[name] = value[name] === undefined ? old[name] : fillIn(type, value[name], old[name]);
+  }
+  return whole;
 }

@@ -118,3 +118,32 @@ test("a variant that the server has merged into another is sent as that one", as
     [[1]],
   );
 });
+
+test("a write keeps the fields that the page leaves out, at any depth", async () => {
+  const fields = { shine: types.byte, size: types.byte };
+  const [gem, ownerWrites] = [types.struct(fields), 4];
+  const miner = {
+    lamp: [ownerWrites, types.byte],
+    best: [ownerWrites, gem],
+    worn: [ownerWrites, types.option(gem)],
+    hand: [ownerWrites, types.enum({ Holding: types.variant(fields) })],
+    bag: [ownerWrites, types.list(gem)],
+    shelf: [ownerWrites, types.map(types.byte, gem)],
+  };
+  const leaves = [header({ owner: 1 }), 7, [1, 1], [1, 2, 1], [0, 3, 1], [2, 4, 1, 5, 2], [1, 8, 6, 1]];
+  const stage = new Stage();
+  const page = new Page([new Part({ index: 1, leaves })]);
+  const room = await stage.join([welcome(schema({ Miner: [miner] })), page.first()]);
+  const [mine] = room.all("Miner");
+  const size = 9;
+  room.write(mine, {
+    best: { size },
+    worn: { size },
+    hand: { type: "Holding", size },
+    bag: [{ size }, { size }, mine.bag[1]],
+    shelf: new Map([[8, { size }]]),
+  });
+  await stage.run(100);
+  const expected = [7, [1, 9], [1, 2, 9], [0, 3, 9], [3, 4, 9, 0, 9, 5, 2], [1, 8, 6, 9]];
+  assert.deepEqual(stage.items("write")[0].slice(3), expected.flat());
+});

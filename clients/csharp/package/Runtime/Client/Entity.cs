@@ -44,15 +44,23 @@ namespace Tickwire
             var net = entity.Net;
             var field = net.Type.Fields[Index];
             if (!net.MayWrite(field)) return false;
+            Value[]? before = null;
+            // The old value goes the way of the new one, so that only what the program changed differs.
+            if (net.Layout?.Whole != null && !net.Stepping) Put(before = (Value[])net.Shown.Clone(), field, Get(entity));
             var draft = net.Draft();
-            Array.Clear(draft, field.ValueStart, field.Type.Width);
-            Store!(draft, field.ValueStart, value);
-            net.Commit(draft);
+            Put(draft, field, value);
+            net.Commit(draft, before);
             return true;
         }
 
         internal T From(Change change, Value[] cells) =>
             Load(cells, change.At + Start(change.Entity.Net) - change.Entity.Net.Type.Fields[Index].Start);
+
+        private void Put(Value[] cells, KindField field, T value)
+        {
+            Array.Clear(cells, field.ValueStart, field.Type.Width);
+            Store!(cells, field.ValueStart, value);
+        }
 
         private int Start(NetState net) => _skipsFlag ? net.Type.Fields[Index].ValueStart : net.Type.Fields[Index].Start;
     }
@@ -70,6 +78,8 @@ namespace Tickwire
         /// <summary><see cref="Latest"/> as it was before this frame, if the kind is compared.</summary>
         internal Value[]? Before;
         internal KindLayout? Layout;
+        /// <summary>Its last write, in the cells of that layout's <see cref="KindLayout.Whole"/>.</summary>
+        internal (KindLayout? Layout, Value[] Cells) Written;
         internal Header Header;
         /// <summary><see cref="Latest"/> as it arrived, while the entity waits to be drawn.</summary>
         internal Value[]? Arrived;
@@ -164,9 +174,9 @@ namespace Tickwire
             return _draft;
         }
 
-        internal void Commit(Value[] draft)
+        internal void Commit(Value[] draft, Value[]? before = null)
         {
-            if (!Stepping && !Value.Same(draft, Shown)) World.Writes.Add(this, draft);
+            if (!Stepping && !Value.Same(draft, Shown)) World.Writes.Add(this, before ?? Shown, draft);
         }
     }
 

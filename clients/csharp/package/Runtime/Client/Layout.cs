@@ -129,8 +129,9 @@ namespace Tickwire
         private readonly List<(DataType, int)> _lanes = new();
         private readonly List<(Codec, int, int)> _plain = new();
 
-        public PartLayout(Member[] members, Kind kind)
+        public PartLayout(Member[] members, Kind kind, PartLayout? whole)
         {
+            Whole = whole;
             var fields = members.Select(member => kind.Find(member.Name)).ToArray();
             for (int i = 0; i < members.Length; i++) Flatten(members[i].Type, fields[i]?.Type, fields[i]?.ValueStart ?? 0);
             (Lanes, Plain) = (_lanes.ToArray(), _plain.ToArray());
@@ -144,6 +145,8 @@ namespace Tickwire
         /// <summary><c>Start</c> is the leaf's place in the part's own cells.</summary>
         public (Codec Codec, int Start, int Target)[] Plain { get; }
         public int[] PresenceFlags { get; }
+        /// <summary>The same part of <see cref="KindLayout.Whole"/>.</summary>
+        public PartLayout? Whole { get; }
         public int Width { get; private set; }
 
         private void Flatten(DataType wire, DataType? local, int at)
@@ -174,21 +177,27 @@ namespace Tickwire
     /// <summary>One of the server's kinds, matched with this build's.</summary>
     internal sealed class KindLayout
     {
-        public KindLayout(KindSchema wire, Kind kind)
+        public KindLayout(KindSchema wire, Kind kind, bool isWhole = false)
         {
             Kind = kind;
-            Parts = wire.Parts.Select(members => new PartLayout(members, kind)).ToArray();
             Writes = wire.Parts
                 .SelectMany(members => members)
                 .Where(member => (member.Flags & Flags.OwnerWrites) != 0)
                 .Select(member => (Wire: member, Ours: kind.Find(member.Name)))
                 .Select(field => new Codec(field.Wire.Type, field.Ours?.Type, field.Wire.Name, field.Ours?.ValueStart ?? 0))
                 .ToArray();
+            if (!isWhole && Writes.Any(codec => codec.Hides))
+            {
+                Whole = new KindLayout(wire, new Kind(wire, kind.Create, _ => { }), isWhole: true);
+            }
+            Parts = wire.Parts.Select((members, part) => new PartLayout(members, kind, Whole?.Parts[part])).ToArray();
         }
 
         public Kind Kind { get; }
         public PartLayout[] Parts { get; }
         /// <summary>The fields of a write, each reading from an entity's cells.</summary>
         public Codec[] Writes { get; }
+        /// <summary>The kind as the server has it, if its owner-writes fields hold more than this build can see.</summary>
+        public KindLayout? Whole { get; }
     }
 }

@@ -51,6 +51,8 @@ namespace Tickwire
         private PartLayout _layout;
         private Lane[] _lanes;
         private Value[] _cells;
+        /// <summary>The plain leaves again, by <see cref="PartLayout.Whole"/>.</summary>
+        private Value[]? _whole;
         private long _movedAt;
         private int _moveBits;
 
@@ -83,6 +85,13 @@ namespace Tickwire
             }
             if (Number == 0) Header = (has & StateHas.Header) != 0 ? Header.Read(ref reader) : new Header { Placed = "" };
             Array.Clear(_cells, 0, _cells.Length);
+            _whole = null;
+            if (layout.Whole != null)
+            {
+                var again = reader;
+                _whole = new Value[layout.Whole.Width];
+                foreach (var (codec, start, _) in layout.Whole.Plain) codec.Read(ref again, _whole.AsSpan(start));
+            }
             foreach (var (codec, start, _) in layout.Plain) codec.Read(ref reader, _cells.AsSpan(start));
         }
 
@@ -96,6 +105,11 @@ namespace Tickwire
                 {
                     Header = Header.Read(ref changes);
                     continue;
+                }
+                if (_layout.Whole?.Plain[leaf] is var (exact, at, _))
+                {
+                    var again = changes;
+                    Patch.Apply(exact, ref again, _whole.AsSpan(at, exact.Local.Width));
                 }
                 var (codec, start, _) = _layout.Plain[leaf];
                 Patch.Apply(codec, ref changes, _cells.AsSpan(start, codec.Local.Width));
@@ -118,11 +132,23 @@ namespace Tickwire
             (_movedAt, _moveBits) = (tick, bits.Position - start);
         }
 
-        public void CopyLanes(Value[] cells)
+        public void CopyLanes(Value[] cells) => CopyLanes(_layout, cells);
+
+        public void CopyPlain(Value[] cells) => CopyPlain(_layout, _cells, cells);
+
+        /// <summary>Copies all of it into the cells of <paramref name="kind"/>'s whole, unless it is of an earlier schema.</summary>
+        public void CopyWhole(KindLayout kind, Value[] cells)
+        {
+            if (_layout != kind.Parts[Number]) return;
+            CopyLanes(_layout.Whole!, cells);
+            CopyPlain(_layout.Whole!, _whole!, cells);
+        }
+
+        private void CopyLanes(PartLayout layout, Value[] cells)
         {
             for (int i = 0; i < _lanes.Length; i++)
             {
-                var (type, target) = _layout.Lanes[i];
+                var (type, target) = layout.Lanes[i];
                 if (target < 0) continue;
                 cells[target].Number = type.Tag == Tag.F32
                     ? BitConverter.Int32BitsToSingle(_lanes[i].Value)
@@ -130,12 +156,12 @@ namespace Tickwire
             }
         }
 
-        public void CopyPlain(Value[] cells)
+        private static void CopyPlain(PartLayout layout, Value[] leaves, Value[] cells)
         {
-            foreach (int flag in _layout.PresenceFlags) cells[flag].Bits = 1;
-            foreach (var (codec, start, target) in _layout.Plain)
+            foreach (int flag in layout.PresenceFlags) cells[flag].Bits = 1;
+            foreach (var (codec, start, target) in layout.Plain)
             {
-                var leaf = _cells.AsSpan(start, codec.Local.Width);
+                var leaf = leaves.AsSpan(start, codec.Local.Width);
                 if (target >= 0 && codec.Fits(leaf)) leaf.CopyTo(cells.AsSpan(target));
             }
         }

@@ -100,6 +100,8 @@ namespace Tickwire
         public int Stride { get; }
         /// <summary>The array, set or dictionary that bindings made of it.</summary>
         public object? Typed { get; set; }
+
+        public ReadOnlySpan<Value> this[int entry] => Cells.AsSpan(entry * Stride, Stride);
     }
 
     /// <summary>How bindings move one message type in and out of cells.</summary>

@@ -24,7 +24,8 @@ namespace Tickwire
         private readonly bool _misfit;
         /// <summary>The server can send a number in it that this build's type cannot hold.</summary>
         private readonly bool _narrows;
-        private readonly int _offset;
+        /// <summary>Where this build's value lies among the caller's cells, whether or not it fits.</summary>
+        private readonly int _offset, _width;
         private readonly string _path;
 
         /// <param name="wire">The server's type.</param>
@@ -35,8 +36,8 @@ namespace Tickwire
         {
             bool matched = local != null && Compatible(wire, local);
             (Wire, Local, _path) = (wire, matched ? local! : wire, path);
-            if (matched) _offset = offset;
-            else _spare = new Value[wire.Width];
+            (_offset, _width) = (offset, local?.Width ?? 0);
+            if (!matched) _spare = new Value[wire.Width];
             _misfit = !matched && local != null && local.Tag != Tag.Unit && wire.Tag != Tag.Unit;
 
             bool named = wire.IsStruct || wire.Tag == Tag.Enum;
@@ -52,11 +53,14 @@ namespace Tickwire
             var (sent, held) = (Span(wire), Span(Local));
             _narrows = sent.Low < held.Low || sent.High > held.High || (wire.IsFloat && !Local.IsFloat)
                 || _members.Any(member => member._narrows);
+            Hides = !matched || _narrows || _variants.Any(variant => variant < 0) || _members.Any(member => member.Hides);
         }
 
         public DataType Wire { get; }
         /// <summary>This build's type, or the server's if this build has none that fits.</summary>
         public DataType Local { get; }
+        /// <summary>Whether the server can send something in it that this build has no place for.</summary>
+        public bool Hides { get; }
 
         /// <summary>Structs and enums always fit their like, since their members are matched one by one.</summary>
         public static bool Compatible(DataType wire, DataType local) => (wire.Tag, local.Tag) switch
@@ -73,8 +77,8 @@ namespace Tickwire
         public bool Fits(ReadOnlySpan<Value> cells) => _spare == null && Holds(cells);
 
         /// <summary>Whether two sets of the caller's cells hold the same value.</summary>
-        public bool Same(Value[] these, Value[] those) =>
-            _spare != null || Value.Same(these.AsSpan(_offset, Local.Width), those.AsSpan(_offset, Local.Width));
+        public bool Same(ReadOnlySpan<Value> these, ReadOnlySpan<Value> those) =>
+            Value.Same(these.Slice(_offset, _width), those.Slice(_offset, _width));
 
         /// <summary>Reads a value into blank cells.</summary>
         public void Read(ref Reader reader, Span<Value> cells)
@@ -178,6 +182,89 @@ namespace Tickwire
                 default:
                     foreach (var member in _members) member.Write(writer, cells, clamp);
                     break;
+            }
+        }
+
+        /// <summary>
+        /// As <see cref="Write"/>, except that what the program did not change stays as the server has it. That covers all that
+        /// this build cannot see.
+        /// </summary>
+        /// <param name="writer">Where to write it.</param>
+        /// <param name="before">What the program was shown.</param>
+        /// <param name="after">What it made of that.</param>
+        /// <param name="exact">The codec of the server's type with itself.</param>
+        /// <param name="whole">The server's value, in that codec's cells.</param>
+        public void Amend(Writer writer, ReadOnlySpan<Value> before, ReadOnlySpan<Value> after, Codec exact, ReadOnlySpan<Value> whole)
+        {
+            if (Same(before, after)) exact.Write(writer, whole, clamp: true);
+            else if (_spare != null || !AmendInside(writer, before.Slice(_offset), after.Slice(_offset), exact, whole.Slice(exact._offset)))
+            {
+                Write(writer, after);
+            }
+        }
+
+        /// <summary>Returns false, having written nothing, if the new value keeps no part of the old one.</summary>
+        private bool AmendInside(Writer writer, ReadOnlySpan<Value> before, ReadOnlySpan<Value> after, Codec exact, ReadOnlySpan<Value> whole)
+        {
+            switch (Wire.Tag)
+            {
+                case Tag.Struct:
+                    for (int i = 0; i < _members.Length; i++) _members[i].Amend(writer, before, after, exact._members[i], whole);
+                    return true;
+                case Tag.Option when (before[0].Bits & after[0].Bits & whole[0].Bits) != 0:
+                    writer.UInt(1);
+                    _members[0].Amend(writer, before, after, exact._members[0], whole);
+                    return true;
+                case Tag.Enum when before[0].Bits == after[0].Bits && _variants[whole[0].Bits] == after[0].Bits:
+                    writer.UInt(whole[0].Bits);
+                    _members[whole[0].Bits].Amend(writer, before, after, exact._members[whole[0].Bits], whole);
+                    return true;
+                case Tag.List or Tag.Set or Tag.Map:
+                    AmendEntries(writer, before[0].Entries, after[0].Entries, exact, whole[0].Entries);
+                    return true;
+                default:
+                    return false;
+            }
+        }
+
+        private void AmendEntries(Writer writer, Entries before, Entries after, Codec exact, Entries whole)
+        {
+            if (before.Count != whole.Count) throw BadValue("has entries that this build cannot read, which a change would erase");
+            CheckLimit(after.Count, "entries");
+            writer.UInt(after.Count);
+            int[] origins = Origins(before, after);
+            for (int i = 0; i < after.Count; i++)
+            {
+                for (int member = 0; member < _members.Length; member++)
+                {
+                    if (origins[i] < 0) _members[member].Write(writer, after[i]);
+                    else _members[member].Amend(writer, before[origins[i]], after[i], exact._members[member], whole[origins[i]]);
+                }
+            }
+        }
+
+        /// <summary>
+        /// For each entry, the place of the one that it was, or -1. That is an equal one or one of the same key, or else in a list
+        /// the one whose place it has. If the length is the same, those that have not moved are paired first, so that equal
+        /// entries do not swap.
+        /// </summary>
+        private int[] Origins(Entries before, Entries after)
+        {
+            var (origins, isTaken) = (Enumerable.Repeat(-1, after.Count).ToArray(), new bool[before.Count]);
+            Pair((old, now) => before.Count == after.Count && old == now && _members[0].Same(before[old], after[now]));
+            Pair((old, now) => _members[0].Same(before[old], after[now]));
+            Pair((old, now) => Wire.Tag == Tag.List && old == now);
+            return origins;
+
+            void Pair(Func<int, int, bool> rule)
+            {
+                for (int now = 0; now < after.Count; now++)
+                {
+                    for (int old = 0; old < before.Count && origins[now] < 0; old++)
+                    {
+                        if (!isTaken[old] && rule(old, now)) (origins[now], isTaken[old]) = (old, true);
+                    }
+                }
             }
         }
 
