@@ -22,14 +22,17 @@ public static class MessageTests
         Equal(names, ["Ann"]);
     }
 
-    public static void only_the_newest_calls_wait_for_it()
+    public static void as_many_calls_as_a_seat_holds_wait_for_it_and_any_more_are_reported()
     {
-        var (room, numbers) = (Join(), new List<uint>());
-        for (uint number = 0; number < 1100; number++) room.Send(new Order.Count(number));
-        room.Settle();
+        var (tape, numbers) = (new Tape(), new List<uint>());
+        var room = Start(client: tape.Client);
+        tape.Play(room, Tape.Record(_ => { }).First(message => message is [0, 1, ..]));
+        // A frame with no motion, whose records are each a call of three bytes: no entity, and Counted with its number.
+        tape.Play(room, [1, .. Enumerable.Range(0, 16_460).SelectMany(i => new byte[] { 3 * 16 + 10, 0, 1, (byte)(i % 100) })]);
         room.OnCall<News.Counted>((counted, _) => numbers.Add(counted.Value));
         room.Poll();
-        Equal((numbers.Count, numbers[^1]), (1024, 1099u));
+        Equal((numbers.Count, numbers[0]), (16_384, 76u));
+        Equal(tape.Errors.Single().Message, "76 calls before OnCall were dropped.");
     }
 
     public static void a_call_on_an_entity_reaches_its_audience_with_the_entity()

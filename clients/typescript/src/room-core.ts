@@ -25,7 +25,8 @@ const DRAWING_MS = 2000;
 const EXTRAPOLATION_MS = 100;
 const ACKNOWLEDGE_MS = 250;
 const PING_MS = 1000;
-const MAX_UNHEARD_CALLS = 1024;
+/** As many as a server keeps for a seat by default, all of which may come before a join resolves. */
+const MAX_UNHEARD_CALLS = 16_384;
 
 /** Settles a request, with an error or a reply. */
 type Settle = (error: TickwireError | undefined, reply?: Value) => void;
@@ -55,6 +56,8 @@ export class RoomCore implements SessionEvents {
   error: TickwireError | undefined;
   /** Calls that came before the page listened to any. */
   unheard: [call: Value, entity: Value][] | undefined = [];
+  /** How many of those there was no room for. */
+  missed = 0;
 
   readonly #plan: SessionPlan;
   #schema!: Schema;
@@ -315,7 +318,10 @@ export class RoomCore implements SessionEvents {
       if (message.call === undefined) return;
       const entity = message.entity ? this.world.byId.get(message.entity)?.entity : undefined;
       if (!this.unheard) this.listeners.emit("call", "", message.call, entity);
-      else if (this.unheard.push([message.call, entity]) > MAX_UNHEARD_CALLS) this.unheard.shift();
+      else if (this.unheard.push([message.call, entity]) > MAX_UNHEARD_CALLS) {
+        this.unheard.shift();
+        this.missed++;
+      }
       return;
     }
     for (const [command, settle] of this.requests) {

@@ -239,8 +239,11 @@ export class Room<G extends GameTypes = AnyGame> {
     const core = this.#core;
     // Waiting lets the listeners that are added together all hear the early calls.
     queueMicrotask(() => {
-      const early = core.unheard ?? [];
+      const early = core.unheard;
+      if (!early) return;
       core.unheard = undefined;
+      if (core.missed)
+        core.listeners.report(new TickwireError("backlog", `${core.missed} calls were dropped.`));
       for (const [call, entity] of early) core.listeners.emit("call", "", call, entity);
     });
     return this.#on("call", "", (call: Value, entity: Value) => {

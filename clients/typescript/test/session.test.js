@@ -239,13 +239,15 @@ test("commands wait for the window, and past 16,384 are refused", async () => {
   assert.equal(commands(stage).length, 356);
 });
 
-test("the last 1,024 calls wait for the first listeners", async () => {
+test("as many calls as a seat holds wait for the first listeners, and the page is told of any more", async () => {
   const { stage, room } = await seated();
-  await stage.deliver(page.next(Array.from({ length: 1100 }, (_, i) => records.call(i % 100))));
-  const heard = [[], []];
+  await stage.deliver(page.next(Array.from({ length: 16_460 }, (_, i) => records.call(i % 100))));
+  const [heard, errors] = [[[], []], []];
+  room.onError(({ code, message }) => errors.push([code, message]));
   for (const list of heard) room.onCall((call) => list.push(call));
   await stage.run(0);
-  assert.deepEqual([heard[0].length, heard[1].length, heard[0][0]], [1024, 1024, 76]);
+  assert.deepEqual([heard[0].length, heard[1].length, heard[0][0]], [16_384, 16_384, 76]);
+  assert.deepEqual(errors, [["backlog", "76 calls were dropped."]]);
 });
 
 test("a frame that cannot be decoded leads to a resume, and three in a row to an error", async () => {

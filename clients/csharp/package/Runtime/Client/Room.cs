@@ -8,7 +8,8 @@ namespace Tickwire
     public abstract class Room<TState, TOptions, TInput, TCommand, TEntityCommand, TRequest, TReply, TCall> : Room
         where TState : Entity
     {
-        private const int MaxUnheardCalls = 1024;
+        /// <summary>As many as a server keeps for a seat by default, all of which may come before a join finishes.</summary>
+        private const int MaxUnheardCalls = 16_384;
 
         private readonly Converter<TCommand> _command;
         private readonly Converter<TEntityCommand> _entityCommand;
@@ -20,6 +21,8 @@ namespace Tickwire
         private readonly Listeners<(TCall Call, Entity? Entity)> _calls;
         /// <summary>Calls that came before anyone listened. Null once they have been handed over.</summary>
         private Queue<(TCall, Entity?)>? _unheard = new();
+        /// <summary>How many of those there was no room for.</summary>
+        private long _missed;
 
         protected Room(
             Game<TInput> game,
@@ -137,7 +140,7 @@ namespace Tickwire
             DeliverUnheard();
             if (_unheard == null) _calls.Emit((_call.Load(call, 0), entity));
             else _unheard.Enqueue((_call.Load(call, 0), entity));
-            if (_unheard?.Count > MaxUnheardCalls) _unheard.Dequeue();
+            if (_unheard?.Count > MaxUnheardCalls && _unheard.TryDequeue(out _)) _missed++;
         }
 
         private protected sealed override void NoteFrame(long? input)
@@ -174,6 +177,7 @@ namespace Tickwire
             if (_unheard == null || !_calls.Any) return;
             var calls = _unheard;
             _unheard = null;
+            if (_missed > 0) Report(new TickwireException(ErrorCode.Backlog, $"{_missed} calls before OnCall were dropped."));
             foreach (var call in calls) _calls.Emit(call);
         }
 
