@@ -192,7 +192,7 @@ impl Visit<'_> {
     }
 
     fn look_for_copies<G: tickwire::protocol::Contract>(&self, game: &str, room: &Client<G>) {
-        let Some(seat) = room.seat() else { return };
+        let Some(seat) = room.player().and(room.seat()) else { return };
         // A token ends in the epoch of the room that gave it.
         let epoch = seat
             .resume

@@ -37,7 +37,7 @@ impl Witness {
         client: &Client<G>,
         sees_all: bool,
     ) -> Result<u64, String> {
-        let Some(seat) = client.seat() else { return Ok(0) };
+        let Some(seat) = client.player().and(client.seat()) else { return Ok(0) };
         let place = |what: String| format!("{what}, in room {} at tick {}", seat.room, client.tick().0);
         let mut entities: Vec<EntityId> = client.latest_entities().map(|entity| entity.id()).collect();
         entities.sort();

@@ -51,4 +51,20 @@ public static class JourneyTests
         Fails(ErrorCode.BadReservation, () => Arrive(Connect(server.Url)));
         Equal(Arrive(client).State.Depth, 3);
     }
+
+    public static void a_seat_that_is_saved_at_any_moment_of_a_transfer_leads_to_the_new_room()
+    {
+        var server = Own(new Server("journey-server"));
+        var client = Connect(server.Url);
+        var town = Joined(Visit(client));
+        town.Request(new Errand.Descend());
+        var transfer = Until(() => town.CloseReason).Transfer;
+
+        var restarted = Visit(client, new() { Seat = town.Suspend() });
+        Equal(Until(() => restarted.CloseReason).Transfer, transfer);
+        string onTheWay = CaveRoom.Join(client, new() { Reserved = transfer }).Suspend();
+        var cave = Joined(Own(CaveRoom.Join(client, new() { Seat = onTheWay })));
+        Equal((cave.Id, cave.State.Depth), (transfer.Room, 3));
+        Equal(Joined(Own(CaveRoom.Join(client, new() { Seat = cave.Seat }))).Player, cave.Player);
+    }
 }

@@ -23,7 +23,7 @@ pub struct Join {
 pub struct Seat {
     /// The id of the room that the seat is in.
     pub room: String,
-    /// The seat's token, and how far the client had got.
+    /// The seat's token, and how far the client had got. The token is empty while the seat is only reserved.
     pub resume: Resume,
     /// The reservation that it was taken with, if any, which gets it again should its room go back to before the arrival.
     #[serde(default, skip_serializing_if = "Option::is_none")]

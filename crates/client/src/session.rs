@@ -70,14 +70,17 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(hello: Hello, retry: Retry) -> Self {
+    pub fn new(mut hello: Hello, retry: Retry) -> Self {
+        // A seat that was saved on the way to its room has only its reservation, which may have been spent since.
+        let lost_seat =
+            hello.resume.take_if(|resume| resume.token.is_empty() && hello.reservation.is_some()).is_some();
         Self {
             unmatched: (hello.room.is_none() && !hello.private).then(|| hello.clone()),
             hello,
             status: Status::Joining,
             interrupted: false,
             leaving: false,
-            lost_seat: false,
+            lost_seat,
             epoch: 0,
             user: None,
             rooms: None,
@@ -106,7 +109,13 @@ impl Session {
 
     pub fn seat(&self) -> Option<Seat> {
         let Hello { room, resume, reservation, .. } = &self.hello;
-        Some(Seat { room: room.clone()?, resume: resume.clone()?, reservation: reservation.clone() })
+        let awaited =
+            || reservation.is_some().then(|| Resume { token: String::new(), timeline: 0, calls: 0 });
+        Some(Seat {
+            room: room.clone()?,
+            resume: resume.clone().or_else(awaited)?,
+            reservation: reservation.clone(),
+        })
     }
 
     pub fn user(&self) -> Option<&str> {

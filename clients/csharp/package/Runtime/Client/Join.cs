@@ -27,7 +27,7 @@ namespace Tickwire
         public Transfer? Reserved { get; set; }
 
         /// <summary>
-        /// What <see cref="Tickwire.Room.Suspend"/> gave, to take back that seat. If it is gone, the join gets a new one.
+        /// A room's <see cref="Tickwire.Room.Seat"/>, to take back that seat. If it is gone, the join gets a new one.
         /// </summary>
         public string? Seat { get; set; }
 

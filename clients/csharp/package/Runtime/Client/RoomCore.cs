@@ -56,6 +56,12 @@ namespace Tickwire
         /// <summary>The id of the user that the server takes this player for, once it is known.</summary>
         public string User => _session.User ?? "";
 
+        /// <summary>
+        /// The seat as secret text, which <see cref="JoinSettings.Seat"/> takes back after a restart of the program. A room that is on
+        /// its way to a reserved seat has it already, and the seat of a player who was sent on leads to the transfer again.
+        /// </summary>
+        public string? Seat => _session.Seat;
+
         public RoomStatus Status { get; private set; }
 
         /// <summary>Why the room closed.</summary>
@@ -175,7 +181,7 @@ namespace Tickwire
         /// </summary>
         public string? Suspend()
         {
-            string? seat = CloseReason == null ? _session.Seat : null;
+            string? seat = CloseReason is null or { Transfer: not null } ? Seat : null;
             Flush();
             Close(new TickwireException(ErrorCode.Closed, "The room was suspended."));
             return seat;

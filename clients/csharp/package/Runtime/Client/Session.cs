@@ -86,7 +86,7 @@ namespace Tickwire
             if (how.Seat?.Split(new[] { ' ' }, 4) is { Length: 4 } seat && long.TryParse(seat[1], out long timeline)
                 && long.TryParse(seat[2], out long calls))
             {
-                if (RoomId == null || RoomId == seat[3]) (_seat, Calls, RoomId) = ((seat[0], timeline), calls, seat[3]);
+                if (RoomId == null || RoomId == seat[3]) Restore(seat[0].Split('/'), timeline, calls, seat[3]);
             }
         }
 
@@ -104,8 +104,10 @@ namespace Tickwire
 
         public bool IsOpen => _phase == Phase.Open;
 
-        /// <summary>The seat as text, for <see cref="JoinSettings.Seat"/>.</summary>
-        public string? Seat => _seat is var (token, timeline) ? $"{token} {timeline} {Calls} {RoomId}" : null;
+        /// <summary>The seat as text, for <see cref="JoinSettings.Seat"/>. One that is only reserved has no token.</summary>
+        public string? Seat => _seat == null && _reservation == null
+            ? null
+            : $"{_seat?.Token}{(_reservation == null ? "" : "/")}{_reservation} {_seat?.Timeline ?? 0} {Calls} {RoomId}";
 
         public double? DatagramLoss => (_transport as IDatagramTransport)?.Loss;
 
@@ -145,6 +147,15 @@ namespace Tickwire
         public void Stop() => Disconnect(Phase.Stopped);
 
         private static string? AskedRoom(JoinSettings how) => how.Reserved?.Room ?? how.Room;
+
+        private void Restore(string[] secrets, long timeline, long calls, string room)
+        {
+            (Calls, RoomId) = (calls, room);
+            // A reservation that was saved on the way to its room may have been spent since.
+            if (secrets[0] == "") _lostSeat = true;
+            else _seat = (secrets[0], timeline);
+            if (secrets.Length > 1) _reservation ??= secrets[1];
+        }
 
         private void Authorize(double now)
         {
@@ -280,6 +291,7 @@ namespace Tickwire
             bool rematch = code is ErrorCode.RoomFull or ErrorCode.RoomLocked && RoomId != null
                 && AskedRoom(_how) == null && !_how.Private;
             if (rematch) (_seat, Calls, RoomId) = (null, 0, null);
+            if (RoomId == null) _reservation = null;
             if ((seatGone || spent || rematch) && _room.IsLeaving) _room.Close(Room.Left());
             else if (seatGone || spent || rematch) Lose(Loss.Dismissed, now, reason);
             else if (passing) Lose(IfOpen(code == ErrorCode.Moving ? Loss.Dismissed : Loss.Dropped), now, reason);

@@ -1,4 +1,5 @@
-use tickwire::client::Transfer;
+use tickwire::client::internals::ClientInternals;
+use tickwire::client::{Client, Transfer};
 
 use super::*;
 
@@ -166,4 +167,20 @@ fn a_player_who_is_sent_twice_goes_once_and_the_second_load_is_unclaimed() {
     test.follow::<Town>(ann);
     test.settle();
     assert_eq!((test.room::<Town>("far").0.chest, gold(&test, "ann")), (1, START + 2));
+}
+
+#[test]
+fn a_seat_that_is_saved_at_any_moment_of_a_transfer_leads_to_the_new_room() {
+    let (mut test, ann, _) = departed();
+    let ann = test.connect::<Town>("ann", Join::new("town").resume(test[ann].seat().unwrap()));
+    test.run_until(|test| test.sent_to(ann).is_some());
+    let on_the_way = Client::<Town>::new("", test[ann].join_for(test.sent_to(ann).unwrap()));
+    let saved = serde_json::to_string(&on_the_way.seat().unwrap()).unwrap();
+    let restart = || Join::new("town").resume(serde_json::from_str(&saved).unwrap());
+    let ann = test.join::<Town>("ann", restart());
+    assert_eq!((test[ann].room_id(), test.room::<Town>("far").0.chest), (Some("far"), 30));
+
+    // The reservation is spent by now, and what was carried does not come twice.
+    let ann = test.join::<Town>("ann", restart());
+    assert_eq!((test[ann].room_id(), test.room::<Town>("far").0.chest), (Some("far"), 30));
 }
