@@ -39,6 +39,7 @@ export interface RoomListing {
 export interface Seat {
   room: string;
   token: string;
+  user: string;
   epoch: number;
   timeline: number;
   /** The calls and replies handled so far. */

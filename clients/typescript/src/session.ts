@@ -224,9 +224,9 @@ export class Session {
     }
     if (!current()) return;
     if (!this.#everSeated) {
-      // A resume would keep a player who has signed in since the reload a guest.
-      if (token && this.seat && this.#signedIn === false) this.seat = this.#reservation = undefined;
-      this.#signedIn ||= !!token;
+      // A resume would make a player who has signed in or out since the reload who they were before.
+      if (this.seat && this.#signedIn === !token) this.seat = this.#reservation = undefined;
+      this.#signedIn = !!token;
     }
     try {
       const hello = this.#hello(token, redirect?.room);
@@ -263,6 +263,8 @@ export class Session {
       reservation: this.seat ? undefined : this.#reservation,
       options: options ?? undefined,
       resume: this.seat && { token: this.seat.token, timeline: this.seat.timeline, calls: this.seat.calls },
+      // Only the server can tell whether the token that the page has since a reload is of the same account.
+      user: auth && !this.#everSeated ? this.seat?.user : undefined,
       redirected: redirectedTo && true,
       watch_rooms: this.#plan.listed && true,
     };
@@ -339,14 +341,14 @@ export class Session {
 
   #welcome(welcome: Welcome): void {
     const { seat } = this;
-    const { room, token, epoch, timeline, calls } = welcome;
+    const { room, token, user, epoch, timeline, calls } = welcome;
     if (seat && epoch < seat.epoch) {
       this.#retry(Loss.Failed, new TickwireError("unavailable", "The room has moved."));
       return;
     }
     const fresh = !this.#everSeated || seat?.timeline !== timeline;
     if (this.#everSeated) this.stats.resumes++;
-    this.seat = { room, token, epoch, timeline, calls };
+    this.seat = { room, token, user, epoch, timeline, calls };
     this.#room = room;
     this.seated = this.#everSeated = true;
     this.#watch(SILENCE_MS);

@@ -43,6 +43,24 @@ describe("with a real server", () => {
     assert.equal((await join("f", { spectate: true })).all("Hero").length, 4);
   });
 
+  test("after a reload the seat goes back to its own account, and to no other", async (t) => {
+    const seats = [];
+    openTab(t);
+    for (const auth of ["ann", "ann", "bob"]) {
+      const page = new EventTarget();
+      globalThis.addEventListener = page.addEventListener.bind(page);
+      const { user, player } = await join("Ann", { auth });
+      seats.push([user, player]);
+      page.dispatchEvent(new Event("pagehide"));
+    }
+    const first = seats[0][1];
+    assert.deepEqual(seats, [
+      ["ann", first],
+      ["ann", first],
+      ["bob", first + 1],
+    ]);
+  });
+
   test("a token may come from an async function", async () => {
     const ann = await join("Ann", { auth: async () => "ann@example" });
     assert.equal((await ann.settle()).user, "ann@example");
@@ -241,7 +259,7 @@ describe("with a real server", () => {
     return new Stage();
   }
 
-  test("a guest who has signed in since a reload joins afresh, and keeps that seat through the next", async (t) => {
+  test("a player who has signed in or out since a reload joins afresh, and a newer token keeps the seat", async (t) => {
     const resumes = [];
     openTab(t);
     for (const auth of [undefined, "a token", "a newer token", undefined]) {
@@ -253,7 +271,7 @@ describe("with a real server", () => {
       resumes.push(!!stage.link.hello.resume);
       page.dispatchEvent(new Event("pagehide"));
     }
-    assert.deepEqual(resumes, [false, false, true, true]);
+    assert.deepEqual(resumes, [false, false, true, false]);
   });
 
   test("a seat outlasts a reload during an outage", async (t) => {

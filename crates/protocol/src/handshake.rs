@@ -13,6 +13,7 @@ pub const PROTOCOL: u32 = 2;
 
 /// A client's first message, sent as JSON.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub struct Hello {
     pub protocol: u32,
     pub game: String,
@@ -36,6 +37,9 @@ pub struct Hello {
     pub options: serde_json::Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume: Option<Resume>,
+    /// Whose seat `resume` is for. With it, the resume is refused if `auth` signs in somebody else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub redirected: bool,
     /// Asks for the room list, and for no seat.
@@ -44,6 +48,7 @@ pub struct Hello {
 }
 
 impl Hello {
+    /// Asks for any room of the game.
     pub fn new(game: impl Into<String>) -> Self {
         Self { protocol: PROTOCOL, game: game.into(), ..Self::default() }
     }
@@ -58,6 +63,7 @@ impl fmt::Debug for Hello {
 
 /// Asks to wait for a group.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub struct Queue {
     pub size: u32,
     #[serde(default)]
@@ -79,6 +85,7 @@ pub struct Resume {
 
 /// Seats a client, and tells it where the room's sequences stand.
 #[derive(Clone, PartialEq)]
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub struct Welcome {
     pub room: String,
     pub token: String,
@@ -100,6 +107,7 @@ pub struct Welcome {
 }
 
 impl Welcome {
+    /// The time from one frame to the next.
     pub fn seconds_per_frame(&self) -> f64 {
         self.seconds_per_tick * f64::from(self.send_every)
     }
@@ -116,37 +124,11 @@ impl fmt::Debug for Welcome {
 }
 
 macro_rules! close_codes {
-    ($($variant:ident = $code:literal, $name:literal;)*) => {
+    ($($(#[$doc:meta])* $variant:ident = $code:literal, $name:literal;)*) => {
         /// Why a connection ended. The number is also the WebSocket close code.
-        ///
-        /// | Code | Meaning |
-        /// |---|---|
-        /// | `Left` | The player asked to leave. |
-        /// | `Kicked` | The player was kicked, or the game refused their join. |
-        /// | `RoomClosed` | The room has ended, or is ending. |
-        /// | `RoomFull` | The room has no free seat of the sort that was asked for. |
-        /// | `RoomLocked` | The room is locked against new joins. |
-        /// | `NotFound` | There is no such game, room or recording. |
-        /// | `Unauthorized` | Authentication refused the client. |
-        /// | `BadOptions` | The game cannot read the join's options. |
-        /// | `BadMessage` | A message was malformed, or held a value past its bounds. |
-        /// | `TooBig` | A message was over the limit of size. |
-        /// | `Flood` | The client sent too much, too fast. |
-        /// | `SeatGone` | The seat that the client asked to have back is no longer kept. |
-        /// | `Replaced` | Another connection took the seat. |
-        /// | `Overflow` | Too many calls went unacknowledged. |
-        /// | `RoomFailed` | The room hit an error on the server. |
-        /// | `WrongProtocol` | The client and the server have versions that do not fit. |
-        /// | `Transferred` | The player is sent to the room that the reason names. |
-        /// | `BadReservation` | The reservation is another user's, or is used, expired or unreadable. |
-        /// | `BadProfile` | The user's stored profile cannot be used. |
-        /// | `Banned` | The user is banned. |
-        /// | `Moving` | The room is moving, or going back to its checkpoint. The client resumes at once. |
-        /// | `Timeout` | The connection was silent for too long. The client resumes. |
-        /// | `Unavailable` | The server cannot take the client just now. The client tries again after a pause. |
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum CloseCode {
-            $($variant = $code,)*
+            $($(#[$doc])* $variant = $code,)*
         }
 
         impl CloseCode {
@@ -164,28 +146,51 @@ macro_rules! close_codes {
 }
 
 close_codes! {
+    /// The player asked to leave.
     Left = 4000, "left";
+    /// The player was kicked, or the game refused their join.
     Kicked = 4001, "kicked";
+    /// The room has ended, or is ending.
     RoomClosed = 4002, "room_closed";
+    /// The room has no free seat of the sort that was asked for.
     RoomFull = 4003, "room_full";
+    /// The room is locked against new joins.
     RoomLocked = 4004, "room_locked";
+    /// There is no such game, room or recording.
     NotFound = 4005, "not_found";
+    /// Authentication refused the client.
     Unauthorized = 4006, "unauthorized";
+    /// The game cannot read the join's options.
     BadOptions = 4007, "bad_options";
+    /// A message was malformed, or held a value past its bounds.
     BadMessage = 4008, "bad_message";
+    /// A message was over the limit of size.
     TooBig = 4009, "too_big";
+    /// The client sent too much, too fast.
     Flood = 4010, "flood";
+    /// The seat that the client asked to have back is no longer kept.
     SeatGone = 4011, "seat_gone";
+    /// Another connection took the seat.
     Replaced = 4012, "replaced";
+    /// Too many calls went unacknowledged.
     Overflow = 4013, "overflow";
+    /// The room hit an error on the server.
     RoomFailed = 4014, "room_failed";
+    /// The client and the server have versions that do not fit.
     WrongProtocol = 4015, "wrong_protocol";
+    /// The player is sent to the room that the reason names.
     Transferred = 4016, "transferred";
+    /// The reservation is another user's, or is used, expired or unreadable.
     BadReservation = 4017, "bad_reservation";
+    /// The user's stored profile cannot be used.
     BadProfile = 4018, "bad_profile";
+    /// The user is banned.
     Banned = 4019, "banned";
+    /// The room is moving, or going back to its checkpoint. The client resumes at once.
     Moving = 4100, "moving";
+    /// The connection was silent for too long. The client resumes.
     Timeout = 4101, "timeout";
+    /// The server cannot take the client just now. The client tries again after a pause.
     Unavailable = 4102, "unavailable";
 }
 
@@ -225,6 +230,7 @@ impl Close {
 
 /// A server message that is not a frame.
 #[derive(Debug, Clone, PartialEq)]
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub enum Control {
     Welcome(Box<Welcome>),
     Close(Close),
@@ -246,6 +252,7 @@ pub enum Control {
 }
 
 impl Control {
+    /// The whole message, as it is sent.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = vec![0];
         match self {

@@ -78,11 +78,14 @@ impl Kind for () {
 /// Where an entity is, and how far it reaches.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Bounds {
+    /// Its centre, relative to its parent if it has one.
     pub at: Vec3,
+    /// The distance that it reaches from there.
     pub extent: f32,
 }
 
 impl Bounds {
+    /// Its centre on the ground, which is x and z.
     #[inline]
     pub fn ground(self) -> Vec2 {
         self.at.xz()
@@ -95,6 +98,7 @@ impl Bounds {
     note = "mark a field `#[net(position)]`"
 )]
 pub trait Positioned: Kind {
+    /// The type of its position field.
     type Position: Position;
 }
 
@@ -117,6 +121,7 @@ pub trait Rewind: Kind {
 
 /// Something to do once for each kind of a game.
 pub trait KindVisitor {
+    /// Does it for the kind `K`.
     fn visit<K: Kind>(&mut self);
 }
 

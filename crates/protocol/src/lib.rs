@@ -2,6 +2,8 @@
 //!
 //! Games depend on the `tickwire` crate, which re-exports what they need from here.
 
+#![warn(missing_docs)]
+
 // The derives name this crate as `::tickwire::__protocol`, which is how games reach it.
 extern crate self as tickwire;
 #[doc(hidden)]
@@ -9,6 +11,7 @@ pub use crate as __protocol;
 
 mod animation;
 pub mod attachment;
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 mod bits;
 mod bytes;
 #[doc(hidden)]
@@ -17,16 +20,20 @@ pub mod cache;
 pub mod compression;
 mod data;
 mod error;
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub mod frame;
 mod handshake;
 pub mod history;
 mod ids;
 pub mod json;
 mod kind;
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 mod lane;
 mod matching;
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub mod packet;
 pub mod patch;
+#[allow(missing_docs, reason = "docs/protocol.md specifies it, and games do not see it")]
 pub mod repair;
 mod retiming;
 mod schema;

@@ -3,12 +3,16 @@ use crate::{DecodeError, LaneType, Put, Reader, Type, history};
 /// Who may hold some of an entity's fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
+    /// Everyone who sees the entity.
     Public,
+    /// The entity's team.
     Team,
+    /// The entity's owner.
     Owner,
 }
 
 impl Part {
+    /// Every part, in the order of their numbers.
     pub const ALL: [Self; 3] = [Self::Public, Self::Team, Self::Owner];
 }
 
@@ -17,34 +21,48 @@ impl Part {
 pub struct Flags(pub u8);
 
 impl Flags {
+    /// It is the entity's position.
     pub const POSITION: Self = Self(1);
+    /// Its owner may run it ahead of the server.
     pub const PREDICTED: Self = Self(2);
+    /// Its owner may send values for it.
     pub const OWNER_WRITES: Self = Self(4);
+    /// A change shows when its tick is drawn.
     pub const IN_STEP: Self = Self(8);
+    /// It is not interpolated.
     pub const SNAP: Self = Self(16);
+    /// It names what the entity rides on.
     pub const PARENT: Self = Self(32);
 
+    /// Whether any of these flags is set.
     pub fn contains(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
     }
 
+    /// Adds `flag` if `on` is true.
     #[must_use]
     pub fn with(self, flag: Self, on: bool) -> Self {
         if on { Self(self.0 | flag.0) } else { self }
     }
 }
 
+/// A field of an entity, as one part sends it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KindField {
+    /// What a client matches it by.
     pub name: String,
+    /// How clients treat it.
     pub flags: Flags,
+    /// How its value is written.
     pub ty: Type,
     /// Its former names.
     pub was: Vec<String>,
 }
 
+/// What is sent of one kind of entity.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KindSchema {
+    /// What a client matches it by.
     pub name: String,
     /// Indexed by [`Part`].
     pub parts: [Vec<KindField>; 3],
@@ -58,6 +76,7 @@ impl KindSchema {
         self.parts.iter().flatten().filter(|field| field.flags.contains(Flags::OWNER_WRITES))
     }
 
+    /// One part's fields, flattened into leaves.
     pub fn layout(&self, part: Part) -> Layout {
         let mut layout = Layout::default();
         for (index, field) in self.parts[part as usize].iter().enumerate() {
@@ -70,14 +89,18 @@ impl KindSchema {
 /// A leaf of a part, and the index of the field that it is in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Leaf<T> {
+    /// The place among its part's fields of the one that it belongs to.
     pub field: usize,
+    /// How it is written.
     pub ty: T,
 }
 
 /// A part's fields, flattened. The public part's header is not among the plain leaves here; it goes before them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Layout {
+    /// The moving numbers.
     pub lanes: Vec<Leaf<LaneType>>,
+    /// Every other leaf.
     pub plain: Vec<Leaf<Type>>,
 }
 
@@ -100,12 +123,19 @@ impl Layout {
 pub struct Schema {
     /// The room's state comes first.
     pub kinds: Vec<KindSchema>,
+    /// What a client gives with its join.
     pub options: Type,
+    /// One step of a player's continuous control.
     pub input: Type,
+    /// What a client sends to be applied exactly once and in order.
     pub command: Type,
+    /// A command on an entity that the sender owns.
     pub entity_command: Type,
+    /// What a client asks when it needs an answer.
     pub request: Type,
+    /// The answer to a request.
     pub reply: Type,
+    /// What the room tells its clients.
     pub call: Type,
     /// The unit type, unless players are sent their profiles.
     pub profile: Type,
@@ -118,6 +148,7 @@ impl Schema {
         [options, input, command, entity_command, request, reply, call]
     }
 
+    /// Appends the schema as a welcome carries it.
     pub fn write(&self, out: &mut Vec<u8>) {
         out.put_uint(self.kinds.len() as u64);
         for kind in &self.kinds {

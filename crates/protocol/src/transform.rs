@@ -42,7 +42,9 @@ impl Point for Vec3 {
     note = "a `#[net(position)]` field is a `Vec2`, `Vec3`, `Transform2` or `Transform3`"
 )]
 pub trait Position {
+    /// `Vec2` or `Vec3`.
     type Point: Point;
+    /// Its place, without any rotation.
     fn point(&self) -> Self::Point;
     /// Its place and rotation in space.
     fn to_pose(&self) -> Transform3;

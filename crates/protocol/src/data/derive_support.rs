@@ -1,5 +1,7 @@
 //! What the derives call, kept out of the code that they generate.
 
+#![allow(missing_docs, reason = "only generated code calls these")]
+
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -24,6 +24,7 @@ pub fn encode_serde<T: Serialize>(value: &T, out: &mut Vec<u8>) {
     out.put_bytes(&compress(&packed));
 }
 
+/// Reads what [`encode_serde`] wrote.
 pub fn decode_serde<T: Serialize + DeserializeOwned>(
     ty: &Type,
     reader: &mut Reader<'_>,

@@ -12,7 +12,9 @@ use crate::{Field, KindField, KindSchema, Schema, Type, Variant};
 
 /// A field, a variant or a kind.
 pub trait Member {
+    /// Its name in this build.
     fn name(&self) -> &str;
+    /// Its former names.
     fn was(&self) -> &[String];
 
     /// Whether it has this name or once had it.
@@ -59,6 +61,7 @@ pub enum Loss {
     Allowed,
     /// They are refused if a new field could be the same one, under another name or in another place.
     UnlessRenamed,
+    /// They are refused.
     Refused,
 }
 

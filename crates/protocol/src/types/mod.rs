@@ -90,29 +90,71 @@ pub enum Type {
     /// A float in eight bytes, which a client must keep within the range.
     F64(Range),
     /// A number that is rounded to a multiple of `step`, and written as a 32-bit count of steps.
-    Fixed { step: f64, range: Range },
+    Fixed {
+        /// What one unit on the wire stands for.
+        step: f64,
+        /// What a client must keep it within.
+        range: Range,
+    },
     /// Radians, rounded so that a whole turn fits in `bits` bits, from 2 to 24.
-    Angle { bits: u8 },
+    Angle {
+        /// The size of a whole turn on the wire.
+        bits: u8,
+    },
     /// A quaternion, as four rounded components in the order of [`AXES`](Self::AXES).
     Rotation,
-    /// A length and then UTF-8, of which a client may send `limit` bytes.
-    String { limit: u64 },
+    /// A length and then UTF-8.
+    String {
+        /// The most bytes that a client may send.
+        limit: u64,
+    },
     /// An entity's id, as a `uint`.
     Entity,
     /// A player's id, as a `uint`.
     Player,
     /// A bool, and then the value if that is true.
     Option(Box<Type>),
-    /// A count and then the items in order, of which a client may send `limit`.
-    List { limit: u64, item: Box<Type> },
-    /// A count and then the members, of which a client may send `limit`.
-    Set { limit: u64, item: Box<Type> },
-    /// A count and then each key with its value. A client may send `limit` entries.
-    Map { limit: u64, key: Box<Type>, value: Box<Type> },
+    /// A count and then the items in order.
+    List {
+        /// The most items that a client may send.
+        limit: u64,
+        /// The type of each.
+        item: Box<Type>,
+    },
+    /// A count and then the members.
+    Set {
+        /// The most members that a client may send.
+        limit: u64,
+        /// The type of each.
+        item: Box<Type>,
+    },
+    /// A count and then each key with its value.
+    Map {
+        /// The most entries that a client may send.
+        limit: u64,
+        /// The type of each key.
+        key: Box<Type>,
+        /// The type of each value.
+        value: Box<Type>,
+    },
     /// Each field's value in turn, with nothing between them.
-    Struct { name: String, fields: Vec<Field>, dropped: Vec<String> },
+    Struct {
+        /// Its name in Rust.
+        name: String,
+        /// In the order that they are written.
+        fields: Vec<Field>,
+        /// The fields that it no longer has.
+        dropped: Vec<String>,
+    },
     /// A variant's index, and then its fields.
-    Enum { name: String, variants: Vec<Variant>, dropped: Vec<String> },
+    Enum {
+        /// Its name in Rust.
+        name: String,
+        /// In the order of their indexes.
+        variants: Vec<Variant>,
+        /// The variants that it no longer has.
+        dropped: Vec<String>,
+    },
 }
 
 impl Type {

@@ -27,7 +27,9 @@ pub(crate) enum Reading {
 /// One of the functions in a `#[net(migrate(..))]`.
 #[derive(Debug, Clone, Copy)]
 pub struct Step {
+    /// Steps run in the order of their numbers.
     pub number: u32,
+    /// The function's name, for errors.
     pub name: &'static str,
     /// The types that it takes and gives. They are made on demand, since a step may give the type that it is on.
     pub types: fn() -> [Type; 2],

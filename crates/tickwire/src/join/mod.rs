@@ -13,7 +13,7 @@ mod routing;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use tickwire_protocol::{Control, Hello};
+use tickwire_protocol::{CloseCode, Control, Hello};
 
 pub use self::auth::Login;
 use self::auth::SignIn;
@@ -117,7 +117,14 @@ impl Joins {
         let signing_in =
             self.auth.sign_in(hello.game.clone(), hello.auth.take(), hello.guest.take(), client.address);
         let SignIn { identity, mut guest_token, former_guest } = match hello.resume {
-            Some(_) => SignIn::default(),
+            Some(_) => {
+                if let Some(user) = hello.user.take()
+                    && connection.attend(0, signing_in).await?.is_ok_and(|now| now.identity.user != user)
+                {
+                    return Ended::refuse(CloseCode::Unauthorized, "the seat is another user's");
+                }
+                SignIn::default()
+            }
             None => connection.attend(0, signing_in).await?.map_err(Ended::Fault)?,
         };
         if let Some(guest) = former_guest {

@@ -16,6 +16,7 @@ pub struct StoredType {
 }
 
 impl StoredType {
+    /// Describes `T`.
     pub fn of<T: Data>() -> Self {
         Self {
             id: TypeId::of::<T>(),
@@ -26,10 +27,12 @@ impl StoredType {
         }
     }
 
+    /// Tells it from every other Rust type.
     pub fn id(&self) -> TypeId {
         self.id
     }
 
+    /// Its name, for messages.
     pub fn rust_name(&self) -> &'static str {
         self.rust_name
     }
@@ -39,6 +42,7 @@ impl StoredType {
         &self.name
     }
 
+    /// Whether any field in it is stored through serde.
     pub fn holds_serde(&self) -> bool {
         self.ty.holds_serde()
     }
