@@ -2,6 +2,7 @@ use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
 
+use tickwire_protocol::derive_support::struct_fields;
 use tickwire_protocol::{
     Data, DecodeError, EntityId, Field, Flags, Header, Kind, Part, PlayerId, Reader, Transform3, Type,
 };
@@ -9,7 +10,7 @@ use tickwire_protocol::{
 use crate::history::Teleports;
 use crate::interpolation::Moment;
 use crate::layout::{FieldLayout, KindLayout, Named, PartLayout};
-use crate::matching::translate;
+use crate::matching::{Edit, amend, translate};
 use crate::owner_fade::OwnerFade;
 use crate::part::HeldPart;
 use crate::value::Value;
@@ -338,9 +339,27 @@ impl Entity {
     /// The write that it still shows, in the server's present schema.
     pub(crate) fn last_write(&self) -> Option<Vec<u8>> {
         let local = self.local.as_ref().filter(|local| local.written.is_some())?;
-        let mut write = Vec::new();
-        translate(&local.sent.as_ref()?.writes, &local.write, &self.layout.writes, &mut write).ok()?;
+        let (from, to) = (&local.sent.as_ref()?.writes, &self.layout.writes);
+        if from == to {
+            return Some(local.write.clone());
+        }
+        let (whole, mut before, mut write) = (self.latest_as_write(), Vec::new(), Vec::new());
+        translate(to, &whole, from, &mut before).ok()?;
+        amend(from, Edit { whole: &whole, before: &before, after: &local.write }, to, &mut write).ok()?;
         Some(write)
+    }
+
+    /// The write that would change nothing that the server last sent.
+    pub(crate) fn latest_as_write(&self) -> Vec<u8> {
+        let mut write = Vec::new();
+        for field in struct_fields(&self.layout.writes).unwrap_or_default() {
+            let named = self.layout.fields.iter().find(|named| *named.name == field.name);
+            match named.and_then(|named| self.source(named)) {
+                Some((part, layout, field)) => part.write_latest(layout, field, &mut write),
+                None => translate(&Type::Unit, &[], &field.ty, &mut write).unwrap_or_default(),
+            }
+        }
+        write
     }
 
     /// The highest part held that has the field.

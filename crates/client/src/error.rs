@@ -32,7 +32,7 @@ pub enum SendError {
     /// The value is past a field's `min`, `max` or `limit`, or does not fit the server's type.
     #[error("the server would refuse this value: {0}")]
     Invalid(#[from] DecodeError),
-    /// The value takes this many bytes, and a packet holds a little under 1 MiB.
+    /// The value takes this many bytes, and a packet holds a little under 64 KiB.
     #[error("the message is {0} bytes, which is more than fits in a packet")]
     TooBig(usize),
     /// 65,536 commands and requests, or over 16 MiB of them, are queued already.

@@ -21,29 +21,66 @@ pub(crate) const KEPT_EVENTS: usize = 256;
 /// Something that happened in the room or to the connection. A frame's events come in the order of the variants,
 /// except that `Added`, `Removed` and in-step changes wait until their tick is drawn.
 pub enum Event<G: Contract> {
-    /// The client has a seat. After `resumed`, it is the one that it had before.
-    Joined { player: PlayerId, resumed: bool },
+    /// The client has a seat.
+    Joined {
+        /// This client's player.
+        player: PlayerId,
+        /// Whether it is the seat that the client had before.
+        resumed: bool,
+    },
     /// The server sent an entity of a kind that `G` lacks. It is reported once.
     UnknownKind(String),
     /// An entity was spawned in this player's view, or came into it.
     Added(EntityId),
     /// An entity that a step [spawned](crate::World::spawn), and that was added as `predicted`, is the server's `entity`. Later
     /// events use that id. This comes in place of a second `Added`.
-    Confirmed { predicted: EntityId, entity: EntityId },
+    Confirmed {
+        /// The id that the client gave it.
+        predicted: EntityId,
+        /// The server's id for it.
+        entity: EntityId,
+    },
     /// This client gained or lost authority over an entity that it can see.
-    Authority { entity: EntityId, held: bool },
+    Authority {
+        /// The entity that changed hands.
+        entity: EntityId,
+        /// Whether this client has authority now.
+        held: bool,
+    },
     /// A watched field changed.
     Changed(Change),
-    /// The game sent a call. `entity` is `None` unless the call was made on an entity.
-    Call { entity: Option<EntityId>, call: G::Call },
-    /// The one outcome of a request: the game's answer, or why there is none.
-    Reply { request: RequestId, result: Result<G::Reply, RequestError> },
+    /// The game sent a call.
+    Call {
+        /// The entity that it was made on, if any.
+        entity: Option<EntityId>,
+        /// What the game said.
+        call: G::Call,
+    },
+    /// The one outcome of a request.
+    Reply {
+        /// The id that sending the request gave.
+        request: RequestId,
+        /// The game's answer, or why there is none.
+        result: Result<G::Reply, RequestError>,
+    },
     /// The player's profile arrived, or changed. It keeps its place among the calls and replies.
     Profile(G::Profile),
-    /// A command is given up, as when the scene changed while it was on its way, or the seat was lost. Read it with [`Value::get`].
-    Dropped { entity: Option<EntityId>, command: Value, reason: String },
+    /// A command is given up, as when the scene changed while it was on its way, or the seat was lost.
+    Dropped {
+        /// The entity that it was sent to, if any.
+        entity: Option<EntityId>,
+        /// What was sent. Read it with [`Value::get`].
+        command: Value,
+        /// Why, in words.
+        reason: String,
+    },
     /// An entity is no longer to be drawn.
-    Removed { entity: EntityId, reason: Removal },
+    Removed {
+        /// It can still be read during this event.
+        entity: EntityId,
+        /// Why it goes.
+        reason: Removal,
+    },
     /// Load this scene.
     Scene(String),
     /// Everything in view has arrived.

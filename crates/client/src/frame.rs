@@ -22,12 +22,17 @@ const MAX_TICK: u64 = 1 << 53;
 pub struct FrameNotes {
     /// The number of calls, replies and profiles in it.
     pub calls: u64,
+    /// How many commands the server has applied.
     pub applied: Option<u64>,
+    /// The number of the last input that it applied.
     pub input: Option<u64>,
     /// A ping's id, and the milliseconds that the server held it.
     pub pong: Option<(u64, u64)>,
+    /// Whether the server wants an acknowledgement at once.
     pub prompt: bool,
+    /// The number of a new scene.
     pub scene: Option<u64>,
+    /// Whether every page was dropped.
     pub reset: bool,
     /// Whether the state was completed, and not reset since.
     pub complete: bool,

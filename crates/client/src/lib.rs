@@ -3,6 +3,8 @@
 //! [`Client`] does no I/O. [`Connection`] drives one over a [`Transport`], from a game loop or from async code.
 //! In a browser it is driven from a game loop, over the page's sockets.
 
+#![warn(missing_docs)]
+
 mod attachment;
 mod clock;
 mod commands;

@@ -85,6 +85,10 @@ impl Pages {
         self.kinds = schema.kinds.iter().map(|kind| Arc::new(KindLayout::new(kind))).collect();
     }
 
+    pub fn has_layout(&self, layout: &Arc<KindLayout>) -> bool {
+        self.kinds.iter().any(|kind| Arc::ptr_eq(kind, layout))
+    }
+
     /// Chooses, by the names of kind and field, the fields whose changes are reported.
     pub fn set_watched(&mut self, is_watched: impl Fn(&str, &str) -> bool) {
         for kind in &mut self.kinds {

@@ -16,7 +16,7 @@ use crate::error::{RequestError, SendError};
 use crate::events::{Event, RequestId};
 use crate::game::Untyped;
 use crate::join::{Join, Seat};
-use crate::matching::{check, translate};
+use crate::matching::{Edit, amend, check, translate};
 use crate::prediction::Prediction;
 use crate::room_core::{Action, RoomCore, Stats};
 use crate::session::Status;
@@ -115,7 +115,8 @@ impl<G: Contract> Client<G> {
         self.core.session().user()
     }
 
-    /// What another client needs to take over this seat.
+    /// What another client of this game needs to take over this seat, as after a restart of the program. A client that is on its
+    /// way to a reserved seat has one already, and the seat of a player who was sent on leads to [`Event::Transferred`] again.
     pub fn seat(&self) -> Option<Seat> {
         self.core.session().seat()
     }
@@ -187,7 +188,8 @@ impl<G: Contract> Client<G> {
         self.core.ask(timeout, &mut encoder(&request, &self.own.request, &mut self.scratch))
     }
 
-    /// Sends this input once a tick, until it is replaced or cleared.
+    /// Sends this input once a tick, until it is replaced or cleared. One in which anything but a number changed is sent
+    /// however soon that happens, so a tap is not lost between ticks.
     pub fn set_input(&mut self, input: G::Input) -> Result<(), SendError> {
         self.core.hold_input(&mut encoder(&input, &self.own.input, &mut self.scratch))
     }
@@ -223,7 +225,8 @@ impl<G: Contract> Client<G> {
     }
 
     /// Changes the owner-writes fields of an entity that this player has authority over. They show at once, and are sent with
-    /// the next tick. Changes to its other fields go nowhere.
+    /// the next tick. Changes to its other fields go nowhere. On a server of another build, what this one cannot see of those
+    /// fields is kept.
     ///
     /// # Panics
     /// If `K` has no such field.
@@ -233,13 +236,21 @@ impl<G: Contract> Client<G> {
     {
         let claim = self.core.claim(id.into())?;
         let mut entity = self.try_get(id)?.ok_or(SendError::NoAuthority)?;
-        change(&mut entity);
         let writable = self.writable.entry(K::NAME).or_insert_with(Writable::of::<K>);
-        let scratch = &mut self.scratch;
-        let mut encode = |ty: &Type, out: &mut Vec<u8>| {
-            scratch.clear();
-            entity.encode_writes(scratch);
-            translate_checked::<K>(&writable.write, scratch, ty, out)
+        let of_other_build = self.core.world().entity(id).filter(|it| it.layout().writes != writable.write);
+        let whole = of_other_build.map(|it| it.last_write().unwrap_or_else(|| it.latest_as_write()));
+        self.scratch.clear();
+        entity.encode_writes(&mut self.scratch);
+        let length = self.scratch.len();
+        change(&mut entity);
+        entity.encode_writes(&mut self.scratch);
+        let (before, after) = self.scratch.split_at(length);
+        let mut encode = |ty: &Type, out: &mut Vec<u8>| match &whole {
+            Some(whole) => {
+                amend(&writable.write, Edit { whole, before, after }, ty, out)?;
+                check(ty, &mut Reader::untrusted(out))
+            }
+            None => translate_checked::<K>(ty, after, ty, out),
         };
         self.core.write_fields(claim, &writable.fields, |out| entity.encode(Form::Exact, out), &mut encode)
     }
@@ -377,6 +388,7 @@ impl<G: Contract> Deref for Client<G> {
 /// assert_eq!(client.send(()), Err(SendError::NotJoined));
 /// ```
 pub trait ClientInternals {
+    /// A client that has yet to connect.
     fn new(url: &str, join: Join) -> Self;
     /// The next thing for the transport to do. Call it until `None` after every other call.
     fn poll_action(&mut self) -> Option<Action<'_>>;

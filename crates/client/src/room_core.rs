@@ -29,6 +29,7 @@ type Encode<'a> = &'a mut dyn FnMut(&Type, &mut Vec<u8>) -> Result<(), DecodeErr
 /// What a client needs its transport to do.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Action<'a> {
+    /// Open a connection to this URL.
     Connect(&'a str),
     /// Send this message. It may come before the connection is open.
     Send(&'a [u8]),
@@ -422,6 +423,9 @@ impl RoomCore {
 
     pub fn hold_input(&mut self, encode: Encode<'_>) -> Result<(), SendError> {
         self.encode(|schema| &schema.input, encode)?;
+        if let Some(schema) = self.world.schema().filter(|_| self.takes_inputs()) {
+            self.inputs.keep_tap(&schema.input, Some(&self.scratch));
+        }
         if self.inputs.hold(&self.scratch) {
             self.aim();
         }
@@ -429,6 +433,9 @@ impl RoomCore {
     }
 
     pub fn clear_input(&mut self) {
+        if let Some(schema) = self.world.schema().filter(|_| self.takes_inputs()) {
+            self.inputs.keep_tap(&schema.input, None);
+        }
         self.inputs.clear_held();
         self.aim();
     }
@@ -530,7 +537,10 @@ impl RoomCore {
         encode(&entity.layout().writes, &mut self.scratch)?;
         check_size(&self.scratch)?;
         shown(entity.show_written(fields, &self.scratch));
-        self.writes.replace(claim, scene, self.scratch.clone());
+        // An entity that is still in the last server's schema has its write sent once the state is complete.
+        if self.world.is_in_present_schema(claim.entity) {
+            self.writes.replace(claim, scene, self.scratch.clone());
+        }
         Ok(())
     }
 

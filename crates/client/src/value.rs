@@ -31,6 +31,7 @@ impl Value {
 
 /// What the test kit needs in order to compare a value with the server's.
 pub trait ValueInternals {
+    /// The type that it was sent as.
     fn wire_type(&self) -> &Type;
     /// Its JSON form by `ty`, which has the same layout under other names.
     fn json_as(&self, ty: &Type) -> serde_json::Value;

@@ -180,6 +180,10 @@ impl World {
         self.pages.get_mut(id).filter(|entity| entity.is_held())
     }
 
+    pub(crate) fn is_in_present_schema(&self, id: EntityId) -> bool {
+        self.pages.get(id).is_some_and(|entity| self.pages.has_layout(entity.layout()))
+    }
+
     fn of_kind<K: Kind>(&self) -> impl Iterator<Item = &Entity> {
         self.entities().filter(|entity| entity.kind() == K::NAME)
     }

@@ -29,6 +29,7 @@ mod seats;
 mod secrecy;
 mod session;
 mod spawns;
+mod taps;
 mod traffic;
 mod unsaved;
 mod versions;

@@ -7,6 +7,7 @@ mod random;
 mod stored;
 mod time;
 mod variants;
+mod writes;
 
 use crate::sandbox::{Client, Event, PlayerId, TestRoom, To};
 use tickwire::client::internals::ClientInternals;

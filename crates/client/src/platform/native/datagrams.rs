@@ -109,10 +109,12 @@ impl DatagramLayer {
         (now - self.started).as_secs_f64() * 1000.0
     }
 
+    /// Queues a message, which the next poll sends by the path in use.
     pub fn send(&mut self, message: &[u8]) {
         self.repair.send(message, self.clock(Instant::now()));
     }
 
+    /// The recent share of datagrams that were lost, while they are in use.
     pub fn loss(&self) -> Option<f64> {
         self.repair.uses_datagrams().then(|| self.repair.loss())
     }
@@ -130,6 +132,7 @@ impl DatagramLayer {
         }
     }
 
+    /// Sends what is due, and gives the next message from either path.
     pub fn poll_message(
         &mut self,
         websocket: &mut dyn Transport,
