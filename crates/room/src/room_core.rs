@@ -226,6 +226,13 @@ impl RoomCore {
         has_changes || !self.record.outgoing.is_empty() || self.lasting.profiles.has_unsent()
     }
 
+    /// Whether calls or replies may be waiting for the seat's client, for the next frame or for the store.
+    pub fn owes_a_frame(&self, seat: &Seat) -> bool {
+        let calls = &seat.record.calls;
+        seat.connection().is_some()
+            && (!self.record.outgoing.is_empty() || calls.has_held() || calls.has_unsent())
+    }
+
     pub fn skip_ticks(&mut self, ticks: u64) {
         // No player can have been heard while the host stood still, so a long pause counts as a short one.
         self.skipped += ticks.min(self.definition.intervals.second);

@@ -11,8 +11,8 @@ use crate::world::{Cell, Entity, Visibility, World};
 enum Cause {
     /// The rule or the cap has chosen it.
     Chosen,
-    /// One of the player's entities rides on it, so it need not be in view.
-    CarriesOwn,
+    /// The player's avatar rides on it, so it need not be in view.
+    CarriesAvatar,
     Other,
 }
 
@@ -30,7 +30,7 @@ impl Riders {
         self.mixed = None;
     }
 
-    /// Adds to `chosen` the riders of what the player sees, and what their own entities ride on.
+    /// Adds to `chosen` the riders of what the player sees, and what their avatars ride on.
     pub fn add(
         &mut self,
         chosen: &mut Vec<EntityId>,
@@ -47,9 +47,10 @@ impl Riders {
         for &own in world.owned(observer.player) {
             let root = links.root(own);
             if carries(&root) && world.entity(root).is_some_and(|root| !walk.is_in_their_groups(root)) {
-                // Through something that is hidden from them, the root would tell where that is.
-                let is_told = root != own && links.upwards(own).all(|id| walk.may_see(id));
-                roots.push((root, if is_told { Cause::CarriesOwn } else { Cause::Other }));
+                // An arrow must not tell where its target has gone, and nor must a root tell of something hidden that it carries.
+                let is_avatar = world.entity(own).is_some_and(|entity| entity.traits.avatar);
+                let is_told = is_avatar && root != own && links.upwards(own).all(|id| walk.may_see(id));
+                roots.push((root, if is_told { Cause::CarriesAvatar } else { Cause::Other }));
             }
         }
         let mixed = mixed.get_or_insert_with(|| mixed_roots(world));
@@ -62,7 +63,7 @@ impl Riders {
         for (root, cause) in roots.drain(..) {
             match cause {
                 Cause::Chosen => walk.visit_riders(root, true),
-                _ => walk.visit(root, cause == Cause::CarriesOwn),
+                _ => walk.visit(root, cause == Cause::CarriesAvatar),
             }
         }
     }

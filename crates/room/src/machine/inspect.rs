@@ -85,7 +85,11 @@ impl<'a> Inspection<'a> {
 
     /// The players whose label and identity `wanted` accepts, by id.
     pub fn find_players(self, wanted: impl Fn(&str, &Identity) -> bool) -> Vec<PlayerReport> {
-        let seats = self.core.seats.iter().filter(|seat| wanted(&seat.record.label, &seat.record.identity));
+        let seats = self
+            .core
+            .seats
+            .iter()
+            .filter(|seat| seat.is_seated() && wanted(&seat.record.label, &seat.record.identity));
         let mut players: Vec<_> = seats.map(|seat| report_seat(seat, self.core.pages())).collect();
         players.sort_unstable_by_key(|player| player.id);
         players

@@ -443,11 +443,12 @@ impl Machine {
         });
     }
 
-    /// Ends a seat now. If calls are waiting for the next frame, its connection stays until that. Returns whether the player had
+    /// Ends a seat now. If calls or replies are waiting to be sent, its connection stays until the next frame. Returns whether the player had
     /// a seat.
     pub fn end_seat(&mut self, player: PlayerId, close: Close, out: &mut dyn Outbox) -> bool {
         let had_seat = self.core().seats.get(player).is_some();
-        let is_owed_a_frame = self.connection_of(player).is_some() && !self.core().record.outgoing.is_empty();
+        let is_owed_a_frame =
+            self.core().seats.get(player).is_some_and(|seat| self.core().owes_a_frame(seat));
         let ended = self.guard(out, |Self { hooks, .. }, _| {
             hooks.end_seat(player, &close);
             if is_owed_a_frame {
@@ -458,14 +459,14 @@ impl Machine {
         ended.is_some() && had_seat
     }
 
-    /// Ends the room now, running `event` for work that has come back, `leave` for everyone and then `close`. If calls are
-    /// waiting for the next frame, one last tick sends them first.
+    /// Ends the room now, running `event` for work that has come back, `leave` for everyone and then `close`. If calls or
+    /// replies are waiting, one last tick sends them first.
     pub fn close(&mut self, reason: impl Into<String>, out: &mut dyn Outbox) {
         let reason = reason.into();
         self.guard(out, |machine, out| {
             machine.hooks.run_last_outside_events();
             let core = machine.hooks.core();
-            if core.seats.connected() > 0 && !core.record.outgoing.is_empty() {
+            if core.seats.iter().any(|seat| core.owes_a_frame(seat)) {
                 core.close_after_next_tick(reason.clone());
                 tick::run(&mut machine.hooks, Duration::ZERO, out);
             }

@@ -84,7 +84,7 @@ fn what_a_player_owns_does_not_show_them_a_far_ship_through_anything_that_is_hid
         let ship = test.edit(|_, room| {
             room.set_view(ann, View::at(Vec2::ZERO, Vec2::splat(20.0)));
             let (ship, sailor, sword) = crew(room, Vec2::splat(500.0));
-            room.entity(sword).owned_by(ann);
+            room.entity(sword).avatar_of(ann);
             if hides_the_sword {
                 room.entity(sword).visible_to(Visibility::Nobody);
             } else {
@@ -95,6 +95,22 @@ fn what_a_player_owns_does_not_show_them_a_far_ship_through_anything_that_is_hid
         test.assert_converged();
         assert!(!held(&test, ann).contains(&ship.entity()));
     }
+}
+
+#[test]
+fn only_an_avatar_shows_its_owner_a_far_parent() {
+    let mut test = bay(1, 1);
+    let ann = test.join(());
+    let sword = test.edit(|_, room| {
+        room.set_view(ann, View::at(Vec2::ZERO, Vec2::splat(20.0)));
+        let (.., sword) = crew(room, Vec2::splat(500.0));
+        room.entity(sword).owned_by(ann).id()
+    });
+    test.assert_converged();
+    assert_eq!(held(&test, ann), [sword.entity()].into());
+    test.edit(|_, room| _ = room.entity(sword).avatar_of(ann));
+    test.assert_converged();
+    assert_eq!(held(&test, ann).len(), 3);
 }
 
 /// Makes one random change to who rides on what, or to who may see what.
@@ -118,7 +134,10 @@ fn stir(game: &mut Sea, room: &mut Room<Sea>, players: [PlayerId; 3], rng: &mut 
             room.entity(one)
                 .visible_to([Everyone, Always, Team, Owner, Ruled, Ruled, Nobody][rng.range(0..7usize)]),
         ),
-        10 => _ = room.entity(one).owned_by(player),
+        10 => {
+            let is_avatar = one.entity().index() % 2 == 0;
+            _ = if is_avatar { room.entity(one).avatar_of(player) } else { room.entity(one).owned_by(player) }
+        }
         11 => _ = room.entity(one).unowned().on_team(rng.range(0..2)).visible_to(Everyone),
         12 => room.set_team(player, [None, Some(0), Some(1)][rng.range(0..3usize)]),
         13 => game.revealed = drones.iter().map(|id| (players[rng.range(0..3usize)], id.entity())).collect(),
@@ -168,8 +187,9 @@ fn through_random_changes_a_rider_is_held_exactly_when_its_parent_is_and_it_allo
                     );
                     counts[usize::from(is_due)] += 1;
                     let chain = || std::iter::successors(Some(rider), parent_of);
+                    let is_avatar = is_own(rider) && rider.index() % 2 == 0;
                     assert!(
-                        !is_own(rider) || !chain().all(allows) || chain().all(|id| held.contains(&id)),
+                        !is_avatar || !chain().all(allows) || chain().all(|id| held.contains(&id)),
                         "seed {seed}, round {round}: {rider:?}"
                     );
                     assert!(

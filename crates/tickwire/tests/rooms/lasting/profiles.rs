@@ -253,3 +253,24 @@ fn a_room_loaded_from_an_old_checkpoint_ends_the_seats_whose_profiles_have_moved
     test.run_ticks(2);
     assert_eq!((test.room().players(), test.stored_profile("guest-1").unwrap().gold), (vec![], 1));
 }
+
+#[test]
+fn the_reply_to_a_change_that_is_stored_reaches_a_player_who_is_kicked_or_shut_out_just_after_it() {
+    for is_closing in [false, true] {
+        let mut test = TestRoom::<Town>::new();
+        let ann = test.join(false);
+        test[ann].request((1, Ask::CashOut(30))).unwrap();
+        test.run_until(|test| test.room().profile(ann).unwrap().gold == 70);
+        if is_closing {
+            test.close("over")
+        } else {
+            test.kick(ann, "out")
+        }
+        test.settle();
+        let replies = test[ann].events().into_iter().filter_map(|event| match event {
+            Event::Reply { result, .. } => Some(result.unwrap()),
+            _ => None,
+        });
+        assert_eq!(Vec::<u64>::from_iter(replies), [30]);
+    }
+}
