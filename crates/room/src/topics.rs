@@ -33,9 +33,19 @@ pub enum What<E> {
 #[derive(Data, Debug, Clone, Copy, PartialEq)]
 pub enum Shape {
     /// Includes `min` and not `max`, so rectangles that share an edge share no point.
-    Rect { min: Vec2, max: Vec2 },
+    Rect {
+        /// The corner with the least coordinates.
+        min: Vec2,
+        /// The opposite corner.
+        max: Vec2,
+    },
     /// All within `radius` of `centre`.
-    Circle { centre: Vec2, radius: f32 },
+    Circle {
+        /// On the ground.
+        centre: Vec2,
+        /// In the units of positions.
+        radius: f32,
+    },
 }
 
 impl Shape {

@@ -37,6 +37,7 @@
 //!
 //! Start from [`Game`], [`Room`] and [`Server`].
 
+#![warn(missing_docs)]
 // These macros block on a full pipe and panic on a closed one; `output` does neither.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 

@@ -23,10 +23,16 @@ pub enum EnqueueError {
     AlreadyQueued(PlayerId),
     /// The party is larger than the `capacity` of a room of that game.
     #[error("a party for that game has at most {capacity} players")]
-    TooMany { capacity: u32 },
+    TooMany {
+        /// The most players that a room of that game takes.
+        capacity: u32,
+    },
     /// What the party wants takes `bytes` as JSON, which is over the limit of 4,096.
     #[error("what the party wants takes {bytes} bytes, and the limit is {MAX_WANTED_BYTES}")]
-    TooLarge { bytes: usize },
+    TooLarge {
+        /// The size of `wanted`, as JSON.
+        bytes: usize,
+    },
 }
 
 impl From<EnqueueError> for String {

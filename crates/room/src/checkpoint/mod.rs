@@ -63,14 +63,19 @@ pub struct Restore {
 /// Why a checkpoint was not loaded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum LoadError {
+    /// The bytes are not a whole checkpoint.
     #[error("it is not a checkpoint, or it is damaged")]
     Damaged,
+    /// A later version of Tickwire wrote it, in this format.
     #[error("it has format version {0}, and this build reads version {VERSION}; run a newer build")]
     Version(u8),
+    /// It is of the game with this name.
     #[error("it belongs to the game {0:?}")]
     OtherGame(String),
+    /// A stored value cannot be read as this build's type. The error names the field, and the cure.
     #[error("it does not fit this build's types: {0}")]
     Incompatible(#[from] DecodeError),
+    /// A migration or the `loaded` hook panicked.
     #[error("game code panicked while it was loading")]
     Panicked,
 }

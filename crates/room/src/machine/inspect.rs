@@ -15,18 +15,25 @@ use crate::world::{Entity, World};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Listing {
+    /// The room's name, or the id that the server made up for it.
     pub id: String,
+    /// The name that the server hosts its game under.
     pub game: String,
     /// Players' seats that are taken, connected or not, or kept for someone.
     pub players: u32,
+    /// The number of seats for players.
     pub capacity: u32,
+    /// Spectators' seats that are taken.
     pub spectators: u32,
     /// Players and spectators with a connection.
     pub connected: u32,
     /// The spectators among those.
     pub watching: u32,
+    /// It takes no new players.
     pub locked: bool,
+    /// It is not listed or matched.
     pub private: bool,
+    /// What filters match.
     pub metadata: BTreeMap<String, String>,
 }
 

@@ -57,6 +57,7 @@ pub struct FieldTraffic {
     pub kind: String,
     /// The field that changed, or else a few words such as "entering view".
     pub field: String,
+    /// Since the room was made or loaded.
     pub bytes: u64,
 }
 

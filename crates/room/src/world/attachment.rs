@@ -21,12 +21,22 @@ pub(crate) struct Placement {
 pub enum AttachError {
     /// The rider or the parent has been despawned, or never existed.
     #[error("{rider} cannot ride on {parent}: one of them does not exist")]
-    Missing { rider: String, parent: String },
+    Missing {
+        /// The entity that was to ride.
+        rider: String,
+        /// The one that was to carry it.
+        parent: String,
+    },
     /// The parent has no position field that is sent to all who see it.
     #[error(
         "{rider} cannot ride on {parent}, which has no `#[net(position)]` field that is sent to all who see it"
     )]
-    NoPosition { rider: String, parent: String },
+    NoPosition {
+        /// The entity that was to ride.
+        rider: String,
+        /// The one that was to carry it.
+        parent: String,
+    },
     /// From the rider, through its would-be ancestors, back to the rider.
     #[error("an entity cannot ride on itself: {}", .0.join(" on "))]
     Cycle(Vec<String>),

@@ -47,11 +47,16 @@ pub struct Report {
     pub seconds: f64,
 }
 
+/// How a set of durations is spread, in milliseconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Percentiles {
+    /// The median.
     pub p50: u64,
+    /// Nine in ten were no longer than this.
     pub p90: u64,
+    /// Ninety-nine in a hundred were no longer than this.
     pub p99: u64,
+    /// The longest.
     pub max: u64,
 }
 
