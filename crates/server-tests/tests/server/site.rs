@@ -21,6 +21,8 @@ const FILES: &[(&str, &[u8])] = &[
     ("tickwire-data/rooms.sqlite-wal", b"seats"),
     ("localhost-key.pem", b"-----BEGIN PRIVATE KEY-----"),
     ("tls/server.key~", b"-----BEGIN CERTIFICATE-----\n-----BEGIN EC PRIVATE KEY-----"),
+    ("id_ed25519", b"-----BEGIN OPENSSH PRIVATE KEY-----"),
+    ("jose.js", b"pem.startsWith('-----BEGIN PRIVATE KEY-----')"),
     ("public.pem", b"-----BEGIN PUBLIC KEY-----"),
     ("account.json", br#"{ "private_key": "-----BEGIN PRIVATE KEY-----" }"#),
     ("staging.toml", b"max-rooms = 5\njwt_secret = 'secret'"),
@@ -156,6 +158,7 @@ fn no_site_serves_checkpoints_keys_or_passwords_that_were_left_among_its_pages()
         let database = ["tickwire-data/rooms.sqlite", "tickwire-data/rooms.sqlite-wal"];
         assert_eq!(database.map(status), [404, 404]);
         assert_eq!(["localhost-key.pem", "tls/server.key~", "public.pem"].map(status), [404, 404, 200]);
+        assert_eq!(["id_ed25519", "jose.js"].map(status), [404, 200]);
         assert_eq!(["account.json", "staging.toml", "levels.toml"].map(status), [404, 404, 200]);
     });
 }

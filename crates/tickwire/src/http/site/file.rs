@@ -63,6 +63,18 @@ impl File {
         self.digest
     }
 
+    /// Blocks if the file is on disk.
+    pub fn starts_with(&self, prefix: &[u8]) -> io::Result<bool> {
+        match &self.content {
+            Content::Memory(bytes) => Ok(bytes.starts_with(prefix)),
+            Content::Disk(path) => {
+                let mut start = Vec::with_capacity(prefix.len());
+                std::fs::File::open(path)?.take(prefix.len() as u64).read_to_end(&mut start)?;
+                Ok(start == prefix)
+            }
+        }
+    }
+
     /// Blocks, and fails if the file on disk is no longer this version.
     pub fn read(&self) -> io::Result<Bytes> {
         match &self.content {

@@ -27,8 +27,8 @@ const NOT_FOUND: &str = "404.html";
 
 /// Files to serve over HTTP. The path `/balls` gives the file `balls` or `balls.html`, or else is sent on to
 /// `/balls/`, which gives `balls/index.html`. A path with no file gives `404.html`, if there is one.
-/// No site gives out the server's TLS key or configuration file, any server's database or recordings, a `.pem`, `.key` or
-/// `.json` file that holds a private key, or a `.toml` file that sets an option which takes a password.
+/// No site gives out the server's TLS key or configuration file, any server's database or recordings, a private key
+/// in PEM form, a `.json` file that holds one, or a `.toml` file that sets an option which takes a password.
 pub struct Site {
     source: Source,
     bindings: Option<PathBuf>,

@@ -1,11 +1,12 @@
 //! Files that no site gives out, wherever its files come from: this server's own secrets, and what is plainly any server's.
 //!
-//! `tickwire-pages` keeps the second sort out of a binary by the same rules.
+//! `tickwire-pages` keeps the second sort out of a binary by the same rules, in its own `secrets.rs`. The two crates share no
+//! dependency that could hold the rules, so a change to one must be made in both.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::file::File;
+use super::file::{Content, File};
 use super::format::Encoding;
 use crate::recordings;
 use crate::store::SqliteStore;
@@ -14,6 +15,8 @@ use crate::store::SqliteStore;
 const MAX_SECRET_FILE: u64 = 64 << 10;
 /// A name that has one of these may be a key's, a cloud account's or a configuration's. Backups such as `key.pem~` count too.
 const SUSPECT_NAMES: [&str; 4] = [".pem", ".key", ".json", ".toml"];
+/// How a key starts, whatever its name. Code that reads keys has the same words in it, but further on.
+const KEY_START: &[u8] = b"-----BEGIN ";
 /// The options whose values are, or may hold, a password.
 const SECRET_OPTIONS: [&str; 4] = ["admin-token", "jwt-secret", "redis", "postgres"];
 
@@ -44,18 +47,25 @@ impl OwnSecrets {
         self.paths.iter().any(|path| path.ends_with(original))
     }
 
-    /// Whether the file must be read to tell if it is a secret.
+    /// Whether it takes [`Self::is_secret`] to tell. This does not block.
     pub fn suspects(&self, name: &str, file: &File) -> bool {
-        has_suspect_name(name, file) || self.contents.iter().any(|own| own.len() as u64 == file.length())
+        let is_on_disk = matches!(file.content(), Content::Disk(_));
+        is_on_disk && is_small(file) || self.has_length_of(file) || may_hold_secret(name, file)
     }
 
-    /// Blocks. A file that cannot be read may be one.
+    /// Blocks. A suspect file that cannot be read may be one.
     pub fn is_secret(&self, name: &str, file: &File) -> bool {
+        let may_hold_secret = may_hold_secret(name, file);
+        if !may_hold_secret && !self.has_length_of(file) {
+            return false;
+        }
         let Ok(bytes) = file.read() else { return true };
-        let text = String::from_utf8_lossy(&bytes);
         self.contents.iter().any(|own| *own == bytes)
-            || has_suspect_name(name, file) && text.contains("PRIVATE KEY-----")
-            || file_name(name).contains(".toml") && text.lines().any(sets_secret_option)
+            || may_hold_secret && holds_secret(name, &String::from_utf8_lossy(&bytes))
+    }
+
+    fn has_length_of(&self, file: &File) -> bool {
+        self.contents.iter().any(|own| own.len() as u64 == file.length())
     }
 }
 
@@ -65,9 +75,21 @@ pub(super) fn names_stored_data(name: &str) -> bool {
     name.starts_with(&*database.to_string_lossy()) || recordings::is_file_name(&name)
 }
 
-fn has_suspect_name(name: &str, file: &File) -> bool {
+fn is_small(file: &File) -> bool {
+    file.length() <= MAX_SECRET_FILE
+}
+
+/// Blocks if the file is small and on disk.
+fn may_hold_secret(name: &str, file: &File) -> bool {
     let name = file_name(name);
-    file.length() <= MAX_SECRET_FILE && SUSPECT_NAMES.iter().any(|part| name.contains(part))
+    is_small(file)
+        && (SUSPECT_NAMES.iter().any(|part| name.contains(part))
+            || file.starts_with(KEY_START).unwrap_or(true))
+}
+
+fn holds_secret(name: &str, text: &str) -> bool {
+    text.contains("PRIVATE KEY-----")
+        || file_name(name).contains(".toml") && text.lines().any(sets_secret_option)
 }
 
 fn sets_secret_option(line: &str) -> bool {
