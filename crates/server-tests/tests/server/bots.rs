@@ -59,4 +59,5 @@ fn a_bot_that_loses_its_seat_before_it_is_on_datagrams_is_counted_once() {
         swarm.join().unwrap()
     });
     assert_eq!([report.joined, report.failed, report.lost], [0, 1, 0], "{:?}", report.problems);
+    assert_eq!(Vec::from_iter(report.problems.keys()), ["the seat was gone when the bot came back"]);
 }

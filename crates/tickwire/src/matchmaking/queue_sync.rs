@@ -296,7 +296,6 @@ mod tests {
         let [QueueSync { queue, store, venues, .. }] = nodes(["a"]);
         let matchmaker = Blueprint::new("duel", Stubborn::default).matchmaker().clone();
         let mut node = QueueSync::new(queue, store, venues, "a", "duel", matchmaker);
-        node.patience = Duration::from_millis(200);
 
         let need = Need::Room { users: vec!["ann".into()] };
         let wish = Wish::Ticket { room: "lobby".into(), id: "1".into(), need, wanted: "{}".into() };
@@ -304,6 +303,15 @@ mod tests {
         let (ended, outcome) = tokio::sync::oneshot::channel();
         let _party = node.queue.enter_ticket(entry, Duration::ZERO, |outcome| drop(ended.send(outcome)));
         let [mut bo, _cy] = [(); 2].map(|()| enter(&node, 2, 0.0));
+        // Only the round that is stuck has little patience, so a busy machine loses no other.
+        let patience = std::mem::replace(&mut node.patience, Duration::from_millis(200));
+        assert!(!node.round().await.unwrap());
+        assert_eq!(node.stuck.len(), 1);
+        while GATE.lock().is_some() {
+            assert!(!node.stuck[0].is_finished(), "the round did not run the matchmaker");
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        node.patience = patience;
         tokio::spawn(node.run());
         assert_eq!(timeout(Duration::from_secs(60), outcome).await, Ok(Ok(QueueOutcome::Refused)));
         assert!(matches!(bo.next().await, Some(Progress::Ended(QueueOutcome::Matched { .. }))));
