@@ -1,8 +1,10 @@
 //! A guest's data goes to an account; and a user's data is found, exported and deleted.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use tickwire::axum::{Router, routing};
 use tickwire::prelude::*;
-use tickwire::{Board, Caller, HandleError, Linked, Running};
+use tickwire::{Board, Caller, HandleError, Linked, Options, Running};
 use tickwire_protocol::Control;
 
 use crate::rig::*;
@@ -76,6 +78,27 @@ fn guest(node: &Running, found: u32) -> (Socket, String, String) {
     (socket, user_of(&token).to_owned(), token)
 }
 
+/// The seat and the user that a linked guest's token gets. It tries again if told to, as a client does.
+fn guest_in_place_of(node: &Running, found: u32, spent_token: &str) -> (Socket, String) {
+    let mut seated = None;
+    eventually(|| {
+        let hello = json!({ "game": "mine", "options": found, "private": true, "guest": spent_token });
+        let (mut socket, mut user) = (Socket::open(node.address()).hello(hello), None);
+        loop {
+            match socket.any_control() {
+                Control::Guest { token } => user = Some(user_of(&token).to_owned()),
+                Control::Welcome(_) => {
+                    break seated = Some((socket, user.expect("the spent token got a seat")));
+                }
+                Control::Close(close) => break assert_eq!(close.code, CloseCode::Unavailable),
+                other => assert!(matches!(other, Control::Waiting { .. }), "{other:?}"),
+            }
+        }
+        seated.is_some()
+    });
+    seated.unwrap()
+}
+
 fn user_of(guest_token: &str) -> &str {
     guest_token.split('.').next().unwrap()
 }
@@ -97,9 +120,9 @@ fn a_guest_who_signs_in_on_another_node_keeps_everything_and_the_old_token_opens
     assert_eq!([data(&nodes[0], "ann"), data(&nodes[0], &user)], [(Some(8), vec![7, 7]), (None, vec![])]);
 
     assert_eq!(finish(nodes[0].link_guest(&user, "ann")), Ok(Linked::Moved));
-    let (_copy, copys_token) = dig(&nodes[0], 2, json!({ "guest": token }));
+    let (_copy, new_guest) = guest_in_place_of(&nodes[0], 2, &token);
     assert_eq!(
-        ["ann", &user, user_of(&copys_token.unwrap())].map(|user| data(&nodes[1], user)),
+        ["ann", &user, &new_guest].map(|user| data(&nodes[1], user)),
         [(Some(8), vec![7, 7]), (None, vec![]), (Some(2), vec![2])]
     );
 }
@@ -130,17 +153,84 @@ fn a_purchase_for_a_linked_guest_reaches_the_account_once_and_their_token_does_n
     assert_eq!(["before", "after", "after"].map(buy), [false, true, false]);
     assert_eq!([data(&node, "ann").0, data(&node, &user).0], [Some(207), None]);
     assert_eq!(finish(node.profile::<Purse>(&user)), Ok(Some(Purse { gold: 207 })));
-    assert_eq!(bearing(node.address(), "GET /me", &token, "").0, 401);
+    eventually(|| bearing(node.address(), "GET /me", &token, "").0 == 401);
 }
 
 #[test]
-fn an_account_that_was_linked_to_another_still_has_a_profile_of_its_own() {
+fn only_a_guest_is_linked_and_only_to_an_account() {
     let node = server().start(signing_in()).unwrap();
-    let grant = |key, gold| finish(node.edit_profile::<Purse>("bo", key, move |purse| purse.gold += gold));
-    assert_eq!(grant("before", 1), Ok(true));
-    assert_eq!(finish(node.link_guest("bo", "ann")), Ok(Linked::Moved));
-    assert_eq!(grant("after", 10), Ok(true));
-    assert_eq!([data(&node, "ann").0, data(&node, "bo").0], [Some(1), Some(10)]);
+    let [(_one_seat, one, _), (_other_seat, other, _)] = [7, 8].map(|found| guest(&node, found));
+    finish(node.edit_profile::<Purse>("bo", "gift", |purse| purse.gold = 1)).unwrap();
+    for (from, to) in [("bo", "ann"), (&one, &other), (&one, &one)] {
+        assert!(matches!(finish(node.link_guest(from, to)), Err(HandleError::Invalid(_))), "{from} to {to}");
+    }
+    finish(node.make_room::<Mine>((), [("bo".to_owned(), 50)])).unwrap();
+    eventually(|| data(&node, "bo").0 == Some(51));
+    assert_eq!(["ann", &one, &other].map(|user| data(&node, user).0), [None, Some(7), Some(8)]);
+}
+
+#[test]
+fn a_guest_who_is_linked_in_the_middle_of_a_join_is_told_to_try_again() {
+    static IS_CHECKED: AtomicBool = AtomicBool::new(false);
+    static IS_LINKED: AtomicBool = AtomicBool::new(false);
+    // The hook runs after the guest's token has been checked.
+    let hook = async |login: Login| {
+        while login.token.is_some() && !IS_LINKED.load(SeqCst) {
+            IS_CHECKED.store(true, SeqCst);
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        Ok(login.guest())
+    };
+    let node = server().auth(hook).start(Options::ephemeral()).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    let hello = json!({ "game": "mine", "options": 2, "private": true, "guest": token, "auth": "slow" });
+    let window = Socket::open(node.address()).hello(hello);
+    eventually(|| IS_CHECKED.load(SeqCst));
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    IS_LINKED.store(true, SeqCst);
+    let close = window.closed();
+    assert_eq!(
+        (close.code, &*close.reason),
+        (CloseCode::Unavailable, "the guest has just been linked to an account")
+    );
+    let (_seat, new_guest) = guest_in_place_of(&node, 2, &token);
+    assert_eq!(["ann", &user, &new_guest].map(|user| data(&node, user).0), [Some(7), None, Some(2)]);
+}
+
+#[test]
+fn nothing_comes_back_to_a_deleted_account_through_its_guests() {
+    on_each_store(|store| {
+        let [node, _other] = embed_pair(store, server);
+        let [user, others] = ["ann", "anna"].map(|account| {
+            let (_old_seat, user, _) = guest(&node, 7);
+            assert_eq!(finish(node.link_guest(&user, account)), Ok(Linked::Moved));
+            user
+        });
+        finish(node.delete_user("ann")).unwrap();
+        let link_of = |user| admin(node.address(), &format!("user?user={user}"), None).1["linked_to"].clone();
+        assert_eq!([&user, &others].map(link_of), [Value::Null, json!("anna")]);
+        let purchase = finish(node.edit_profile::<Purse>(&user, "late", |purse| purse.gold += 100));
+        assert!(matches!(purchase, Err(HandleError::Invalid(_))));
+
+        let _seat = dig(&node, 0, json!({ "auth": jwt("bo") }));
+        let room = finish(node.locate("bo")).unwrap().remove(0).room;
+        for user in [&user, &others] {
+            finish(node.make_room::<Mine>((), [(user.clone(), 50)])).unwrap();
+            assert_eq!(finish(node.send_to_room::<Mine>(&room, (user.clone(), 20))), Ok(true));
+        }
+        eventually(|| data(&node, "anna") == (Some(57), vec![7, 27]) && data(&node, &user).1.is_empty());
+        assert_eq!([data(&node, "ann"), data(&node, &user)], [(None, vec![]), (None, vec![])]);
+    });
+}
+
+#[test]
+fn a_linked_guests_token_stays_spent_when_they_are_deleted() {
+    let node = server().start(signing_in()).unwrap();
+    let (_old_seat, user, token) = guest(&node, 7);
+    assert_eq!(finish(node.link_guest(&user, "ann")), Ok(Linked::Moved));
+    finish(node.delete_user(&user)).unwrap();
+    assert_ne!(guest_in_place_of(&node, 2, &token).1, user);
+    assert_eq!((finish(node.profile::<Purse>(&user)), data(&node, "ann").0), (Ok(None), Some(7)));
 }
 
 #[test]

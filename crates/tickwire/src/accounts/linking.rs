@@ -90,8 +90,9 @@ impl Linker {
 
     pub async fn link(&self, guest: &str, account: &str) -> Result<Linked, HandleError> {
         check_user(guest).and(check_user(account))?;
-        if guest == account {
-            return Err(HandleError::Invalid("the guest and the account are the same user".into()));
+        // Anyone else could still sign in after the link. No link leads to a guest, so links form no chains.
+        if !is_guest(guest) || is_guest(account) {
+            return Err(HandleError::Invalid("only a guest can be linked, and only to an account".into()));
         }
         if self.rooms.bans().get(guest).is_some() {
             return Err(HandleError::Invalid("the guest is banned".into()));
@@ -124,9 +125,11 @@ impl Linker {
         if record
             .as_ref()
             .and_then(AccountLink::parse)
-            .is_some_and(|link| link.is_final && link.account != account)
+            .is_some_and(|link| link.account.as_deref() != Some(account))
         {
-            return Err(HandleError::Invalid("the guest has been linked to another account".into()));
+            return Err(HandleError::Invalid(
+                "the guest has been linked to another account, or deleted".into(),
+            ));
         }
         let take = async |key: &RecordKey| {
             vacate(orders, std::slice::from_ref(key)).await.map(|mut found| found.pop().flatten())
@@ -146,9 +149,7 @@ impl Linker {
             ops.push(profiles::put(orders, to, unchanged(target.as_ref()), &json));
         }
         ops.extend(scores::moving(&*self.store, guest, account).await?);
-        // Anyone but a guest can still sign in. No final link leads to a guest, so those form no chains.
-        let link = AccountLink::new(account, is_guest(guest) && !is_guest(account));
-        ops.push(link.put(orders, guest, unchanged(record.as_ref())));
+        ops.extend(links::make(orders, guest, account, unchanged(record.as_ref())));
         Ok(Some(ops))
     }
 

@@ -63,7 +63,10 @@ pub(crate) async fn keep_moving_late_scores(store: Arc<dyn Store>, orders: Arc<O
 
 async fn look(store: &dyn Store, orders: &Orders, record: &Record) -> Result<(), HandleError> {
     let Some(link) = AccountLink::parse(record) else { return Ok(()) };
-    let mut ops = moving(store, &record.id, &link.account).await?;
+    let mut ops = match &link.account {
+        Some(account) => moving(store, &record.id, account).await?,
+        None => vec![Op::DeleteScores { user: record.id.clone() }],
+    };
     ops.push(link.after_look().put(orders, &record.id, unchanged(Some(record))));
     Ok(store.commit(ops).await.map(drop)?)
 }

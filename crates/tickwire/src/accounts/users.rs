@@ -12,9 +12,10 @@ use crate::cluster::{Broadcast, Orders, UserSeat, in_time};
 use crate::error::HandleError;
 use crate::lasting::{Access, Catalog, Order, Outcome, links, profiles, reservations};
 use crate::runtime::{Ban, Rooms};
-use crate::store::{self, Expect, Op, Scan, Score, Store};
+use crate::store::{self, Op, Scan, Score, Store};
 
 const MAX_FOUND: usize = 20;
+const LINKS_AT_ONCE: usize = 64;
 
 #[derive(Serialize)]
 pub(crate) struct UserData {
@@ -99,19 +100,20 @@ impl Users {
             let scores = self.store.user_scores(user).await?.into_iter();
             let scores =
                 scores.map(|(board, Score { name, value, .. })| BoardScore { board, name, value }).collect();
-            let linked_to = links::read(&*self.orders, user).await?.map(|link| link.account);
+            let linked_to = links::read(&*self.orders, user).await?.and_then(|link| link.account);
             let ban = self.rooms.bans().get(user);
             Ok(UserData { user: user.to_owned(), profiles, scores, ban, linked_to })
         })
         .await
     }
 
-    /// Deletes their profiles, their scores and what they are carrying between rooms. A ban stays.
+    /// Deletes their profiles, their scores and what they are carrying between rooms, and cuts their links. A ban stays.
     pub async fn delete(&self, user: &str) -> Result<(), HandleError> {
         check_user(user)?;
         in_time(async {
             self.sign_out(user, Close::new(CloseCode::Kicked, "your data has been deleted")).await?;
-            // These go first, since one that is put away makes a profile.
+            // Links and reservations go first, since either can make the user a profile.
+            self.cut_links(user).await?;
             let mut pages = Scan::new(&*self.store, reservations::COLLECTION);
             while let Some(page) = pages.next().await? {
                 for record in &page {
@@ -121,16 +123,29 @@ impl Users {
             for name in self.profile_types().await? {
                 profiles::delete(&*self.orders, &profiles::key(&name, user)).await?;
             }
-
-            let ops = vec![
-                Op::DeleteScores { user: user.to_owned() },
-                Op::Delete { key: links::key(user), expect: Expect::Anything },
-            ];
-            self.store.commit(ops).await?;
+            self.store.commit(vec![Op::DeleteScores { user: user.to_owned() }]).await?;
             tracing::info!(?user, "a user's data was deleted");
             Ok(())
         })
         .await
+    }
+
+    /// Cuts a guest's link, or every link to an account.
+    async fn cut_links(&self, user: &str) -> store::Result<()> {
+        let orders = &*self.orders;
+        if let Some(account) = links::read(orders, user).await?.and_then(|link| link.account) {
+            self.store.commit(links::cut(orders, user, &account).into()).await?;
+        }
+        let prefix = links::entry_prefix(user);
+        loop {
+            let entries = self.store.scan(links::BY_ACCOUNT, &prefix, LINKS_AT_ONCE).await?;
+            let guests = entries.iter().filter_map(|entry| entry.id.strip_prefix(&prefix));
+            let ops: Vec<_> = guests.flat_map(|guest| links::cut(orders, guest, user)).collect();
+            if ops.is_empty() {
+                return Ok(());
+            }
+            self.store.commit(ops).await?;
+        }
     }
 
     /// Ends the user's seats, and waits until whatever `leave` did for them has been stored.

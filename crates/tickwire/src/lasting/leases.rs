@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tickwire_protocol::{Close, CloseCode};
 use tickwire_room::host::{Lease, Leases, UNWRITTEN, bad_reservation};
 
-use super::{Access, Order, Outcome, Stamp, profiles, reservations};
+use super::{Access, Order, Outcome, Stamp, links, profiles, reservations};
 use crate::store::{self, Expect, Op, Record, RecordKey, RoomKey, StoreError};
 
 /// What an op must expect, to change a record that was read as this.
@@ -57,6 +57,7 @@ pub(crate) fn unavailable(error: &StoreError) -> Close {
 }
 
 /// Leases to `room` what a user needs to enter it: their profile, if it `has_profile`, and the reservation with this token.
+/// A guest who has been linked since they signed in is refused for now. Their client tries again, and becomes a new guest.
 pub(crate) async fn take(
     access: &impl Access,
     room: &RoomKey,
@@ -72,7 +73,7 @@ pub(crate) async fn take(
     loop {
         // A reservation is judged before the profile is asked for, so that a bad one ends no seat.
         let mut records = vacate_if_usable(access, &keys, token.is_some()).await?.into_iter();
-        let (mut leases, mut ops) = (Leases::default(), Vec::new());
+        let (mut leases, mut ops) = (Leases::default(), vec![links::as_read(user, None)]);
         if let Some(token) = token {
             let record = records.next().flatten();
             let reservation =
@@ -102,6 +103,9 @@ pub(crate) async fn take(
         }
         if access.commit(ops).await.map_err(|error| unavailable(&error))? {
             return Ok(leases);
+        }
+        if access.read_one(&links::key(user)).await.map_err(|error| unavailable(&error))?.is_some() {
+            return Err(Close::new(CloseCode::Unavailable, "the guest has just been linked to an account"));
         }
     }
 }

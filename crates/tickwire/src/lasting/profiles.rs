@@ -4,8 +4,7 @@ use tickwire_protocol::{Data, json};
 use tickwire_room::host::{UNWRITTEN, read_profile};
 
 use super::leases::{ask_holder, holder, unchanged, vacate};
-use super::links::{self, AccountLink};
-use super::{Access, Order, Outcome, Stamp};
+use super::{Access, Order, Outcome, Stamp, links};
 use crate::error::HandleError;
 use crate::store::{self, Expect, Op, RecordKey};
 
@@ -50,16 +49,15 @@ pub(crate) fn put(access: &impl Access, key: RecordKey, expect: Expect, json: &s
 }
 
 /// Changes a profile in one transaction with `once`. Returns `false` if what `once` expects no longer holds, since the change
-/// has been made before, or if the record `unless` exists. Whoever makes that must first take the profile from any room.
-/// `limit` is the most bytes that the profile may take.
+/// has been made before, or if what `link` expects does not. A room is not given `link`, so whoever makes or cuts a link must also
+/// take the profile from any room. `limit` is the most bytes that the profile may take.
 async fn edit(
     access: &impl Access,
     (key, limit): (&RecordKey, usize),
-    (once, unless): (&Op, Option<&RecordKey>),
+    (once, link): (&Op, Op),
     mut change: impl FnMut(&str) -> Result<String, String>,
 ) -> Result<bool, HandleError> {
-    let absent = unless.map(|key| Op::Delete { key: key.clone(), expect: Expect::Absent });
-    let conditions: Vec<Op> = absent.into_iter().chain([once.clone()]).collect();
+    let conditions = [link, once.clone()];
     loop {
         let record = access.read_one(key).await?;
         let held = record.as_ref().and_then(|record| Some((record, holder(record)?)));
@@ -106,21 +104,27 @@ async fn edit(
     }
 }
 
-/// As [`edit`], of a user's profile of the type `name`. If they have a link that `is_followed`, even one that is made meanwhile,
-/// the account's is changed instead.
+/// As [`edit`], of a user's profile of the type `name`. If they have a link, even one that is made meanwhile, the account's is
+/// changed instead. `None` if the link has been cut, so that there is no profile to change.
 pub(super) async fn edit_or_follow(
     access: &impl Access,
     (name, limit): (&str, usize),
-    (user, is_followed): (&str, fn(&AccountLink) -> bool),
+    user: &str,
     once: &Op,
     mut change: impl FnMut(&str) -> Result<String, String>,
-) -> Result<bool, HandleError> {
-    if edit(access, (&key(name, user), limit), (once, Some(&links::key(user))), &mut change).await? {
-        return Ok(true);
+) -> Result<Option<bool>, HandleError> {
+    let mut account: Option<String> = None;
+    loop {
+        let key = key(name, account.as_deref().unwrap_or(user));
+        if edit(access, (&key, limit), (once, links::as_read(user, account.as_deref())), &mut change).await? {
+            return Ok(Some(true));
+        }
+        match links::read(access, user).await? {
+            Some(link) if link.account.is_none() => return Ok(None),
+            Some(link) if link.account != account => account = link.account,
+            _ => return Ok(Some(false)),
+        }
     }
-    let Some(link) = links::read(access, user).await? else { return Ok(false) };
-    let owner = if is_followed(&link) { &link.account } else { user };
-    edit(access, (&key(name, owner), limit), (once, None), change).await
 }
 
 /// The stored name of a type of profile, and the most bytes that every game which has the type allows one.
@@ -141,8 +145,9 @@ pub(crate) async fn read_as<P: Data>(access: &impl Access, user: &str) -> Result
     let (name, _) = locate::<P>(access, user)?;
     let mut json = read(access, &key(&name, user)).await?;
     // Read second, since the link is made as the guest's profile goes.
-    if let Some(link) = links::read(access, user).await?.filter(|link| link.is_final) {
-        json = read(access, &key(&name, &link.account)).await?;
+    if let Some(link) = links::read(access, user).await? {
+        let Some(account) = link.account else { return Ok(None) };
+        json = read(access, &key(&name, &account)).await?;
     }
     json.map(|json| decode(&json).map_err(HandleError::Invalid)).transpose()
 }
@@ -166,5 +171,59 @@ pub(crate) async fn edit_as<P: Data>(
         change(&mut profile);
         Ok(json::to_stored(&profile))
     };
-    edit_or_follow(access, (&name, limit), (user, |link| link.is_final), &once, change).await
+    let is_made = edit_or_follow(access, (&name, limit), user, &once, change).await?;
+    is_made.ok_or_else(|| HandleError::Invalid("the guest was linked, and has since been deleted".to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::time::Duration;
+
+    use tickwire_room::host::Blueprint;
+
+    use super::*;
+    use crate::lasting::Catalog;
+    use crate::store::{Record, RecordStore, RoomKey, SqliteStore};
+
+    /// Commits somebody else's ops just before the next commit.
+    struct Overtaken(SqliteStore, Cell<Vec<Op>>);
+
+    impl Catalog for Overtaken {
+        fn blueprints(&self) -> impl Iterator<Item = &Blueprint> {
+            std::iter::empty()
+        }
+
+        fn unique_bits(&self) -> u128 {
+            u128::from_le_bytes(crate::random::random())
+        }
+    }
+
+    impl Access for Overtaken {
+        async fn read(&self, keys: &[RecordKey]) -> store::Result<Vec<Option<Record>>> {
+            self.0.read(keys).await
+        }
+
+        async fn commit(&self, ops: Vec<Op>) -> store::Result<bool> {
+            assert!(self.0.commit(self.1.take()).await?);
+            self.0.commit(ops).await
+        }
+
+        async fn ask(&self, _: &RoomKey, _: Order) -> Outcome {
+            unreachable!("no room holds a profile")
+        }
+
+        async fn pause(&self) {}
+    }
+
+    #[tokio::test]
+    async fn an_edit_that_follows_a_link_makes_no_profile_if_the_link_is_cut_meanwhile() {
+        let access =
+            Overtaken(SqliteStore::open(":memory:".as_ref(), Duration::ZERO).unwrap(), Cell::default());
+        assert!(access.commit(links::make(&access, "guest", "ann", Expect::Absent).into()).await.unwrap());
+        access.1.set(links::cut(&access, "guest", "ann").into());
+        let once = Op::Delete { key: RecordKey::new("edit", "gift"), expect: Expect::Absent };
+        assert_eq!(edit_or_follow(&access, ("Purse", 9), "guest", &once, |_| Ok("1".into())).await, Ok(None));
+        assert_eq!(read(&access, &key("Purse", "ann")).await.unwrap(), None);
+    }
 }

@@ -84,6 +84,7 @@ pub(crate) async fn give_up(access: &impl Access, token: &str) -> store::Result<
 }
 
 /// Puts what a reservation that is due holds into its user's profile. After an error it is still there, and comes due again.
+/// What a guest whose link has been cut was carrying is dropped.
 pub(crate) async fn put_away(access: &impl Access, token: &str) -> Result<(), HandleError> {
     let key = key(token);
     let record = loop {
@@ -104,7 +105,10 @@ pub(crate) async fn put_away(access: &impl Access, token: &str) -> Result<(), Ha
     };
     let limit = access.profile_limit(name).unwrap_or_default();
     let change = |profile: &str| game.put_away(&arrival, profile);
-    profiles::edit_or_follow(access, (name, limit), (&user, |_| true), &once, change).await.map(drop)
+    if profiles::edit_or_follow(access, (name, limit), &user, &once, change).await?.is_none() {
+        access.commit(vec![once]).await?;
+    }
+    Ok(())
 }
 
 /// Deletes a reservation with what it holds, if it is this user's.

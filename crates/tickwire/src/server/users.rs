@@ -39,7 +39,8 @@ impl Handle {
     /// Ends a guest's seats, and moves their profiles and scores to an account in one transaction. It can be repeated.
     /// From then on the guest's token opens nothing, and scores and edits for the guest go to the account.
     ///
-    /// A join that has both a guest's token and an account's does this by itself. Here both users are taken on trust.
+    /// A join that has both a guest's token and an account's does this by itself. Here both users are taken on trust,
+    /// but the call fails unless the first is a guest and the second is not.
     pub async fn link_guest(&self, guest: &str, account: &str) -> Result<Linked, HandleError> {
         let (guest, account) = (guest.to_owned(), account.to_owned());
         self.run(async move |services| services.linker.link(&guest, &account).await).await
@@ -52,6 +53,7 @@ impl Handle {
     }
 
     /// Ends a user's seats, and deletes their profiles, their scores and what they are carrying between rooms. A ban stays.
+    /// Whatever comes later for a linked guest is dropped if either they or their account has been deleted.
     pub async fn delete_user(&self, user: &str) -> Result<(), HandleError> {
         let user = user.to_owned();
         self.run(async move |services| services.users.delete(&user).await).await

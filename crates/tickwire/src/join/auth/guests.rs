@@ -16,7 +16,7 @@ use ring::hmac;
 use super::rescans::Rescans;
 use crate::accounts::is_guest;
 use crate::cluster::Members;
-use crate::lasting::links::{self, AccountLink};
+use crate::lasting::links;
 use crate::random::{hex, random, random_id};
 use crate::store::{self, Expect, Op, Record, RecordKey, Store, json};
 
@@ -169,7 +169,7 @@ impl Guests {
         let Ok(Ok(records)) = tokio::time::timeout(LINK_WAIT, self.store.read(&key)).await else {
             return false;
         };
-        records.iter().flatten().filter_map(AccountLink::parse).any(|link| link.is_final)
+        records.iter().any(Option::is_some)
     }
 
     async fn check_signature(&self, token: &str) -> TokenCheck {
