@@ -144,10 +144,10 @@ pub struct Options {
     #[arg(long, value_name = "TIME", default_value = "2500ms", value_parser = parse_long, help_heading = "Cluster")]
     pub lease: Duration,
     /// On SIGTERM, go on serving for this long while load balancers notice
-    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse_short, help_heading = "Cluster")]
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse_short, help_heading = "Stopping")]
     pub drain_delay: Duration,
     /// After the delay, give up storing rooms when this much time has passed
-    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_long, help_heading = "Cluster")]
+    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_long, help_heading = "Stopping")]
     pub drain_timeout: Duration,
 }
 
