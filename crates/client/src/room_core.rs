@@ -423,9 +423,7 @@ impl RoomCore {
 
     pub fn hold_input(&mut self, encode: Encode<'_>) -> Result<(), SendError> {
         self.encode(|schema| &schema.input, encode)?;
-        if let Some(schema) = self.world.schema().filter(|_| self.takes_inputs()) {
-            self.inputs.keep_tap(&schema.input, Some(&self.scratch));
-        }
+        self.keep_tap(true);
         if self.inputs.hold(&self.scratch) {
             self.aim();
         }
@@ -433,11 +431,16 @@ impl RoomCore {
     }
 
     pub fn clear_input(&mut self) {
-        if let Some(schema) = self.world.schema().filter(|_| self.takes_inputs()) {
-            self.inputs.keep_tap(&schema.input, None);
-        }
+        self.keep_tap(false);
         self.inputs.clear_held();
         self.aim();
+    }
+
+    /// For a held input that is about to go: to be replaced by the one in `scratch`, or by none.
+    fn keep_tap(&mut self, is_replaced: bool) {
+        if let Some(schema) = self.world.schema().filter(|_| self.takes_inputs()) {
+            self.inputs.keep_tap(&schema.input, is_replaced.then_some(&self.scratch));
+        }
     }
 
     pub fn single_input(&mut self, encode: Encode<'_>) -> Result<(), SendError> {

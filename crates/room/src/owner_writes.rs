@@ -95,8 +95,10 @@ impl OwnerWrites {
         self.0.insert(id.index(), Belief { fields: proposal.as_written, since: now, granted });
         if accepted {
             world.replace_value(id, proposal.value);
+        } else {
+            // So that the owner is corrected at the next frame.
+            world.touch(id.index());
         }
-        world.touch(id.index());
     }
 
     /// Must be called before the entity's index is used again.

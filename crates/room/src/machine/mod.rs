@@ -446,9 +446,9 @@ impl Machine {
     /// Ends a seat now. If calls or replies are waiting to be sent, its connection stays until the next frame. Returns whether the player had
     /// a seat.
     pub fn end_seat(&mut self, player: PlayerId, close: Close, out: &mut dyn Outbox) -> bool {
-        let had_seat = self.core().seats.get(player).is_some();
-        let is_owed_a_frame =
-            self.core().seats.get(player).is_some_and(|seat| self.core().owes_a_frame(seat));
+        let seat = self.core().seats.get(player);
+        let (had_seat, is_owed_a_frame) =
+            (seat.is_some(), seat.is_some_and(|it| self.core().owes_a_frame(it)));
         let ended = self.guard(out, |Self { hooks, .. }, _| {
             hooks.end_seat(player, &close);
             if is_owed_a_frame {
